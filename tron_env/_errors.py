@@ -1,0 +1,74 @@
+"""The error for bad input, and the checks that raise it."""
+
+import difflib
+import numbers
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file or option, the cause and the cure."""
+
+
+def nearest(name: object, known: Iterable[str]) -> str:
+    """A hint at the known name that is most like `name`, if one is like it at all."""
+    by_lower = {other.lower(): other for other in known}
+    found = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    return f"did you mean {by_lower[found[0]]!r}? " if found else ""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    names = list(known)
+    hint = nearest(name, names)
+    return InputError(f"unknown {what} {name!r}: {hint}Known: {', '.join(names) or 'none'}")
+
+
+def one_of(what: str, name: object, known: Collection[str]) -> str:
+    if not isinstance(name, str) or name not in known:
+        raise unknown(what, name, known)
+    return name
+
+
+def whole(what: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`. Numpy and torch scalars count, booleans do not."""
+    try:
+        number = int(value.__index__())
+    except (AttributeError, TypeError):
+        number = low - 1
+    if isinstance(value, bool) or not low <= number <= high:
+        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return number
+
+
+def real(what: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number: Any = value
+        if low <= number <= high:
+            return float(number)
+    raise InputError(f"{what} must be a number from {low:,} to {high:,}, not {value!r}")
+
+
+def flag(what: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{what} must be true or false, not {value!r}")
+    return bool(value)
+
+
+_KINDS = {"b": ("b", "booleans"), "i": ("iu", "integers"), "f": ("fiu", "numbers")}
+
+
+def array(what: str, value: object, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """A fresh C-ordered copy of `value`, which must have this shape and this kind of type."""
+    kinds, words = _KINDS[np.dtype(dtype).kind]
+    try:
+        given = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{what} must be {words} of shape {shape}: {error}") from None
+    if given.shape != shape or given.dtype.kind not in kinds:
+        raise InputError(
+            f"{what} must be {words} of shape {shape}, not {given.dtype} of shape {given.shape}"
+        )
+    return given.astype(dtype, order="C")

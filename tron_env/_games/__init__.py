@@ -1,0 +1,1 @@
+"""One folder for each game. Nothing outside its folder names a game."""

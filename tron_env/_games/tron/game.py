@@ -1,0 +1,99 @@
+"""Tron's two rule sets on the game interface."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from tron_env._drawing import Drawing
+from tron_env._errors import InputError
+from tron_env._game import Game, Setup, View
+from tron_env._games.tron import drawing, notation, observations, setup, symmetry
+from tron_env._games.tron.state import DIRECTIONS, Board
+from tron_env._jit import Array
+from tron_env._rules import players_of
+
+
+class Tron(Game):
+    action_names = DIRECTIONS
+    observations = ("planes", "flat", "local")
+    action_modes = ("absolute", "relative")
+    heuristic = "voronoi"
+    symmetries = 8
+
+    rules: str
+    usual_map: str
+    usual_starts: str
+
+    def setup(
+        self,
+        map: object = None,
+        players: object = None,
+        starts: object = None,
+        pad_to: object = None,
+    ) -> Setup:
+        source = self.usual_map if map is None else map
+        return setup.build(self.rules, source, players, starts, self.usual_starts, pad_to)
+
+    def view(self, state: Array, observation: str, actions: str) -> View:
+        return observations.view(state, observation, actions)
+
+    def to_text(self, state: Array) -> str:
+        return notation.to_text(Board.of(state))
+
+    def from_text(self, text: str) -> Array:
+        return notation.from_text(self.rules, text).state()
+
+    def draw(self, state: Array) -> Drawing:
+        return drawing.draw(Board.of(state))
+
+    def fit(self, state: Array, like: Array) -> Array:
+        (height, width), frame = _shape(state), _shape(like)
+        if height > frame[0] or width > frame[1]:
+            raise InputError(
+                f"a board of {width}x{height} does not fit in {frame[1]}x{frame[0]}; "
+                "use a smaller map, or a larger pad_to"
+            )
+        return state if (height, width) == frame else Board.of(state).padded(*frame).state()
+
+    def options_like(self, state: Array) -> dict[str, Any]:
+        height, width = _shape(state)
+        return {"map": f"open:{width}x{height}", "players": players_of(state), "starts": "random"}
+
+    def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        maps = setup.find_maps(options.get("map", self.usual_map))
+        shared = {"players": setup.default_players(maps), **options}
+        if isinstance(maps, setup.Generated):
+            yield {"starts": "symmetric", **shared}
+            return
+        for one in maps:
+            yield {"starts": "map" if one.starts else "symmetric", **shared, "map": one}
+
+    def trim(self, state: Array) -> Array:
+        return Board.of(state).trimmed().state()
+
+    def fair_actions(self, state: Array) -> Array | None:
+        return symmetry.mirrored_moves(Board.of(state))
+
+    def transform(self, state: Array, index: int) -> Array:
+        return symmetry.transform_board(Board.of(state), index).state()
+
+    def transform_actions(self, view: View, index: int) -> Array:
+        return symmetry.directions(symmetry.as_seen(view, index))
+
+    def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
+        return symmetry.transform_observations(view, index, like, seen)
+
+
+def _shape(state: Array) -> tuple[int, int]:
+    return int(state["height"][0]), int(state["width"][0])
+
+
+class Classic(Tron):
+    name, rules, simultaneous = "tron", "classic", True
+    usual_map, usual_starts = "room:15x15", "symmetric"
+    suite = MappingProxyType({"map": "generated:size=15-25"})
+
+
+class CodinGame(Tron):
+    name, rules = "codingame", "codingame"
+    usual_map, usual_starts = "open:30x20", "random"

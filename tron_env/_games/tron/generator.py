@@ -1,0 +1,110 @@
+"""Fair random maps, made inside the kernel at the start of each game.
+
+A map is a walled room whose obstacles are repeated by a group of symmetries, with every pocket
+filled in, so all starts can reach each other.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from tron_env import _rules
+from tron_env._games.tron.rules import is_free, moved
+from tron_env._games.tron.starts import put_players
+from tron_env._games.tron.symmetry import GROUPS, SWAP, image
+from tron_env._games.tron.territory import free_cells, reach
+from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant
+from tron_env._jit.bits import cell, count, flip, store
+from tron_env._random import draw
+from tron_env._rules import players_in
+
+STYLES = ("scatter", "bars", "blocks", "caves", "empty")
+SCATTER, BARS, BLOCKS, CAVES, EMPTY = range(5)
+ANY_STYLE = -1
+MIN_SIDE = 7
+_STYLE_ODDS = (SCATTER, SCATTER, SCATTER, BARS, BARS, BLOCKS, BLOCKS, CAVES, CAVES, EMPTY)
+# The diagonal symmetries need a square, so they come up less often.
+_PAIRS = tuple((*GROUPS[2][k], 0, 0) for k in (0, 0, 0, 0, 1, 2, 3, 4))
+_FOURS = tuple(GROUPS[4][k] for k in (0, 0, 0, 0, 0, 1, 1, 2))
+
+
+@functools.cache
+def source_dtype(state: np.dtype[Any]) -> np.dtype[Any]:
+    """`state` is solid wall."""
+    small = np.int8
+    return record("generated", state=state, low=small, high=small, style=small, starts=small)
+
+
+@kernel
+def _wall_up(state: Record, group: Array, x: int, y: int, height: int, width: int) -> int:
+    """Block a cell and its images, and return how many were free."""
+    blocked = 0
+    if 0 < x < width - 1 and 0 < y < height - 1:
+        for symmetry in group:
+            image_x, image_y = image(symmetry, x, y, height, width)
+            if is_free(state, image_x, image_y):
+                flip(state.blocked, image_x, image_y)
+                blocked += 1
+    return blocked
+
+
+@inline
+def _add_obstacle(
+    state: Record, style: int, group: Array, height: int, width: int, stream: Record
+) -> int:
+    x, y, blocked = 1 + draw(stream, width - 2), 1 + draw(stream, height - 2), 0
+    if style == CAVES:
+        for _ in range(3 + draw(stream, 10)):
+            blocked += _wall_up(state, group, x, y, height, width)
+            x, y = moved(x, y, draw(stream, 4))
+        return blocked
+    across = down = 1
+    if style == BLOCKS:
+        across, down = 2 + draw(stream, 3), 2 + draw(stream, 3)
+    elif style == BARS:
+        length = 2 + draw(stream, max(height, width) // 2)
+        across, down = (length, 1) if draw(stream, 2) else (1, length)
+    for j in range(down):
+        for i in range(across):
+            blocked += _wall_up(state, group, x + i - across // 2, y + j - down // 2, height, width)
+    return blocked
+
+
+@kernel
+def _lay_out(
+    state: Record, style: int, group: Array, height: int, width: int, stream: Record
+) -> bool:
+    """Carve a map out of solid wall. False if its obstacles left no large connected area."""
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            flip(state.blocked, x, y)
+    inside = (height - 2) * (width - 2)
+    wanted = 0 if style == EMPTY else inside * (5 + draw(stream, 24)) // 100
+    while wanted > 0:
+        wanted -= _add_obstacle(state, style, group, height, width, stream)
+    free = free_cells(state)
+    area = reach(free, cell(free, 1 + draw(stream, width - 2), 1 + draw(stream, height - 2)) & free)
+    store(state.blocked, ~area)
+    # More than half of the room: no image of the area can be apart from it, so it is symmetric,
+    # and it cannot lie wholly on the axes, so there are fair starts.
+    return 5 * count(area) > 3 * inside  # type: ignore[no-any-return]
+
+
+@variant(_rules.start, "tron", "generated")
+def _start(state: Record, source: Record, stream: Record) -> None:
+    group, sizes = scratch(4, np.int64), source.high - source.low + 1
+    while True:
+        assign(state, source.state)
+        style = source.style + 0
+        if style == ANY_STYLE:
+            style = _STYLE_ODDS[draw(stream, len(_STYLE_ODDS))]
+        height, width = source.low + draw(stream, sizes), source.low + draw(stream, sizes)
+        pick = draw(stream, len(_PAIRS))
+        for k in range(4):
+            group[k] = _PAIRS[pick][k] if players_in(state) == 2 else _FOURS[pick][k]
+            if group[k] & SWAP:
+                width = height
+        if _lay_out(state, style, group, height, width, stream):
+            put_players(state, source.starts + 0, group, height, width, stream)
+            return

@@ -1,0 +1,162 @@
+"""`Map`: walls and starts, from text in the form of the 2010 contest."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tron_env._errors import InputError
+from tron_env._files import clean, read_text
+from tron_env._games.tron.state import MAX_SIDE
+from tron_env._jit import Array
+
+_HEADER = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s*")
+_NOT_A_CELL = re.compile(r"[^# 1-4]")
+_SUFFIXES = ("", ".txt", ".map")
+
+
+@dataclass(frozen=True)
+class Map:
+    """Rows of `#` for a wall, a space for a free cell, and `1` to `4` for the starts."""
+
+    rows: tuple[str, ...]
+    name: str = field(default="map", compare=False)
+
+    def __post_init__(self) -> None:
+        rows = tuple(self.rows) if isinstance(self.rows, list | tuple) else (None,)
+        if not all(isinstance(row, str) for row in rows):
+            raise InputError("Map takes a list of rows; use Map.from_text or Map.load otherwise")
+        object.__setattr__(self, "rows", rows)
+        _check(self.rows, self.name, first_line=1)
+
+    @staticmethod
+    def from_text(text: str, name: str = "map") -> "Map":
+        """Read a map, with or without its line `WIDTH HEIGHT`."""
+        rows, first_line = _rows(clean(text).split("\n"), name)
+        _check(rows, name, first_line)
+        return Map(rows, name)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Map":
+        rows = Map.from_text(read_text(Path(path)), str(path)).rows
+        return Map(rows, Path(path).name)
+
+    def to_text(self) -> str:
+        return "\n".join([f"{self.width} {self.height}", *self.rows, ""])
+
+    @property
+    def height(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0])
+
+    @property
+    def walls(self) -> Array:
+        """bool [H, W]"""
+        return np.array([list(row) for row in self.rows]) == "#"  # type: ignore[no-any-return]
+
+    @property
+    def starts(self) -> tuple[tuple[int, int], ...]:
+        """(x, y) for each seat that the map gives a start."""
+        cells = "".join(self.rows)
+        found = [cells.index(digit) for digit in "1234" if digit in cells]
+        return tuple((index % self.width, index // self.width) for index in found)
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise InputError(f"{name}: the map is {width}x{height}; each side must be 1 to {MAX_SIDE}")
+
+
+def _rows(lines: list[str], name: str) -> tuple[tuple[str, ...], int]:
+    """The rows among a file's lines, and the number of the first one's line."""
+    filled = [i for i, line in enumerate(lines) if line.strip()]
+    if not filled:
+        raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
+    header = _HEADER.fullmatch(lines[filled[0]])
+    if header and not _is_headerless(lines[filled[0] : filled[-1] + 1]):
+        return _rows_under_header(lines, filled, int(header[1]), int(header[2]), name)
+    width = max(len(line.rstrip()) for line in lines)
+    if not all(lines[i].rstrip().endswith("#") and len(lines[i].rstrip()) == width for i in filled):
+        width = max(len(lines[i]) for i in filled)  # The border is open, so spaces are cells.
+    kept = [i for i, line in enumerate(lines) if line.strip() or len(line) == width]
+    return tuple(line[:width] for line in lines[kept[0] : kept[-1] + 1]), kept[0] + 1
+
+
+def _is_headerless(lines: list[str]) -> bool:
+    """Whether a first line such as `1   2` is a row with two starts on it."""
+    first, cells = lines[0], "".join(lines)
+    starts = all(len(word) == 1 and cells.count(word) == 1 for word in first.split())
+    return starts and not _NOT_A_CELL.search(first) and all(len(x) == len(first) for x in lines)
+
+
+def _rows_under_header(
+    lines: list[str], filled: list[int], width: int, height: int, name: str
+) -> tuple[tuple[str, ...], int]:
+    check_size(name, width, height)
+    first, drawn = filled[0] + 1, [lines[i].rstrip() for i in filled[1:]]
+    says = f"{name}: the header says {width} wide and {height} high"
+    if width != height and (max(map(len, drawn), default=0), len(drawn)) == (height, width):
+        raise InputError(f"{says}, but the rows are {height} wide and {width} high; swap the two")
+    if len(drawn) == height:  # Every row shows something, so blank lines are not rows.
+        first, rows = filled[1], drawn
+    else:
+        rows = [line.rstrip() for line in lines[first:]]
+        # A blank line is a free row that lost its spaces, but not in a map with a closed border.
+        closed = all(len(row) == width and row[0] == row[-1] == "#" for row in drawn)
+        needed = filled[-1] + 1 - first
+        if needed > height or len(rows) < height or (closed and "" in lines[first:][:height]):
+            found = needed if needed > height else len(drawn)
+            raise InputError(f"{says}, but {found} rows follow; mend one or the other")
+    for number, row in enumerate(rows[:height], first + 1):
+        if len(row) > width:
+            raise InputError(f"{says}, but line {number} has {len(row)} cells; mend one of them")
+    return tuple(row.ljust(width) for row in rows[:height]), first + 1
+
+
+def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
+    for number, row in enumerate(rows, first_line):
+        if bad := _NOT_A_CELL.search(row):
+            raise InputError(
+                f"{name}: line {number}, column {bad.start() + 1}: {bad[0]!r} is not a cell; "
+                "use '#' for a wall, a space for a free cell and 1 to 4 for the starts"
+            )
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"{name}: line {number} has {len(row)} cells and line {first_line} has "
+                f"{len(rows[0])}; make them equal, or begin with a line WIDTH HEIGHT"
+            )
+    check_size(name, len(rows[0]) if rows else 0, len(rows))
+    starts = sorted(re.findall("[1-4]", "".join(rows)))
+    if len(starts) == 1 or starts != list("1234"[: len(starts)]):
+        raise InputError(
+            f"{name}: the starts are {', '.join(starts[:9])}; give 1 and 2, and perhaps 3 and 4, "
+            "once each, or none at all"
+        )
+
+
+def load_folder(folder: Path) -> list[Map]:
+    """The maps in a folder, by name. Other files, such as a licence, are passed over."""
+    try:
+        files = sorted(folder.iterdir(), key=lambda path: path.name)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; check the path") from None
+    maps = [Map.load(path) for path in files if _looks_like_a_map(path)]
+    if not maps:
+        raise InputError(f"{folder}: no maps here; name the folder that holds the .txt files")
+    return maps
+
+
+def _looks_like_a_map(path: Path) -> bool:
+    if not path.is_file() or path.name.startswith(".") or path.suffix.lower() not in _SUFFIXES:
+        return False
+    try:
+        lines = [line for line in read_text(path).split("\n") if line.strip()]
+    except InputError:
+        return path.suffix != ""  # Loading it will say what is wrong.
+    rows = sum(not _NOT_A_CELL.search(line) for line in lines)
+    return bool(lines) and (bool(_HEADER.fullmatch(lines[0])) or 2 * rows > len(lines))

@@ -1,0 +1,87 @@
+"""A Tron position as text.
+
+    5 3
+    #####
+    #a1.2
+    #####
+    seat 0: start 1,1 head 2,1 heading E active
+    seat 1: start 4,1 head 4,1 heading N active
+
+Trails are the letters a to d and heads the digits 1 to 4. A seat is `active`, `waiting`, or has a
+`return`.
+"""
+
+import re
+
+import numpy as np
+
+from tron_env._errors import InputError
+from tron_env._games.tron.maps import check_size
+from tron_env._games.tron.state import DIRECTIONS, FREE, WALL, Board
+
+_CELLS = {".": FREE, "#": WALL, "a": 0, "b": 1, "c": 2, "d": 3, "1": 0, "2": 1, "3": 2, "4": 3}
+_SEAT = re.compile(
+    r"seat [0-3]: start (\d\d?),(\d\d?) head (\d\d?),(\d\d?) heading ([NESW]) "
+    r"(?:(active)|waiting|return (-?\d\.\d+))",
+    re.ASCII,
+)
+
+
+def to_text(board: Board) -> str:
+    grid, seats = np.array(list(".#abcd"))[board.cells - FREE], []
+    for seat, ((x, y), (x0, y0)) in enumerate(zip(board.heads, board.starts, strict=True)):
+        if board.cells[y, x] == seat:
+            grid[y, x] = str(seat + 1)
+        status = "active" if board.active >> seat & 1 else "waiting"
+        if not board.playing >> seat & 1:
+            status = f"return {board.returns[seat]:.3f}"
+        heading = DIRECTIONS[board.headings[seat]]
+        seats.append(f"seat {seat}: start {x0},{y0} head {x},{y} heading {heading} {status}")
+    return "\n".join([f"{grid.shape[1]} {grid.shape[0]}", *map("".join, grid), *seats, ""])
+
+
+def from_text(rules: str, text: str) -> Board:
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    rows = [line for line in lines[1:] if not line.startswith("seat")]
+    seats = [match for line in lines if (match := _SEAT.fullmatch(line))]
+    _require(2 <= len(seats) <= 4, "it must end in a line for each of 2 to 4 seats")
+    _require(set("".join(rows)) <= set(_CELLS), f"its rows may hold only {''.join(_CELLS)}")
+    _require(len(set(map(len, rows))) == 1, "it must have rows, all equally long")
+    check_size("position", len(rows[0]), len(rows))
+    points = np.array([[int(number) for number in seat.groups()[:4]] for seat in seats])
+    inside = (points.reshape(-1, 2) < (len(rows[0]), len(rows))).all()
+    _require(bool(inside), "a start or a head lies outside the board")
+    steps = len(seats) - 1  # Every return is a whole number of these parts.
+    board = Board(
+        rules,
+        np.array([[_CELLS[character] for character in row] for row in rows]),
+        points[:, 2:],
+        points[:, :2],
+        np.array([DIRECTIONS.index(seat[5]) for seat in seats]),
+        np.array([round(float(seat[7] or 0) * steps) / steps for seat in seats]),
+        sum((seat[7] is None) << k for k, seat in enumerate(seats)),
+        sum(bool(seat[6]) << k for k, seat in enumerate(seats)),
+    )
+    _check(board)
+    for given, right in zip([*lines, ""], to_text(board).split("\n"), strict=False):
+        _require(given == right, f"the line {given!r} does not agree with the rest")
+    return board
+
+
+def _check(board: Board) -> None:
+    players, playing = len(board.heads), board.playing
+    _require(board.cells.max() < players, "a trail belongs to no seat")
+    _require(playing.bit_count() != 1, "a lone survivor must have its return")
+    _require(abs(board.returns).max() <= 1, "returns lie between -1 and 1")
+    if board.rules == "classic":
+        _require(board.active == playing, "every playing seat must be active")
+    else:
+        _require(board.active.bit_count() == bool(playing), "exactly one seat must be active")
+    for seat, (x, y) in enumerate(board.heads):
+        on_trail = board.cells[y, x] == seat
+        _require(on_trail or not playing >> seat & 1, f"the head of seat {seat} is not on its trail")
+
+
+def _require(condition: bool, rule: str) -> None:
+    if not condition:
+        raise InputError(f"not a position as to_text() writes it: {rule}")

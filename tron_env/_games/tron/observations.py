@@ -1,0 +1,213 @@
+"""What a seat sees: `planes`, `flat` and `local`. docs/environments.md has the layouts."""
+
+import functools
+import math
+
+import numpy as np
+
+from tron_env import _rules
+from tron_env._game import View
+from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
+from tron_env._games.tron.territory import beside, free_cells, heads, links, race, reach
+from tron_env._jit import Array, Record, inline, kernel, popcount, record, scratch, unpack, variant
+from tron_env._jit.bits import Bits, cell, count, load, row, slot
+from tron_env._rules import players_in, players_of
+
+RADIUS = 5
+SIDE = 2 * RADIUS + 1
+WINDOW_PLANES = 3
+WINDOW_SIZE = WINDOW_PLANES * SIDE * SIDE
+MOVE_FEATURES = 12
+SEAT_FEATURES = 6
+LOCAL_SIZE = WINDOW_SIZE + 4 * MOVE_FEATURES + SEAT_FEATURES
+
+
+def planes_shape(state: Array) -> tuple[int, int, int]:
+    per_player = 1 if "classic" in state[0].dtype.names else 2
+    return 1 + per_player * players_of(state), int(state["height"][0]), int(state["width"][0])
+
+
+@functools.cache
+def _view_record(observation: str, actions: str) -> Array:
+    fields = np.zeros(1, record(observation, actions, turned=np.bool_))
+    fields["turned"] = actions == "relative"
+    return fields
+
+
+def view(state: Array, observation: str, actions: str) -> View:
+    if observation == "local":
+        fields = _view_record("local", actions)
+        return View(observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0)
+    fields, shape = _view_record("planes", actions), planes_shape(state)
+    if observation == "flat":
+        return View(observation, actions, fields, (math.prod(shape),), np.float32)
+    return View(observation, actions, fields, shape, np.uint8)
+
+
+@inline
+def _write_plane(state: Record, rows: Array, out: Array, at: int) -> None:
+    """Write a set of cells from `out[at]` on. It may scribble on what follows the plane."""
+    height, width = state.height + 0, state.width + 0
+    roomy = at + height * width + 16 <= len(out)
+    for y in range(height):
+        cells = rows[slot(rows, y)] + 0
+        if roomy:
+            for part in range(len(rows) // 16):
+                if part * 16 < width:
+                    unpack(out, at + y * width + part * 16, cells >> part * 16)
+        else:
+            for x in range(width):
+                out[at + y * width + x] = cells >> x & 1
+
+
+@inline
+def _in_order(state: Record, viewer: int, k: int) -> int:
+    """The seat that comes k after the viewer."""
+    return (viewer + k) % players_in(state)
+
+
+@inline
+def _write_blocked_and_heads(state: Record, viewer: int, out: Array) -> None:
+    area = state.height * state.width
+    _write_plane(state, state.blocked, out, 0)
+    out[area : (1 + players_in(state)) * area] = 0
+    for k in range(players_in(state)):
+        seat = _in_order(state, viewer, k)
+        if state.playing >> seat & 1 or state.returns[seat] == 1:
+            out[(1 + k) * area + state.y[seat] * state.width + state.x[seat]] = 1
+
+
+@variant(_rules.observe, "tron", "classic", "planes")
+def _classic_planes(view: Record, state: Record, seat: int, out: Array) -> None:
+    _write_blocked_and_heads(state, seat, out)
+
+
+@variant(_rules.observe, "tron", "codingame", "planes")
+def _codingame_planes(view: Record, state: Record, seat: int, out: Array) -> None:
+    _write_blocked_and_heads(state, seat, out)
+    for k in range(players_in(state)):
+        at = (1 + players_in(state) + k) * state.height * state.width
+        _write_plane(state, state.trails[_in_order(state, seat, k)], out, at)
+
+
+@inline
+def _move_heads(state: Record, movers: int, seen: Array, trails: bool) -> None:
+    """Change only the cells that changed, which is faster than copying the planes would be."""
+    players, width = players_in(state), state.width + 0
+    area = state.height * width
+    for seat in range(players):
+        if movers >> seat & 1:
+            x, y = state.x[seat] + 0, state.y[seat] + 0
+            old_x, old_y = moved(x, y, state.heading[seat] ^ 2)
+            head, old_head = y * width + x, old_y * width + old_x
+            for viewer in range(players):
+                plane = (1 + (seat - viewer) % players) * area
+                seen[viewer, np.uint64(head)] = seen[viewer, np.uint64(plane + head)] = 1
+                seen[viewer, np.uint64(plane + old_head)] = 0
+                if trails:
+                    seen[viewer, plane + players * area + head] = 1
+
+
+@variant(_rules.refresh, "tron", "classic", "planes")
+def _refresh_classic_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
+    _move_heads(state, movers, seen, False)
+
+
+@variant(_rules.refresh, "tron", "codingame", "planes")
+def _refresh_codingame_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
+    _move_heads(state, movers, seen, True)
+
+
+@inline
+def _write_window(cells: Bits, outside: int, state: Record, seat: int, up: int, out: Array) -> None:
+    """Write the cells round the head as [SIDE, SIDE], turned so that direction `up` is on top."""
+    size, left = len(state.blocked), state.x[seat] - RADIUS
+    # Where the window's top left cell goes, and the steps to the next column and row.
+    first = (0, SIDE * (SIDE - 1), SIDE * SIDE - 1, SIDE - 1)[up]
+    across, down = (1, -SIDE, -1, SIDE)[up], (SIDE, 1, -SIDE, -1)[up]
+    columns = (1 << min(SIDE, size - left)) - 1 & -1 << max(0, -left)
+    for j in range(SIDE):
+        y = state.y[seat] - RADIUS + j
+        shown = -outside
+        if 0 <= y < size:
+            line = row(cells, y)
+            line = line >> left if left >= 0 else line << -left
+            shown = line & columns | -outside & ~columns
+        for i in range(SIDE):
+            out[np.uint64(first + j * down + i * across)] = shown >> i & 1
+
+
+@inline
+def _squash(difference: int) -> float:
+    """Into (-1, 1), keeping differences of a few cells large."""
+    return difference / (abs(difference) + 8)
+
+
+@kernel
+def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
+    """Write MOVE_FEATURES for each move: what would be if the head went there and no other moved."""
+    free, rivals = free_cells(state), heads(state, ~(1 << seat))
+    total, best_margin, best_space = max(1, count(free)), -(1 << 20), 0
+    margins, spaces = scratch(4, np.int64), scratch(4, np.int64)
+    for move in range(4):
+        x, y = ahead(state, seat, (move + up) & 3)
+        if is_free(state, x, y):
+            head = cell(free, x, y)
+            ours, theirs, _ = race(free ^ head, head, rivals)
+            space = reach(free ^ head, head)
+            margin, room = count(ours) - count(theirs), count(space)
+            margins[move], spaces[move] = margin, room
+            best_margin, best_space = max(best_margin, margin), max(best_space, room)
+            features = out[move * MOVE_FEATURES :]
+            features[0] = 1
+            features[1] = count(ours) / total
+            features[2] = count(theirs) / total
+            features[3] = _squash(margin)
+            features[4] = room / total
+            features[5] = walls_beside(state, x, y) / 4
+            features[6] = bool(beside(head) & rivals)
+            features[7] = not beside(space | head) & rivals
+            features[8] = _squash(links(ours) - links(theirs))
+    for move in range(4):
+        features = out[move * MOVE_FEATURES :]
+        if features[0]:
+            features[9] = _squash(margins[move] - best_margin)
+            features[10] = _squash(spaces[move] - best_space)
+
+
+@inline
+def _nearest_rival(state: Record, seat: int) -> tuple[int, int]:
+    """The offset to the rival whose head is fewest steps away, walls aside."""
+    offset, nearest = (0, 0), 1 << 20
+    for k in range(1, players_in(state)):
+        rival = _in_order(state, seat, k)
+        dx, dy = state.x[rival] - state.x[seat], state.y[rival] - state.y[seat]
+        if state.playing >> rival & 1 and abs(dx) + abs(dy) < nearest:
+            offset, nearest = (dx, dy), abs(dx) + abs(dy)
+    return offset
+
+
+@variant(_rules.observe, "tron", "local")
+def _local(view: Record, state: Record, seat: int, out: Array) -> None:
+    up = state.heading[seat] * view.turned
+    free, rivals = free_cells(state), heads(state, ~(1 << seat))
+    ours, theirs, _ = race(free, heads(state, 1 << seat), rivals)
+    _write_window(load(state.blocked), 1, state, seat, up, out)
+    _write_window(rivals, 0, state, seat, up, out[SIDE * SIDE :])
+    _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
+
+    moves, rest = out[WINDOW_SIZE:], out[LOCAL_SIZE - SEAT_FEATURES :]
+    moves[:] = 0
+    if not state.playing >> seat & 1:
+        return
+    _write_moves(state, seat, up, moves)
+    dx, dy = _nearest_rival(state, seat)
+    for move in range(4):
+        moves[move * MOVE_FEATURES + 11] = _squash((-dy, dx, dy, -dx)[(move + up) & 3])
+    total = count(free)
+    rest[0] = count(ours) / max(1, total)
+    rest[1] = count(theirs) / max(1, total)
+    rest[2] = _squash(count(ours) - count(theirs))
+    rest[3] = total / (total + 200)
+    rest[4] = (popcount(state.playing) - 2) / 2
+    rest[5] = (dx + dy) & 1

@@ -1,0 +1,157 @@
+"""From the options `map`, `players`, `starts` and `pad_to` to the sources that games begin from."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tron_env._errors import InputError, nearest, one_of, whole
+from tron_env._game import Setup
+from tron_env._games.tron import generator, starts
+from tron_env._games.tron.maps import Map, check_size, load_folder
+from tron_env._games.tron.state import MAX_SIDE, Board
+from tron_env._games.tron.symmetry import GROUPS, keeping
+from tron_env._jit import Array
+from tron_env._rules import MAX_SEATS
+from tron_env._settings import parse_settings
+
+
+@dataclass(frozen=True)
+class Generated:
+    name: str
+    low: int
+    high: int
+    style: int
+
+
+def find_maps(source: object) -> list[Map] | Generated:
+    if isinstance(source, Map):
+        return [source]
+    if isinstance(source, list | tuple) and source:
+        found = [find_maps(item) for item in source]
+        if any(isinstance(maps, Generated) for maps in found):
+            raise InputError("map: 'generated' cannot be part of a list; give it alone")
+        return [one for maps in found if isinstance(maps, list) for one in maps]
+    if not isinstance(source, str | os.PathLike) or source == "":
+        raise InputError(f"map must be a file, a folder, a name or a Map, not {source!r}")
+    kind, colon, rest = str(source).partition(":")
+    if isinstance(source, str) and kind == "generated":
+        return _generated(source, rest)
+    if isinstance(source, str) and colon and kind in ("room", "open"):
+        return [_rectangle(source, rest, border=kind == "room")]
+    return _from_disk(Path(source).expanduser())
+
+
+def _from_disk(path: Path) -> list[Map]:
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it takes overlong names
+        return load_folder(path)
+    if os.path.exists(path):  # noqa: PTH110
+        return [Map.load(path)]
+    if "\n" in str(path):
+        raise InputError("map: this looks like a map's text; pass Map.from_text(text)")
+    nearby = sorted(map(str, path.parent.glob("*"))) if os.path.isdir(path.parent) else []  # noqa: PTH112
+    kinds = ["room:15x15", "open:30x20", "generated"]
+    hint = nearest(str(path), kinds + nearby)
+    raise InputError(f"map {str(path)!r}: no such file or folder; {hint}Built in: {', '.join(kinds)}")
+
+
+def _rectangle(name: str, size: str, border: bool) -> Map:
+    if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", size.strip())):
+        raise InputError(f"map {name!r}: write the size as WIDTHxHEIGHT, such as 15x15")
+    width, height = int(match[1]), int(match[2])
+    check_size(name, width, height)
+    cells = np.full((height, width), "#")
+    cells[border : height - border, border : width - border] = " "
+    return Map(tuple(map("".join, cells)), name)
+
+
+def _generated(name: str, text: str) -> Generated:
+    settings = parse_settings(text.split(",") if text else [])
+    for key in settings:
+        one_of("setting of 'generated'", key, ("size", "style"))
+    size = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", str(settings.get("size", "15-25")))
+    if not size:
+        raise InputError(f"map {name!r}: write the size as one side or a range, such as size=15-25")
+    low = whole(f"map {name!r}: the least size", int(size[1]), generator.MIN_SIDE, MAX_SIDE)
+    high = whole(f"map {name!r}: the greatest size", int(size[2] or low), low, MAX_SIDE)
+    style = generator.ANY_STYLE
+    if "style" in settings:
+        style = generator.STYLES.index(one_of("style", settings["style"], generator.STYLES))
+    return Generated(name, low, high, style)
+
+
+def _frame(pad_to: object, height: int, width: int) -> tuple[int, int]:
+    if pad_to is None:
+        return height, width
+    if not isinstance(pad_to, list | tuple) or len(pad_to) != 2:
+        raise InputError(f"pad_to must be a pair (height, width), not {pad_to!r}")
+    return (
+        whole("to hold every map, the height in pad_to", pad_to[0], height, MAX_SIDE),
+        whole("to hold every map, the width in pad_to", pad_to[1], width, MAX_SIDE),
+    )
+
+
+def fair_group(one: Map, players: int) -> Array | None:
+    """The symmetries of a map that give fair starts, if it has any."""
+    walls, size = one.walls, 2 if players == 2 else 4
+    kept, free = set(keeping(walls)), np.argwhere(~walls).tolist()
+    for group in (np.resize(group, 4) for group in GROUPS[size] if kept >= set(group)):
+        if any(starts.has_distinct_images(group, size, x, y, *walls.shape) for y, x in free):
+            return group
+    return None
+
+
+def default_players(maps: list[Map] | Generated) -> int:
+    counts = [] if isinstance(maps, Generated) else [len(one.starts) for one in maps]
+    return min(filter(None, counts), default=2)
+
+
+def _fixed_source(rules: str, one: Map, players: int, mode: str, frame: tuple[int, int]) -> Array:
+    board, group = Board.empty(rules, one.walls, players), None
+    if (~one.walls).sum() < players:
+        raise InputError(f"{one.name}: too few free cells for {players} players; use a larger map")
+    if mode == "map":
+        if len(one.starts) < players:
+            raise InputError(
+                f"{one.name}: the map has {len(one.starts)} starts for {players} players; "
+                "add starts, or set starts to 'symmetric' or 'random'"
+            )
+        board = board.with_starts(np.array(one.starts[:players]))
+    elif mode == "symmetric" and (group := fair_group(one, players)) is None:
+        raise InputError(
+            f"{one.name}: the map has no symmetry that is fair to {players} players; "
+            "set starts to 'map' or 'random'"
+        )
+    state = board.padded(*frame).state()
+    source = np.zeros(1, starts.source_dtype(state.dtype))
+    source["state"], source["height"], source["width"] = state, one.height, one.width
+    source["starts"], source["group"] = starts.MODES.index(mode), 0 if group is None else group
+    return source
+
+
+def _generated_source(rules: str, spec: Generated, players: int, mode: str, pad: object) -> Array:
+    if mode == "map":
+        raise InputError("generated maps have no starts; set starts to 'symmetric' or 'random'")
+    state = Board.empty(rules, np.ones(_frame(pad, spec.high, spec.high), bool), players).state()
+    source = np.zeros(1, generator.source_dtype(state.dtype))
+    source["state"], source["low"], source["high"] = state, spec.low, spec.high
+    source["style"], source["starts"] = spec.style, starts.MODES.index(mode)
+    return source
+
+
+def build(
+    rules: str, source: object, players: object, mode: object, usual_mode: str, pad_to: object
+) -> Setup:
+    """With no `mode`, a map that has starts uses them, and any other uses `usual_mode`."""
+    maps = find_maps(source)
+    count = default_players(maps) if players is None else whole("players", players, 2, MAX_SEATS)
+    chosen = None if mode is None else one_of("start mode", mode, starts.MODES)
+    if isinstance(maps, Generated):
+        made = _generated_source(rules, maps, count, chosen or usual_mode, pad_to)
+        return Setup(made, [maps.name])
+    frame = _frame(pad_to, max(one.height for one in maps), max(one.width for one in maps))
+    modes = [chosen or ("map" if one.starts else usual_mode) for one in maps]
+    sources = [_fixed_source(rules, m, count, way, frame) for m, way in zip(maps, modes, strict=True)]
+    return Setup(np.concatenate(sources, dtype=sources[0].dtype), [one.name for one in maps])

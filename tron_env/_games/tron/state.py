@@ -1,0 +1,104 @@
+"""The record of a Tron game, and the same as plain arrays for Python to read and write."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tron_env._jit import Array, bits
+from tron_env._rules import state_record
+
+NORTH, EAST, SOUTH, WEST = range(4)
+DIRECTIONS = ("N", "E", "S", "W")
+MAX_SIDE = bits.SIZES[-1]
+FREE, WALL = -2, -1  # in `Board.cells`, where 0 to 3 are the seats' trails
+
+
+@functools.cache
+def state_dtype(rules: str, size: int, players: int) -> np.dtype[Any]:
+    """There is one for each rule set, size of bit field and number of players."""
+    item, rows = bits.field(size)
+    return state_record(
+        "tron",
+        rules,
+        players=players,
+        blocked=(item, rows),  # walls, trails, and all that lies outside the board
+        trails=(item, (players, rows)),  # heads included
+        height=np.int8,
+        width=np.int8,
+        x=(np.int8, players),  # a seat that is out keeps the last cell that it held
+        y=(np.int8, players),
+        heading=(np.int8, players),
+        start_x=(np.int8, players),
+        start_y=(np.int8, players),
+    )
+
+
+@dataclass(frozen=True)
+class Board:
+    rules: str  # "classic" or "codingame"
+    cells: Array  # [H, W] FREE, WALL or a seat
+    heads: Array  # [P, 2] as x, y
+    starts: Array  # [P, 2]
+    headings: Array  # [P]
+    returns: Array  # [P]
+    playing: int
+    active: int
+
+    @staticmethod
+    def empty(rules: str, walls: Array, players: int) -> "Board":
+        """A board on which nobody has been put yet."""
+        nowhere, everyone = np.zeros((players, 2), int), (1 << players) - 1
+        cells, active = np.where(walls, WALL, FREE), everyone if rules == "classic" else 1
+        headings, returns = np.full(players, NORTH), np.zeros(players)
+        return Board(rules, cells, nowhere, nowhere, headings, returns, everyone, active)
+
+    @staticmethod
+    def of(state: Array) -> "Board":
+        game = state[0]
+        players, shape = len(game["returns"]), (game["height"], game["width"])
+        cells = np.where(bits.to_grid(game["blocked"], *shape), WALL, FREE)
+        for seat in range(players):
+            cells[bits.to_grid(game["trails"][seat], *shape)] = seat
+        return Board(
+            "classic" if "classic" in game.dtype.names else "codingame",
+            cells,
+            np.stack([game["x"], game["y"]], axis=1).astype(int),
+            np.stack([game["start_x"], game["start_y"]], axis=1).astype(int),
+            game["heading"].astype(int),
+            game["returns"].copy(),
+            int(game["playing"]),
+            int(game["active"]),
+        )
+
+    def with_starts(self, starts: Array) -> "Board":
+        cells = self.cells.copy()
+        cells[starts[:, 1], starts[:, 0]] = np.arange(len(starts))
+        return replace(self, cells=cells, heads=starts, starts=starts)
+
+    def padded(self, height: int, width: int) -> "Board":
+        """With walls added to the right and below."""
+        cells = np.full((height, width), WALL)
+        cells[: self.cells.shape[0], : self.cells.shape[1]] = self.cells
+        return replace(self, cells=cells)
+
+    def trimmed(self) -> "Board":
+        """With no more than one line of solid wall to the right and below."""
+        used = np.argwhere(self.cells != WALL).max(axis=0)
+        return replace(self, cells=self.cells[: used[0] + 2, : used[1] + 2])
+
+    def state(self) -> Array:
+        size = next(size for size in bits.SIZES if size >= max(self.cells.shape))
+        players = len(self.heads)
+        state = np.zeros(1, state_dtype(self.rules, size, players))
+        game = state[0]
+        game["playing"], game["active"] = self.playing, self.active
+        game["height"], game["width"] = self.cells.shape
+        game["blocked"] = bits.from_grid(self.cells != FREE, size, outside=True)
+        for seat in range(players):
+            game["trails"][seat] = bits.from_grid(self.cells == seat, size)
+        game["x"], game["y"] = self.heads.T
+        game["start_x"], game["start_y"] = self.starts.T
+        game["heading"], game["returns"] = self.headings, self.returns
+        return state

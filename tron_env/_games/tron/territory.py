@@ -1,0 +1,83 @@
+"""Floods: what a head can reach, and what it reaches first."""
+
+import numpy as np
+
+from tron_env import _rules
+from tron_env._jit import Record, inline, kernel, popcount, record, variant
+from tron_env._jit.bits import Bits, cell, count, east, load, north, nothing, south, west
+from tron_env._rules import players_in
+
+VORONOI = record("voronoi", weight=np.float64)
+
+
+@inline
+def beside(cells: Bits) -> Bits:
+    return north(cells) | south(cells) | east(cells) | west(cells)
+
+
+@inline
+def links(cells: Bits) -> int:
+    """The number of pairs of neighbours among `cells`."""
+    return count(cells & north(cells)) + count(cells & east(cells))  # type: ignore[no-any-return]
+
+
+@inline
+def free_cells(state: Record) -> Bits:
+    return ~load(state.blocked)
+
+
+@inline
+def heads(state: Record, seats: int) -> Bits:
+    """The heads of those of `seats` (one bit each) that are playing."""
+    cells = nothing(load(state.blocked))
+    for seat in range(players_in(state)):
+        if (seats & state.playing) >> seat & 1:
+            cells |= cell(cells, state.x[seat], state.y[seat])
+    return cells
+
+
+@inline
+def reach(free: Bits, front: Bits) -> Bits:
+    """The free cells that a path from `front` can enter."""
+    left = free
+    while front:
+        front = beside(front) & left
+        left = left ^ front
+    return free ^ left
+
+
+@inline
+def race(free: Bits, ours: Bits, theirs: Bits) -> tuple[Bits, Bits, Bits]:
+    """The Voronoi split: free cells nearer to `ours`, nearer to `theirs`, and equally near."""
+    we_reach = they_reach = nothing(free)
+    while ours | theirs:
+        ours, theirs = beside(ours) & free, beside(theirs) & free
+        free &= ~(ours | theirs)
+        we_reach |= ours
+        they_reach |= theirs
+    return we_reach & ~they_reach, they_reach & ~we_reach, we_reach & they_reach
+
+
+@kernel
+def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
+    """The cells nearer to `seat` than to any rival, and those nearer to some rival."""
+    ours, theirs, _ = race(free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    return count(ours), count(theirs)
+
+
+@variant(_rules.evaluate, "tron", "voronoi")
+def _voronoi_difference(heuristic: Record, state: Record, seat: int) -> float:
+    """Own Voronoi cells minus those of all rivals. A cell that two rivals share is nobody's."""
+    ours, theirs = voronoi_counts(state, seat)
+    if popcount(state.playing) > 2:
+        theirs = 0
+        for rival in range(players_in(state)):
+            if rival != seat and state.playing >> rival & 1:
+                theirs += voronoi_counts(state, rival)[0]
+    return heuristic.weight * (ours - theirs)  # type: ignore[no-any-return]
+
+
+@variant(_rules.potential, "tron")
+def _territory_share(state: Record, seat: int) -> float:
+    """The seat's Voronoi cells as a share of all free cells."""
+    return voronoi_counts(state, seat)[0] / max(1, count(free_cells(state)))  # type: ignore[no-any-return]

@@ -1,0 +1,94 @@
+"""Kernels, the records that they work on, and hooks, whose code is chosen by a record's tags."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload
+from numpy.typing import NDArray
+
+from tron_env._jit import cache
+
+Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
+Array: TypeAlias = NDArray[Any]
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without numba's runtime, kernels cannot allocate, and so they never count references.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+
+_hooks: dict[Callable[..., Any], dict[frozenset[str], Callable[..., Any]]] = {}
+
+
+def _compile(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**options)(function)
+    if cache.SUPPORTED:
+        dispatcher._cache = cache.Cache(function)
+    # Numba would compile a callee again for every constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(
+        tuple(map(numba.types.unliteral, args)), kws
+    )
+    return cast(F, dispatcher)
+
+
+def kernel(function: F) -> F:
+    """Compile `function`, for Python and for other kernels to call. It runs without the GIL."""
+    return _compile(function, **_OPTIONS, nogil=True)
+
+
+def inline(function: F) -> F:
+    """Compile `function` into the kernels that call it. Python must not call it."""
+    return _compile(function, **_INLINE)
+
+
+def bind(function: Callable[..., T], *args: Any) -> Callable[[], T]:
+    """A kernel with fixed arguments. Calls skip the type dispatch, most of a small step's cost."""
+    dispatcher: Any = function
+    return functools.partial(dispatcher.compile(tuple(map(numba.typeof, args))), *args)
+
+
+def hook(default: F) -> F:
+    """Declare a function that kernels call and that `variant` overrides by its arguments' tags.
+
+    The variant that matches most tags wins; the function's own body is the fallback.
+    """
+    variants = _hooks[default] = {frozenset(): default}
+
+    def choose(*kinds: Any) -> Callable[..., Any]:
+        tags = cache.tags_of(kinds)
+        return variants[max((needed for needed in variants if needed <= tags), key=len)]
+
+    overload(default, jit_options=_INLINE, strict=False)(choose)
+    return default
+
+
+def variant(of: Callable[..., Any], *tags: str) -> Callable[[F], F]:
+    """Define what the hook `of` does when its arguments carry all of `tags`."""
+
+    def register(function: F) -> F:
+        _hooks[of][frozenset(tags)] = function
+        cache.depend(frozenset(tags), function)
+        return function
+
+    return register
+
+
+def record(*tags: str, **fields: Any) -> np.dtype[Any]:
+    """A structured dtype with these fields, given as numpy types or as (type, shape).
+
+    Each tag becomes an unused byte, whose name tells this dtype from others. Fields are aligned
+    with no hidden padding, so records that are equal have equal bytes.
+    """
+    kinds = {name: np.dtype(kind) for name, kind in fields.items()}
+    ordered = sorted(kinds.items(), key=lambda item: -item[1].alignment)
+    ordered += [(tag, np.dtype(np.uint8)) for tag in tags]
+    return np.dtype([*ordered, *_padding(kind for _, kind in ordered)], align=True)
+
+
+def _padding(kinds: Iterable[np.dtype[Any]]) -> list[tuple[str, Any]]:
+    missing = -sum(kind.itemsize for kind in kinds) % 8
+    return [("padding", (np.uint8, (missing,)))] if missing else []

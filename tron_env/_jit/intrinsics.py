@@ -1,0 +1,119 @@
+"""Small operations for kernels that numba lacks, written as LLVM instructions."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+_INT = ir.IntType(64)
+
+
+def stack_slot(builder: Any, kind: Any) -> Any:
+    """Uninitialised stack memory that lasts until the calling kernel returns."""
+    with builder.goto_entry_block():
+        slot = builder.alloca(kind)
+        slot.align = 32
+    return slot
+
+
+@intrinsic
+def popcount(typer: Any, value: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.int64), lambda context, builder, sig, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typer: Any, value: Any) -> Any:
+    """The index of the lowest set bit, or 64 for zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def scratch(typer: Any, length: Any, dtype: Any) -> Any:
+    """`scratch(64, np.int16)`: an uninitialised array on the stack. Never return it."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    result = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(result.dtype)
+        size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+        slot = stack_slot(builder, ir.ArrayType(item, length.literal_value))
+        array = context.make_array(result)(context, builder)
+        shape = [context.get_constant(types.intp, length.literal_value)]
+        data = builder.bitcast(slot, item.as_pointer())
+        populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return result(length, dtype), emit
+
+
+@intrinsic
+def assign(typer: Any, target: Any, source: Any) -> Any:
+    """Overwrite one record with another of the same type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cgutils.raw_memcpy(builder, args[0], args[1], _INT(1), target.size)
+        return context.get_dummy_value()
+
+    return (types.none(target, source), emit) if target == source else None
+
+
+@intrinsic
+def clone(typer: Any, source: Any) -> Any:
+    """A copy of a record on the stack. Never return it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        slot = stack_slot(builder, context.get_data_type(source))
+        cgutils.raw_memcpy(builder, slot, args[0], _INT(1), source.size)
+        return slot
+
+    return source(source), emit
+
+
+@intrinsic
+def unpack(typer: Any, out: Any, index: Any, bits: Any) -> Any:
+    """Write the 16 low bits as zeros and ones to `out[index : index + 16]`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(out)(context, builder, args[0]).data
+        vector = ir.VectorType(context.get_data_type(out.dtype), 16)
+        low = builder.trunc(args[2], ir.IntType(16))
+        flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), 16))
+        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+        target = builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
+        builder.store(widen(flags, vector), target, align=1)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, types.int64), emit
+
+
+@intrinsic
+def now(typer: Any) -> Any:
+    """`time.perf_counter()`. It also runs signal handlers, so Ctrl-C ends the kernel here."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        api = context.get_python_api(builder)
+        gil = api.gil_ensure()
+        check = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
+        )
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
+            api.gil_release(gil)
+            context.call_conv.return_exc(builder)
+        module = api.import_module(context.insert_const_string(builder.module, "time"))
+        reading = api.call_method(module, "perf_counter")
+        seconds = api.float_as_double(reading)
+        api.decref(reading)
+        api.decref(module)
+        api.gil_release(gil)
+        return seconds
+
+    return types.float64(), emit

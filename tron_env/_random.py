@@ -1,0 +1,59 @@
+"""Random streams for kernels: SplitMix64, whose whole state is one record."""
+
+import secrets
+
+import numpy as np
+
+from tron_env._errors import whole
+from tron_env._jit import Array, Record, inline, kernel, record
+
+STREAM = record(counter=np.int64)
+MAX_SEED = 2**62  # Negative seeds are kept for the evaluation suite, so users never draw them.
+
+_GOLDEN = -0x61C8864680B583EB
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def checked_seed(seed: object) -> int:
+    """`seed` as an int, or a fresh one for None."""
+    return secrets.randbelow(MAX_SEED // 2) if seed is None else whole("seed", seed, 0, MAX_SEED)
+
+
+@inline
+def mix(value: int) -> int:
+    """Scramble 64 bits, one to one."""
+    z = np.uint64(value)
+    z = (z ^ (z >> np.uint64(30))) * _FIRST
+    z = (z ^ (z >> np.uint64(27))) * _SECOND
+    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inline
+def advance(stream: Record) -> None:
+    stream.counter += _GOLDEN
+
+
+@inline
+def draw(stream: Record, count: int) -> int:
+    """A number from 0 to `count` - 1, for a count below 2**31."""
+    advance(stream)
+    return (mix(stream.counter) & 0xFFFFFFFF) * count >> 32
+
+
+@inline
+def fork(stream: Record, salt: int) -> int:
+    """The counter for a new stream, decided by this one and `salt`. This one does not move."""
+    return mix(stream.counter ^ mix(salt + _GOLDEN))
+
+
+@kernel
+def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
+    for i in range(len(streams)):
+        if chosen[i]:
+            streams[i].counter = mix(seeds[i])
+
+
+@kernel
+def fork_streams(streams: Array, salt: int, out: Array) -> None:
+    for i in range(len(streams)):
+        out[i] = fork(streams[i], salt)

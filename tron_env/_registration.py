@@ -1,0 +1,20 @@
+"""Every game's ids in PettingZoo and Gymnasium."""
+
+import gymnasium
+import pettingzoo
+
+from tron_env._game import games
+
+
+def register() -> None:
+    for name in games():
+        words, options = name.split("-"), {"game": name}
+        zoo_id = f"tron_env/{'_'.join(words)}-v0"
+        pettingzoo.register("parallel", zoo_id, "tron_env:parallel_env", kwargs=options)
+        pettingzoo.register("aec", zoo_id, "tron_env:env", kwargs=options)
+        gymnasium.register(
+            f"{''.join(map(str.capitalize, words))}-v0",
+            entry_point="tron_agents._gymnasium:SingleEnv",
+            vector_entry_point="tron_agents._gymnasium:VectorEnv",
+            kwargs=options,
+        )

@@ -1,0 +1,29 @@
+"""`key=value` settings, as typed in agent specs, map sources and on the command line."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+from tron_env._errors import InputError
+
+
+def parse_settings(items: Iterable[str]) -> dict[str, Any]:
+    """Values are TOML (`3`, `0.5`, `true`, `[20, 20]`) where they can be, and text otherwise."""
+    settings: dict[str, Any] = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"{item!r} is not a setting; write it as key=value")
+        if key in settings:
+            raise InputError(f"{key!r} is set twice; keep one")
+        settings[key] = _value(text)
+    return settings
+
+
+def _value(text: str) -> Any:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,205 @@
+"""Kernels that run a batch of any game. Arrays are [N, P, ...] unless said otherwise."""
+
+import numpy as np
+
+from tron_env._jit import Array, Record, inline, kernel, record, scratch
+from tron_env._random import advance, draw
+from tron_env._rules import (
+    MAX_SEATS,
+    decode,
+    encode,
+    forfeit,
+    is_legal,
+    mark_choices,
+    observe,
+    play,
+    players_in,
+    potential,
+    refresh,
+    start,
+)
+
+FORFEIT = -1  # in place of an action: the seat gives up
+SETTINGS = record(
+    shaping=np.float64,
+    shaping_gamma=np.float64,
+    autoreset=np.bool_,
+    illegal_loses=np.bool_,
+    may_forfeit=np.bool_,
+)
+Outputs = tuple[Array, Array, Array, Array, Array, Array, Array]
+
+
+@inline
+def _begin(state: Record, sources: Array, stream: Record) -> int:
+    source = draw(stream, len(sources))
+    start(state, sources[source], stream)
+    return source
+
+
+@inline
+def _observe_seats(view: Record, state: Record, seen: Array) -> None:
+    if seen.shape[1]:
+        for seat in range(players_in(state)):
+            observe(view, state, seat, seen[seat])
+
+
+@inline
+def _prompt(view: Record, state: Record, masks: Array, active: Array) -> None:
+    for seat in range(players_in(state)):
+        mark_choices(view, state, seat, masks[seat])
+        active[seat] = state.active >> seat & 1
+
+
+@inline
+def _clear(out: Outputs) -> None:
+    reward, terminated, done = out[3].flat, out[4].flat, out[5]
+    for k in range(len(reward)):
+        reward[k], terminated[k] = 0, False
+    done[:] = False
+
+
+@inline
+def _shape(state: Record, weight: float, reward: Array) -> None:
+    if weight != 0:
+        for seat in range(players_in(state)):
+            if state.playing >> seat & 1:
+                reward[seat] += weight * potential(state, seat)
+
+
+@inline
+def _take(view: Record, state: Record, given: Array) -> None:
+    """Play one step. Seats that give up or break a rule go out first, and the others play on."""
+    actions = scratch(MAX_SEATS, np.int64)
+    movers, offenders = state.active, 0
+    for seat in range(players_in(state)):
+        if movers >> seat & 1:
+            actions[seat] = decode(view, state, seat, given[seat])
+            if given[seat] == FORFEIT or not is_legal(state, seat, actions[seat]):
+                offenders |= 1 << seat
+    if offenders:
+        forfeit(state, offenders)
+    if movers & ~offenders and state.active:
+        play(state, actions)
+
+
+@inline
+def _first_refusal(
+    view: Record, settings: Record, states: Array, given: Array, chosen: Array, count: int
+) -> int:
+    for i in range(len(states)):
+        state = states[i]
+        for seat in range(players_in(state)):
+            action = given[i, seat]
+            if not (chosen[i] and state.active >> seat & 1):
+                continue
+            if 0 <= action < count:
+                legal = is_legal(state, seat, decode(view, state, seat, action))
+                fine = legal or settings.illegal_loses
+            else:
+                fine = action == FORFEIT and settings.may_forfeit
+            if not fine:
+                return i * MAX_SEATS + seat
+    return -1
+
+
+@kernel
+def step(
+    views: Array,
+    settings: Array,
+    sources: Array,
+    states: Array,
+    streams: Array,
+    origins: Array,
+    given: Array,
+    chosen: Array,
+    out: Outputs,
+) -> int:
+    """Step the `chosen` games and return -1.
+
+    If an action is refused, change nothing and return its game x MAX_SEATS + its seat.
+    """
+    seen, masks, active, reward, terminated, done, last_seen = out
+    view, setting = views[0], settings[0]
+    refusal = _first_refusal(view, setting, states, given, chosen, masks.shape[2])
+    if refusal >= 0:
+        return refusal
+    _clear(out)
+    for i in range(len(states)):
+        state = states[i]
+        if not (chosen[i] and state.active):
+            continue
+        was_playing, movers = state.playing, state.active
+        _shape(state, -setting.shaping, reward[i])
+        _take(view, state, given[i])
+        _shape(state, setting.shaping * setting.shaping_gamma, reward[i])
+        advance(streams[i])
+        if state.playing != was_playing:
+            for seat in range(players_in(state)):
+                if (was_playing ^ state.playing) >> seat & 1:
+                    reward[i, seat] += state.returns[seat]
+                    terminated[i, seat] = True
+            if not state.active:
+                done[i] = True
+                _observe_seats(view, state, last_seen[i])
+                if setting.autoreset:
+                    origins[i] = _begin(state, sources, streams[i])
+            _observe_seats(view, state, seen[i])
+        elif seen.shape[2]:
+            refresh(view, state, movers, seen[i])
+        _prompt(view, state, masks[i], active[i])
+    return -1
+
+
+@kernel
+def begin(sources: Array, states: Array, streams: Array, origins: Array, chosen: Array) -> None:
+    """Start new games, and note in `origins` [N] which source each came from."""
+    for i in range(len(states)):
+        if chosen[i]:
+            origins[i] = _begin(states[i], sources, streams[i])
+
+
+@kernel
+def publish(views: Array, states: Array, chosen: Array, out: Outputs) -> None:
+    """Write the outputs for games that have just started."""
+    seen, masks, active = out[0], out[1], out[2]
+    _clear(out)
+    for i in range(len(states)):
+        if chosen[i]:
+            _observe_seats(views[0], states[i], seen[i])
+            _prompt(views[0], states[i], masks[i], active[i])
+
+
+@kernel
+def observe_each(views: Array, states: Array, pairs: Array, seen: Array, masks: Array) -> None:
+    """Fill `seen` [B, size] and `masks` [B, A] for the (game, seat) in `pairs` [B, 2]."""
+    for k in range(len(pairs)):
+        state, seat = states[pairs[k, 0]], pairs[k, 1]
+        observe(views[0], state, seat, seen[k])
+        mark_choices(views[0], state, seat, masks[k])
+
+
+@kernel
+def recode(source: Array, target: Array, states: Array, pairs: Array, actions: Array) -> None:
+    """Turn `actions` [B, K] from the action mode of one view into that of another, in place."""
+    for k in range(len(pairs)):
+        state, seat = states[pairs[k, 0]], pairs[k, 1]
+        for j in range(actions.shape[1]):
+            action = decode(source[0], state, seat, actions[k, j])
+            actions[k, j] = encode(target[0], state, seat, action)
+
+
+@kernel
+def mark_legal(states: Array, seat: int, legal: Array) -> None:
+    for action in range(len(legal)):
+        legal[action] = is_legal(states[0], seat, action)
+
+
+@kernel
+def play_one(states: Array, actions: Array) -> None:
+    play(states[0], actions)
+
+
+@kernel
+def forfeit_one(states: Array, seats: int) -> None:
+    forfeit(states[0], seats)
