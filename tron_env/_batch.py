@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ from gymnasium.spaces import Discrete
 
 from tron_env import _stepping
 from tron_env._errors import InputError, array, flag, one_of, real, whole
-from tron_env._game import View, find_game
+from tron_env._game import find_game
 from tron_env._jit import Array, bind
-from tron_env._position import Position, look
+from tron_env._position import Position
 from tron_env._random import MAX_SEED, STREAM, checked_seed, fork_streams, seed_streams
 from tron_env._rules import MAX_SEATS, players_of
+from tron_env._views import from_view
 
 MAX_GAMES = 1 << 20
 MAX_BYTES = 8 << 30
@@ -118,12 +120,7 @@ class BatchEnv:
         states = None if positions is None else self._fit(positions, chosen)
         if seed is not None:
             seed_streams(self._streams, self._seeds(seed), chosen)
-        if states is None:
-            _stepping.begin(self._setup.sources, self._states, self._streams, self._origins, chosen)
-        else:
-            self._states[chosen], self._origins[chosen] = states, -1
-        _stepping.publish(self._view.record, self._states, chosen, self._out)
-        self._started = True
+        self._begin(chosen, states)
         return self._result()
 
     def step(self, actions: Array, mask: Array | None = None) -> Step:
@@ -144,6 +141,14 @@ class BatchEnv:
         name = self._setup.names[self._origins[i]] if self._origins[i] >= 0 else ""
         return Position(self._game, self._states[i : i + 1], name)
 
+    def _begin(self, chosen: Array, states: Array | None = None) -> None:
+        if states is None:
+            _stepping.begin(self._setup.sources, self._states, self._streams, self._origins, chosen)
+        else:
+            self._states[chosen], self._origins[chosen] = states, -1
+        _stepping.publish(self._view.record, self._states, chosen, self._out)
+        self._started = True
+
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
         games = self._setup.sources, self._states, self._streams, self._origins
@@ -160,7 +165,8 @@ class BatchEnv:
             game, seat = divmod(refusal, MAX_SEATS)
             action, last = int(self._given[game, seat]), int(self.action_space.n) - 1
             whole(f"the action of seat {seat} in game {game}", action, 0, last)
-            plain = self._recode(np.array([[game, seat]]), np.array([[action]]), self._view, None)
+            pair = np.array([[game, seat]])
+            plain = from_view(self._game, self._view, self._states, pair, np.array([action]))
             self.position(game)._check_legal(seat, plain.item())
 
     def _result(self) -> Step:
@@ -205,37 +211,19 @@ class BatchEnv:
             states.append(self._game.fit(position._state, self._setup.state).tobytes())
         return np.frombuffer(b"".join(states), self._states.dtype)
 
-    # The rest serves agents, which see and act for chosen (game, seat) `pairs` [B, 2].
+    def _pairs(self, seats: Array) -> Array:
+        """int [B, 2]: the (game, seat) that `seats` (bool [N, P]) marks and that are active."""
+        pairs = np.empty((seats.size, 2), np.int64)
+        return pairs[: _stepping.list_active(self._states, seats, pairs)]
 
-    def _pairs(self, seats: Array | None) -> Array:
-        """Those of `seats` (bool [N, P]; all by default) that are active."""
-        self._check_started()
-        active = self._seats("active")
-        if seats is not None:
-            active &= array("seats", seats, active.shape, bool)
-        return np.ascontiguousarray(np.argwhere(active))
-
-    def _seats(self, field: str) -> Array:
-        """bool [N, P] from the states' `active` or `playing`."""
-        return (self._states[field][:, None] >> np.arange(self.players) & 1).astype(bool)
-
-    def _look(self, pairs: Array, view: View) -> tuple[Array, Array]:
-        return look(self._game, view, self._states, pairs)
-
-    def _recode(
-        self, pairs: Array, actions: Array, source: View | None, target: View | None
-    ) -> Array:
-        """Actions [B, K] in another action mode. None stands for the game's own ids."""
-        modes = [view.actions if view else self._game.action_modes[0] for view in (source, target)]
-        if modes[0] == modes[1]:
-            return actions
-        records = [self._game.checked_view(self._setup.state, None, mode).record for mode in modes]
-        actions = actions.astype(np.int64, order="C")
-        _stepping.recode(records[0], records[1], self._states, pairs, actions)
-        return actions
-
-    def _noise(self, salt: int) -> Array:
-        """int64 [N] random numbers that change with every step, and that leave the games alone."""
-        noise = np.empty(self.num_envs, np.int64)
-        fork_streams(self._streams, salt, noise)
+    def _noise(self, salt: int, pairs: Array) -> Array:
+        """int64 [B] random bits that change with every step, and that leave the games alone."""
+        noise = np.empty(len(pairs), np.int64)
+        fork_streams(self._streams, salt, pairs, noise)
         return noise
+
+    def _load(self, states: Array, seeds: Array, map_name: str) -> None:
+        """Start every game from states of this batch's own type and size, unchecked."""
+        seed_streams(self._streams, seeds, self._every)
+        self._begin(self._every, states)
+        self._setup, self._origins[:] = replace(self._setup, names=[map_name]), 0

@@ -26,6 +26,10 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {name!r}: {hint}Known: {', '.join(names) or 'none'}")
 
 
+def missing_extra(extra: str, error: ModuleNotFoundError) -> InputError:
+    return InputError(f'{error.name} is not installed; run: pip install "tron-env[{extra}]"')
+
+
 def one_of(what: str, name: object, known: Collection[str]) -> str:
     if not isinstance(name, str) or name not in known:
         raise unknown(what, name, known)

@@ -42,6 +42,7 @@ class View:
     dtype: type[np.uint8] | type[np.float32]
     low: float = 0.0
     high: float = 1.0
+    whole_board: bool = True  # whether its layout depends on the size of the board and the players
 
     @property
     def size(self) -> int:
@@ -83,10 +84,6 @@ class Game(ABC):
         """`state` as it is held in a batch of states `like` this one, if that is possible."""
         return state
 
-    def trim(self, state: Array) -> Array:
-        """`state` without the padding that a batch may have given it."""
-        return state
-
     def options_like(self, state: Array) -> dict[str, Any]:
         """The options for a batch that holds states like this one as they are."""
         return {}
@@ -99,9 +96,9 @@ class Game(ABC):
         """The options for matches: one set for each map, with starts that favour nobody."""
         yield dict(options)
 
-    def fair_actions(self, state: Array) -> Array | None:
-        """[P, A] what each seat does to mirror each action of seat 0, if seats can."""
-        return None
+    def steps_in_a_round(self, players: int) -> int:
+        """The number of steps that one unit of search depth stands for."""
+        return 1
 
     def transform(self, state: Array, index: int) -> Array:
         return state
@@ -114,12 +111,15 @@ class Game(ABC):
         """[B, ...] observations of states `like` this one, as those of the transformed states."""
         return seen
 
-    def checked_setup(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> Setup:
-        """`setup`, with a hint for a mistyped option, which may have been one of `others`."""
+    def check_options(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> None:
+        """Refuse a mistyped option, which may have been meant as one of `others`."""
         known = inspect.signature(self.setup).parameters
         for option in options:
             if option not in known:
                 raise unknown(f"{self.name} option", option, [*known, *others])
+
+    def checked_setup(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> Setup:
+        self.check_options(options, others)
         return self.setup(**options)
 
     def checked_view(self, state: Array, observation: str | None, actions: str | None) -> View:

@@ -85,7 +85,10 @@ class _OneGame:
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
         position = (options or {}).get("position")
-        self._batch.reset(seed, positions=position)
+        if seed is None and position is None:
+            self._batch._begin(self._batch._every)  # the usual case, with nothing to check
+        else:
+            self._batch.reset(seed, positions=position)
         seats = range(self._batch.players) if position is None else self.position.playing
         self.agents = [self.possible_agents[seat] for seat in seats]
         if self.render_mode == "human":

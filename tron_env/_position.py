@@ -8,10 +8,11 @@ from tron_env import _stepping
 from tron_env._drawing import Drawing
 from tron_env._errors import InputError, unknown, whole
 from tron_env._files import clean
-from tron_env._game import Game, Setup, View, find_game
+from tron_env._game import Game, find_game
 from tron_env._jit import Array
 from tron_env._random import STREAM, checked_seed, seed_streams
 from tron_env._rules import MAX_SEATS, players_of
+from tron_env._views import look
 
 
 class Position:
@@ -168,23 +169,12 @@ def _restore(text: str, map_name: str) -> Position:
     return Position(position._game, position._state, map_name)
 
 
-def look(game: Game, view: View, states: Array, pairs: Array) -> tuple[Array, Array]:
-    """Fresh observations [B, ...] and masks [B, A] for the (game, seat) in `pairs` [B, 2]."""
-    seen = np.empty((len(pairs), view.size), view.dtype)
-    masks = np.empty((len(pairs), len(game.action_names)), bool)
-    _stepping.observe_each(view.record, states, pairs, seen, masks)
-    return seen.reshape(len(pairs), *view.shape), masks
-
-
-def first_position(game: Game, setup: Setup, seed: int) -> Position:
-    state, stream = np.zeros(1, setup.state.dtype), np.zeros(1, STREAM)
-    origin, chosen = np.zeros(1, np.int64), np.ones(1, bool)
-    seed_streams(stream, np.array([seed]), chosen)
-    _stepping.begin(setup.sources, state, stream, origin, chosen)
-    return Position(game, state, setup.names[origin[0]])
-
-
 def new_position(game: str = "tron", *, seed: int | None = None, **options: Any) -> Position:
     """The start of a game, the same one that an environment with this seed begins with."""
     rules = find_game(game)
-    return first_position(rules, rules.checked_setup(options), checked_seed(seed))
+    setup = rules.checked_setup(options, ("game", "seed"))
+    state, stream = np.zeros(1, setup.state.dtype), np.zeros(1, STREAM)
+    origin, chosen = np.zeros(1, np.int64), np.ones(1, bool)
+    seed_streams(stream, np.array([checked_seed(seed)]), chosen)
+    _stepping.begin(setup.sources, state, stream, origin, chosen)
+    return Position(rules, state, setup.names[origin[0]])

@@ -40,12 +40,6 @@ def draw(stream: Record, count: int) -> int:
     return (mix(stream.counter) & 0xFFFFFFFF) * count >> 32
 
 
-@inline
-def fork(stream: Record, salt: int) -> int:
-    """The counter for a new stream, decided by this one and `salt`. This one does not move."""
-    return mix(stream.counter ^ mix(salt + _GOLDEN))
-
-
 @kernel
 def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
     for i in range(len(streams)):
@@ -54,6 +48,8 @@ def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
 
 
 @kernel
-def fork_streams(streams: Array, salt: int, out: Array) -> None:
-    for i in range(len(streams)):
-        out[i] = fork(streams[i], salt)
+def fork_streams(streams: Array, salt: int, pairs: Array, out: Array) -> None:
+    """64 random bits for each (game, seat) in `pairs`, from streams that do not move."""
+    scrambled = mix(salt + _GOLDEN)
+    for k in range(len(pairs)):
+        out[k] = mix(mix(streams[pairs[k, 0]].counter ^ scrambled) + pairs[k, 1])

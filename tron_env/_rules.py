@@ -176,3 +176,21 @@ def refresh(view: Record, state: Record, movers: int, seen: Array) -> None:
     """Update `seen` [P, size] after a step in which `movers` acted and nobody went out."""
     for seat in range(players_in(state)):
         observe(view, state, seat, seen[seat])
+
+
+@inline
+def play_randomly(state: Record, stream: Record) -> None:
+    """One step of an unfinished game."""
+    actions = scratch(MAX_SEATS, np.int64)
+    for seat in range(players_in(state)):
+        if state.active >> seat & 1:
+            actions[seat] = random_choice(state, seat, stream)
+    play(state, actions)
+
+
+@hook
+def scramble(state: Record, rounds: int, stream: Record) -> None:
+    """Turn a start into an opening by some random play, as fairly as the game allows."""
+    for _ in range(rounds):
+        if state.active:
+            play_randomly(state, stream)

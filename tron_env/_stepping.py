@@ -180,13 +180,15 @@ def observe_each(views: Array, states: Array, pairs: Array, seen: Array, masks: 
 
 
 @kernel
-def recode(source: Array, target: Array, states: Array, pairs: Array, actions: Array) -> None:
-    """Turn `actions` [B, K] from the action mode of one view into that of another, in place."""
+def recode(views: Array, into_view: bool, states: Array, pairs: Array, actions: Array) -> None:
+    """Turn `actions` [B, K] into the view's action mode, or out of it, in place."""
     for k in range(len(pairs)):
         state, seat = states[pairs[k, 0]], pairs[k, 1]
         for j in range(actions.shape[1]):
-            action = decode(source[0], state, seat, actions[k, j])
-            actions[k, j] = encode(target[0], state, seat, action)
+            if into_view:
+                actions[k, j] = encode(views[0], state, seat, actions[k, j])
+            else:
+                actions[k, j] = decode(views[0], state, seat, actions[k, j])
 
 
 @kernel
@@ -203,3 +205,15 @@ def play_one(states: Array, actions: Array) -> None:
 @kernel
 def forfeit_one(states: Array, seats: int) -> None:
     forfeit(states[0], seats)
+
+
+@kernel
+def list_active(states: Array, wanted: Array, pairs: Array) -> int:
+    """List in `pairs` the (game, seat) that are `wanted` and active, and return their number."""
+    count = 0
+    for i in range(len(states)):
+        for seat in range(players_in(states[i])):
+            if wanted[i, seat] and states[i].active >> seat & 1:
+                pairs[count, 0], pairs[count, 1] = i, seat
+                count += 1
+    return count

@@ -1,0 +1,24 @@
+"""Agents for the games of `tron_env`, and matches between them."""
+
+from tron_agents._agent import Agent, Analysis, BatchAnalysis
+from tron_agents._arena.matches import Evaluation, MatchResult, evaluate, match
+from tron_agents._arena.scores import Score
+from tron_agents._function import from_function
+from tron_agents._replay import Replay
+from tron_agents._specs import make
+from tron_env._heuristic import heuristic
+
+__all__ = [
+    "Agent",
+    "Analysis",
+    "BatchAnalysis",
+    "Evaluation",
+    "MatchResult",
+    "Replay",
+    "Score",
+    "evaluate",
+    "from_function",
+    "heuristic",
+    "make",
+    "match",
+]

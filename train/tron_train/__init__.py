@@ -1,0 +1,6 @@
+"""Training torch policies on `tron_env`."""
+
+from tron_train._advantages import advantages
+from tron_train._run import train
+
+__all__ = ["advantages", "train"]

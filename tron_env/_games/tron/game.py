@@ -7,7 +7,14 @@ from typing import Any
 from tron_env._drawing import Drawing
 from tron_env._errors import InputError
 from tron_env._game import Game, Setup, View
-from tron_env._games.tron import drawing, notation, observations, setup, symmetry
+from tron_env._games.tron import (
+    drawing,
+    notation,
+    observations,
+    openings,  # noqa: F401 - it defines a variant
+    setup,
+    symmetry,
+)
 from tron_env._games.tron.state import DIRECTIONS, Board
 from tron_env._jit import Array
 from tron_env._rules import players_of
@@ -68,12 +75,6 @@ class Tron(Game):
         for one in maps:
             yield {"starts": "map" if one.starts else "symmetric", **shared, "map": one}
 
-    def trim(self, state: Array) -> Array:
-        return Board.of(state).trimmed().state()
-
-    def fair_actions(self, state: Array) -> Array | None:
-        return symmetry.mirrored_moves(Board.of(state))
-
     def transform(self, state: Array, index: int) -> Array:
         return symmetry.transform_board(Board.of(state), index).state()
 
@@ -97,3 +98,6 @@ class Classic(Tron):
 class CodinGame(Tron):
     name, rules = "codingame", "codingame"
     usual_map, usual_starts = "open:30x20", "random"
+
+    def steps_in_a_round(self, players: int) -> int:
+        return players

@@ -37,7 +37,7 @@ def _view_record(observation: str, actions: str) -> Array:
 def view(state: Array, observation: str, actions: str) -> View:
     if observation == "local":
         fields = _view_record("local", actions)
-        return View(observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0)
+        return View(observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0, whole_board=False)
     fields, shape = _view_record("planes", actions), planes_shape(state)
     if observation == "flat":
         return View(observation, actions, fields, (math.prod(shape),), np.float32)

@@ -83,11 +83,6 @@ class Board:
         cells[: self.cells.shape[0], : self.cells.shape[1]] = self.cells
         return replace(self, cells=cells)
 
-    def trimmed(self) -> "Board":
-        """With no more than one line of solid wall to the right and below."""
-        used = np.argwhere(self.cells != WALL).max(axis=0)
-        return replace(self, cells=self.cells[: used[0] + 2, : used[1] + 2])
-
     def state(self) -> Array:
         size = next(size for size in bits.SIZES if size >= max(self.cells.shape))
         players = len(self.heads)

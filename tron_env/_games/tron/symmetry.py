@@ -6,7 +6,7 @@ import numpy as np
 
 from tron_env._game import View
 from tron_env._games.tron import observations as seen_as
-from tron_env._games.tron.state import WALL, Board
+from tron_env._games.tron.state import Board
 from tron_env._jit import Array, kernel
 
 MIRROR_X, MIRROR_Y, SWAP = 1, 2, 4
@@ -31,10 +31,16 @@ def transform_grid(grid: Array, symmetry: int) -> Array:
     return grid.swapaxes(-1, -2) if symmetry & SWAP else grid
 
 
+@kernel
+def image_of_move(symmetry: int, direction: int) -> int:
+    if symmetry & (MIRROR_X if direction & 1 else MIRROR_Y):
+        direction ^= 2
+    return 3 - direction if symmetry & SWAP else direction
+
+
 def directions(symmetry: int) -> Array:
     """[4] what each direction becomes."""
-    round_the_centre = [(1, 0), (2, 1), (1, 2), (0, 1)]
-    return np.array([round_the_centre.index(image(symmetry, *c, 3, 3)) for c in round_the_centre])
+    return np.array([image_of_move(symmetry, direction) for direction in range(4)])
 
 
 def keeping(grid: Array) -> list[int]:
@@ -71,14 +77,3 @@ def transform_observations(view: View, symmetry: int, like: Array, seen: Array) 
     window = transform_grid(window.reshape(-1, seen_as.SIDE, seen_as.SIDE), symmetry)
     moves = moves.reshape(4, -1)[np.argsort(directions(symmetry))]
     return seen[:, np.concatenate([window.ravel(), moves.ravel(), rest])]
-
-
-def mirrored_moves(board: Board) -> Array | None:
-    """[P, 4] the move by which each seat mirrors each move of seat 0, if the board is fair."""
-    heads = [tuple(head) for head in board.heads.tolist()]
-    kept = set(keeping(board.cells == WALL))
-    for group in GROUPS[2 if len(heads) == 2 else 4]:
-        orbit = [image(s, *heads[0], *board.cells.shape) for s in group]
-        if kept >= set(group) and set(orbit) >= set(heads):
-            return np.array([directions(group[orbit.index(head)]) for head in heads])
-    return None

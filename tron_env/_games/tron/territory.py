@@ -1,13 +1,10 @@
 """Floods: what a head can reach, and what it reaches first."""
 
-import numpy as np
-
 from tron_env import _rules
-from tron_env._jit import Record, inline, kernel, popcount, record, variant
+from tron_env._heuristic import heuristic
+from tron_env._jit import Record, inline, kernel, popcount, variant
 from tron_env._jit.bits import Bits, cell, count, east, load, north, nothing, south, west
 from tron_env._rules import players_in
-
-VORONOI = record("voronoi", weight=np.float64)
 
 
 @inline
@@ -65,8 +62,8 @@ def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
     return count(ours), count(theirs)
 
 
-@variant(_rules.evaluate, "tron", "voronoi")
-def _voronoi_difference(heuristic: Record, state: Record, seat: int) -> float:
+@heuristic("tron", "codingame", ours=1.0, theirs=1.0)
+def voronoi(weights: Record, state: Record, seat: int) -> float:
     """Own Voronoi cells minus those of all rivals. A cell that two rivals share is nobody's."""
     ours, theirs = voronoi_counts(state, seat)
     if popcount(state.playing) > 2:
@@ -74,7 +71,7 @@ def _voronoi_difference(heuristic: Record, state: Record, seat: int) -> float:
         for rival in range(players_in(state)):
             if rival != seat and state.playing >> rival & 1:
                 theirs += voronoi_counts(state, rival)[0]
-    return heuristic.weight * (ours - theirs)  # type: ignore[no-any-return]
+    return weights.ours * ours - weights.theirs * theirs  # type: ignore[no-any-return]
 
 
 @variant(_rules.potential, "tron")

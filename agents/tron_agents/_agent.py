@@ -1,0 +1,147 @@
+"""The `Agent` interface, and the base of agents that decide for many games at once."""
+
+import secrets
+from dataclasses import dataclass
+
+import numpy as np
+
+from tron_env import BatchEnv, InputError, Position
+from tron_env._errors import array, whole
+from tron_env._game import Game
+from tron_env._jit import Array
+from tron_env._random import checked_seed
+from tron_env._views import to_view
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a search found for one seat, with the game's own action ids."""
+
+    action: int
+    values: Array  # float [A] in [-1, 1] from the seat's side; -1 for an illegal action
+    proven: Array  # bool [A]: the value is the game's true one, given the worst replies
+    depth: int
+    nodes: int
+    line: tuple[tuple[int, ...], ...]  # the expected steps, each for `position.play(*step)`
+
+
+@dataclass(frozen=True)
+class BatchAnalysis:
+    """`Analysis` for a batch, in its action mode. Seats that were not analysed hold zeros."""
+
+    actions: Array  # [N, P]
+    values: Array  # [N, P, A]
+    proven: Array  # [N, P, A]
+    depth: Array  # [N, P]
+    nodes: Array  # [N, P]
+
+
+class Agent:
+    """Subclass this and define `act`.
+
+    Environments and matches give each game and seat its own deep copy of such an agent, so it may
+    remember what it likes. One that defines `act_batch` is shared by all games instead.
+    """
+
+    _spec: str | None = None
+    _home: tuple[str, int] | None = None  # the game and players that it was trained for
+    _trusted = False  # whether an error in it is ours or the caller's, rather than a lost game
+    _seconds_a_move = 1e-3  # a guess, from which matches size their jobs
+
+    @property
+    def name(self) -> str:
+        """The spec that made this agent, or else the name of its class."""
+        return self._spec or type(self).__name__
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._spec = name
+
+    def act(self, position: Position, seat: int) -> int:
+        """The action of an active seat, as an id that `position.play` takes."""
+        raise NotImplementedError(f"{type(self).__name__} must define act(self, position, seat)")
+
+    def act_batch(self, env: BatchEnv, seats: Array | None = None) -> Array:
+        """int [N, P] in the env's action mode, for the active ones of `seats` (bool [N, P])."""
+        pairs = wanted_pairs(env, seats)
+        return scatter(env, pairs, self._act_for(env, pairs))
+
+    def analyse(self, position: Position, seat: int) -> Analysis:
+        """The value of each action. Only agents that search or look ahead have this."""
+        raise InputError(f"{self.name} cannot analyse; use a search agent such as alphabeta")
+
+    def analyse_batch(self, env: BatchEnv, seats: Array | None = None) -> BatchAnalysis:
+        """`analyse` for the active ones of `seats` (bool [N, P])."""
+        raise InputError(f"{self.name} cannot analyse; use a search agent such as alphabeta")
+
+    def on_start(self, position: Position, seat: int, seed: int) -> None:
+        """A game begins. Draw random numbers from `seed`, and the match will be repeatable."""
+
+    def on_step(self, position: Position, actions: dict[int, int]) -> None:
+        """The seats in `actions` have acted, and this is the new position."""
+
+    def on_end(self, position: Position) -> None:
+        """The game is over, or is being left in this position."""
+
+    def _act_for(self, env: BatchEnv, pairs: Array) -> Array:
+        """[B] actions in the env's mode for the (game, seat) in `pairs` [B, 2]."""
+        chosen = [checked_action(self, env.position(i), seat) for i, seat in pairs.tolist()]
+        return to_view(env._game, env._view, env._states, pairs, np.array(chosen, np.int64))
+
+
+class Batched(Agent):
+    """An agent with no memory, that needs no Python for each game.
+
+    In a batch its random numbers come from each game's own stream, so games do not affect each
+    other and the env is untouched. `act` draws them from a stream of the agent's.
+    """
+
+    _seconds_a_move = 1e-6
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._salt = 0 if seed is None else checked_seed(seed)
+        self._rng = np.random.default_rng(secrets.randbits(64) if seed is None else self._salt)
+
+    def _decide(self, game: Game, states: Array, pairs: Array, noise: Array) -> Array:
+        """[B] the game's own action ids, given 64 random bits for each of `pairs` [B, 2]."""
+        raise NotImplementedError
+
+    def act(self, position: Position, seat: int) -> int:
+        return int(self._decide(*self._one(position, seat))[0])
+
+    def _act_for(self, env: BatchEnv, pairs: Array) -> Array:
+        chosen = self._decide(*self._many(env, pairs))
+        return to_view(env._game, env._view, env._states, pairs, chosen)
+
+    def _one(self, position: Position, seat: int) -> tuple[Game, Array, Array, Array]:
+        if not isinstance(position, Position):
+            raise InputError(f"agents act on a Position, not on {type(position).__name__}")
+        if position._seat(seat) not in position.active:
+            raise InputError(f"seat {seat} does not act now; the active ones are {position.active}")
+        noise = self._rng.integers(1 << 63, size=1)
+        return position._game, position._state, np.array([[0, int(seat)]]), noise
+
+    def _many(self, env: BatchEnv, pairs: Array) -> tuple[Game, Array, Array, Array]:
+        return env._game, env._states, pairs, env._noise(self._salt, pairs)
+
+
+def wanted_pairs(env: BatchEnv, seats: Array | None) -> Array:
+    if not isinstance(env, BatchEnv):
+        raise InputError(f"batches are played on a BatchEnv, not on {type(env).__name__}")
+    env._check_started()
+    shape = env.num_envs, env.players
+    return env._pairs(np.ones(shape, bool) if seats is None else array("seats", seats, shape, bool))
+
+
+def scatter(env: BatchEnv, pairs: Array, values: Array) -> Array:
+    """[N, P, ...] from `values` [B, ...] for `pairs`, with zeros elsewhere."""
+    full = np.zeros((env.num_envs, env.players, *values.shape[1:]), values.dtype)
+    full[pairs[:, 0], pairs[:, 1]] = values
+    return full
+
+
+def checked_action(agent: Agent, position: Position, seat: int) -> int:
+    last = len(position._game.action_names) - 1
+    action = whole(f"the action of {agent.name}", agent.act(position, seat), 0, last)
+    position._check_legal(seat, action)
+    return action

@@ -1,0 +1,77 @@
+"""Openings: a map, fair starts and some seeded random actions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tron_env._game import Game, Setup
+from tron_env._jit import Array, kernel
+from tron_env._random import STREAM, mix
+from tron_env._rules import key, scramble, start
+
+SUITE_VERSION = 1
+_SUITE_SEED = -SUITE_VERSION  # No environment or match takes a negative seed.
+_FIRST_ROUNDS, _ATTEMPTS = 2, 24
+
+
+@dataclass(frozen=True)
+class Openings:
+    """Those of a match's openings that are on one map."""
+
+    map_name: str
+    numbers: Array  # [K] their places among all the match's openings
+    states: Array  # [K]
+
+    def __getitem__(self, part: slice) -> "Openings":
+        return Openings(self.map_name, self.numbers[part], self.states[part])
+
+
+@kernel
+def _open(
+    sources: Array, seed: int, numbers: Array, rounds: Array, streams: Array, states: Array, keys: Array
+) -> None:
+    """Make opening `numbers[k]` with `rounds[k]` of random play. Its key is 0 if a seat went out."""
+    for k in range(len(numbers)):
+        state, stream = states[k], streams[0]
+        stream.counter = mix(mix(mix(seed) + numbers[k]) + rounds[k])
+        start(state, sources[0], stream)
+        everyone = state.playing
+        scramble(state, rounds[k], stream)
+        keys[k] = key(state) if state.playing == everyone else 0
+
+
+def _make(setup: Setup, seed: int, numbers: Array, rounds: Array) -> tuple[Array, Array]:
+    states, keys = np.zeros(len(numbers), setup.state.dtype), np.zeros(len(numbers), np.int64)
+    _open(setup.sources, seed, numbers, rounds, np.zeros(1, STREAM), states, keys)
+    return states, keys
+
+
+def _on_one_map(setup: Setup, seed: int, numbers: Array) -> Openings:
+    """The first has no random actions. Repeats are tried again with more, while that helps."""
+    rounds = np.where(np.arange(len(numbers)) == 0, 0, _FIRST_ROUNDS)
+    states, keys = _make(setup, seed, numbers, rounds)
+    for attempt in range(1, _ATTEMPTS + 1):
+        order = np.argsort(rounds, kind="stable")  # Those that were settled first stay.
+        again = np.ones(len(keys), bool)
+        again[order[np.unique(keys[order], return_index=True)[1]]] = False
+        again |= keys == 0
+        if not again.any():
+            break
+        rounds[again] = _FIRST_ROUNDS + attempt if attempt < _ATTEMPTS else 0
+        states[again], keys[again] = _make(setup, seed, numbers[again], rounds[again])
+    return Openings(setup.names[0], numbers, states)
+
+
+def fair_setups(game: Game, options: Mapping[str, Any]) -> list[Setup]:
+    """One setup for each map."""
+    game.check_options(options)
+    return [game.setup(**one) for one in game.fair_options(options)]
+
+
+def openings(setups: list[Setup], count: int, seed: int | None) -> list[Openings]:
+    """`count` openings that take the maps in turn. With no seed they are the suite's."""
+    seed = _SUITE_SEED if seed is None else seed
+    shares = [np.arange(first, count, len(setups)) for first in range(min(count, len(setups)))]
+    return [_on_one_map(setup, seed, numbers) for setup, numbers in zip(setups, shares, strict=False)]

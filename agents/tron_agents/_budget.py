@@ -1,0 +1,84 @@
+"""How long a search may go on: by the clock, by nodes or by depth."""
+
+import math
+
+import numpy as np
+
+from tron_agents._compiled import Analysing
+from tron_env._errors import real, whole
+from tron_env._jit import Array, Record, inline, now, record
+
+MAX_MS = 3_600_000
+MAX_NODES = 10**12
+MAX_DEPTH = 100
+MAX_TABLE_MB = 4096
+# A timed search stops early enough for its answer to arrive in time.
+_RESERVE_SHARE, _RESERVE_SECONDS = 0.05, 2e-4
+
+BUDGET = record(
+    seconds=np.float64,
+    max_nodes=np.int64,
+    max_depth=np.int64,
+    deadline=np.float64,
+    nodes=np.int64,
+    next_look=np.int64,  # the count of nodes at which to look at the clock again
+    stride=np.int64,
+    spent=np.bool_,
+)
+
+
+@inline
+def open_budget(budget: Record, stride: int) -> None:
+    """Begin a search that looks at the clock, and for Ctrl-C, every `stride` nodes."""
+    budget.deadline = now() + budget.seconds
+    budget.nodes, budget.stride, budget.spent = 0, stride, False
+    budget.next_look = min(stride, budget.max_nodes)
+
+
+@inline
+def spend(budget: Record, nodes: int = 1) -> bool:
+    """Count nodes that are about to be searched. True once the budget does not cover them."""
+    if budget.nodes >= budget.next_look and not budget.spent:
+        budget.spent = budget.nodes >= budget.max_nodes or now() >= budget.deadline
+        budget.next_look = min(budget.nodes + budget.stride, budget.max_nodes)
+    if not budget.spent:
+        budget.nodes += nodes
+    return budget.spent  # type: ignore[no-any-return]
+
+
+def budget_record(ms: float | None, nodes: int | None, depth: int | None) -> Array:
+    """[1] A search ends at the first of these limits that it meets."""
+    budget = np.zeros(1, BUDGET)
+    seconds = math.inf if ms is None else real("ms", ms, 0.01, MAX_MS) / 1000
+    budget["seconds"] = max(seconds * (1 - _RESERVE_SHARE) - _RESERVE_SECONDS, seconds / 2)
+    budget["max_nodes"] = MAX_NODES if nodes is None else whole("nodes", nodes, 1, MAX_NODES)
+    budget["max_depth"] = MAX_DEPTH if depth is None else whole("depth", depth, 1, MAX_DEPTH)
+    return budget
+
+
+class Searching(Analysing):
+    """An agent with a budget and tables of a fixed size."""
+
+    nodes_in_10_ms: int
+
+    def __init__(
+        self,
+        *,
+        ms: float | None = None,
+        nodes: int | None = None,
+        depth: int | None = None,
+        table_mb: int = 16,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(seed)
+        if ms is None and nodes is None and depth is None:
+            nodes = self.nodes_in_10_ms
+        self._budget = budget = budget_record(ms, nodes, depth)
+        self._table_bytes = whole("table_mb", table_mb, 1, MAX_TABLE_MB) << 20
+        likely = min(float(budget["max_nodes"][0]), 10 * 4.0 ** budget["max_depth"][0])
+        self._seconds_a_move = min(budget["seconds"][0], 0.01 * likely / self.nodes_in_10_ms)
+
+
+def table(dtype: np.dtype[np.void], size: int) -> Array:
+    """The longest zeroed array within `size` bytes whose length is a power of two."""
+    return np.zeros(1 << ((size // dtype.itemsize).bit_length() - 1), dtype)

@@ -1,0 +1,52 @@
+"""Any function from observations to actions, as an agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tron_agents._agent import Agent, Batched
+from tron_env import InputError
+from tron_env._errors import array
+from tron_env._game import Game
+from tron_env._jit import Array
+from tron_env._views import from_view, look
+
+Function = Callable[[Array, Array], Any]
+
+
+class FunctionAgent(Batched):
+    _seconds_a_move = 1e-5
+
+    def __init__(self, function: Function, observation: str | None, actions: str | None) -> None:
+        super().__init__()
+        self._function, self._observation, self._actions = function, observation, actions
+
+    def _decide(self, game: Game, states: Array, pairs: Array, noise: Array) -> Array:
+        view = game.checked_view(states[:1], self._observation, self._actions)
+        if not len(pairs):
+            return np.zeros(0, np.int64)
+        answer = self._function(*look(game, view, states, pairs))
+        chosen = array(f"the actions of {self.name}", answer, (len(pairs),), np.int64)
+        if not 0 <= chosen.min() <= chosen.max() < len(game.action_names):
+            last = len(game.action_names) - 1
+            raise InputError(f"the actions of {self.name} must be from 0 to {last}")
+        return from_view(game, view, states, pairs, chosen)
+
+
+def from_function(
+    function: Function,
+    observation: str | None = None,
+    actions: str | None = None,
+    *,
+    name: str | None = None,
+) -> Agent:
+    """An agent from `function(observations [B, ...], masks [B, A]) -> actions [B]`.
+
+    It sees and answers as in an environment with these options, whatever the one it plays in uses.
+    """
+    if not callable(function):
+        raise InputError(f"from_function takes a function, not {type(function).__name__}")
+    agent = FunctionAgent(function, observation, actions)
+    agent.name = name or str(getattr(function, "__name__", type(function).__name__))
+    return agent

@@ -1,0 +1,61 @@
+"""Choosing a heuristic and its parameters from an agent's settings."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tron_agents._user_code import load_module, only
+from tron_env import InputError
+from tron_env._errors import real, unknown
+from tron_env._game import Game
+from tron_env._heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic
+from tron_env._jit import Array, inline
+
+_HALF_WON = 20.0
+
+
+@inline
+def as_value(score: float) -> float:
+    """A heuristic's score as a value in (-1, 1)."""
+    return score / (abs(score) + _HALF_WON)
+
+
+def settings_of(kind: type) -> list[str]:
+    """The keyword arguments of an agent's class and of its bases."""
+    signatures = [inspect.signature(base).parameters.values() for base in kind.__mro__[:-1]]
+    names = [p.name for parameters in signatures for p in parameters if p.kind != p.VAR_KEYWORD]
+    return list(dict.fromkeys(names))
+
+
+class Choice:
+    """A heuristic, given as itself, by name or by file, or None for a default that depends on the
+    game; and values for its parameters.
+    """
+
+    def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
+        self._given, self._values = given, dict(values)
+        candidates = DEFINED if given is None else [_find(given)]
+        parameters = list(dict.fromkeys(name for one in candidates for name in one.defaults))
+        for name, value in values.items():
+            if name not in parameters:
+                raise unknown("setting", name, settings_of(agent) + parameters)
+            real(name, value, -MAX_WEIGHT, MAX_WEIGHT)
+
+    def weights(self, game: Game, default: str) -> Array:
+        chosen = _find(default if self._given is None else self._given)
+        if chosen.games and game.name not in chosen.games:
+            plays = " and ".join(chosen.games)
+            raise InputError(f"the heuristic {chosen.name} is for {plays}, not for {game.name}")
+        return chosen._weights(self._values)
+
+
+def _find(given: object) -> Heuristic:
+    if isinstance(given, Heuristic):
+        return given
+    if isinstance(given, str | Path) and str(given).lower().endswith(".py"):
+        module = load_module(Path(given))
+        own = f"heuristic {module.__name__}."
+        found = [one for one in DEFINED if one._tag.startswith(own)]
+        return only(found, str(given), "function under @tron_agents.heuristic(...)")
+    return find_heuristic(str(given))

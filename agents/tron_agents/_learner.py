@@ -1,0 +1,98 @@
+"""A batch seen by one learner in each game, while agents play the other seats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tron_agents._specs import Spec, make
+from tron_agents._table import CALLER, Table
+from tron_env import BatchEnv, InputError, Position
+from tron_env._errors import array, whole
+from tron_env._jit import Array
+from tron_env._views import look
+
+_SEAT_SALT, _OPPONENT_SALT = -2, -3
+_MAX_FALSE_STARTS = 100
+
+
+class LearnerBatch:
+    """Each game stands at its learner's next decision, or at the learner's end."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        game: str,
+        opponent: Spec | Sequence[Spec] = "random",
+        seat: int | None = None,
+        illegal: str = "lose",
+        **options: Any,
+    ) -> None:
+        pool = opponent if isinstance(opponent, list | tuple) else [opponent]
+        if not pool:
+            raise InputError("opponent is an empty pool; give at least one")
+        self.env = env = BatchEnv(
+            num_envs, game, illegal=illegal, autoreset=False, observe=False, **options
+        )
+        self._table = Table(env, [make(one) for one in pool])  # type: ignore[arg-type]
+        self._fixed_seat = None if seat is None else whole("seat", seat, 0, env.players - 1)
+        self._games = np.arange(env.num_envs)
+        self._every_seat = np.ascontiguousarray(np.indices(env._given.shape).reshape(2, -1).T)
+        self.seats = np.zeros(env.num_envs, np.int64)
+
+    def reset(self, games: Array, seed: Any = None, position: Position | None = None) -> None:
+        """Start new `games` (bool [N]). One that ends before the learner's turn is replaced."""
+        for _ in range(_MAX_FALSE_STARTS):
+            if self.env._started:
+                self._table.leave(games)
+            self.env.reset(seed, games, position)
+            self._seat_everyone(games)
+            self._play_on(games, np.zeros(len(games)))
+            games, seed = games & self.out(), None
+            if not games.any():
+                return
+        raise InputError("games keep ending before the learner moves; use another map or seat")
+
+    def step(self, actions: object, games: Array) -> Array:
+        """Take `actions` [N] in `games` (bool [N]), and return the learners' rewards [N]."""
+        self.env._check_started()
+        chosen = array("actions", actions, self.seats.shape, np.int64)
+        if (games & self.out()).any():
+            raise InputError("a game has ended; call reset() before stepping it again")
+        joint = np.zeros_like(self._table.seating)
+        joint[self._games, self.seats] = chosen
+        self._table.act(joint, games)
+        reward = self._table.step(joint, games).reward[self._games, self.seats].astype(np.float64)
+        self._play_on(games, reward)
+        self._table.leave(games & self.out())
+        return reward
+
+    def out(self) -> Array:
+        """bool [N]: whose place is fixed."""
+        return self.env._states["playing"] >> self.seats & 1 == 0  # type: ignore[no-any-return]
+
+    def look(self) -> tuple[Array, Array]:
+        """Fresh observations [N, ...] and int8 masks [N, A]."""
+        env, pairs = self.env, np.column_stack([self._games, self.seats])
+        seen, masks = look(env._game, env._view, env._states, pairs)
+        return seen, masks.view(np.int8)
+
+    def close(self) -> None:
+        self._table.leave(np.ones(len(self.seats), bool))
+
+    def _seat_everyone(self, games: Array) -> None:
+        env, shape = self.env, self._table.seating.shape
+        drawn = env._noise(_SEAT_SALT, self._every_seat[:: env.players].copy()) % env.players
+        self.seats[games] = drawn[games] if self._fixed_seat is None else self._fixed_seat
+        seating = env._noise(_OPPONENT_SALT, self._every_seat).reshape(shape)
+        seating %= len(self._table.agents)
+        seating[self._games, self.seats] = CALLER
+        self._table.seat(games, seating)
+
+    def _play_on(self, games: Array, reward: Array) -> None:
+        """Let the opponents move until each learner is active or out."""
+        states = self.env._states
+        while (waiting := games & ((states["playing"] ^ states["active"]) >> self.seats & 1 > 0)).any():
+            joint = np.zeros_like(self._table.seating)
+            self._table.act(joint, waiting)
+            reward += self._table.step(joint, waiting).reward[self._games, self.seats]

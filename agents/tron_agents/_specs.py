@@ -1,0 +1,109 @@
+"""One string names an agent everywhere: `name` or `name:key=value,...`."""
+
+import inspect
+import os
+import re
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from tron_agents._agent import Agent
+from tron_agents._heuristics import settings_of
+from tron_agents._simple import Greedy, Random
+from tron_agents._tron.simple import Chaser, Hugger
+from tron_agents._uct import Uct
+from tron_agents._user_code import describe, load_module, only
+from tron_env import InputError
+from tron_env._errors import missing_extra, nearest, one_of
+from tron_env._settings import parse_settings
+
+BUILT_IN: dict[str, type[Agent]] = {
+    "random": Random,
+    "hugger": Hugger,
+    "chaser": Chaser,
+    "greedy": Greedy,
+    "uct": Uct,
+}
+ALIASES = {"mcts": "uct"}
+
+Spec = str | os.PathLike[str] | Agent
+
+
+def make(spec: Spec, seed: int | None = None) -> Agent:
+    """The agent that `spec` names; `tron agents` lists them. An agent is returned as it is."""
+    if isinstance(spec, Agent):
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        hint = "; wrap it with tron_agents.from_function" if callable(spec) else ""
+        raise InputError(f"an agent is a spec string or an Agent, not {type(spec).__name__}{hint}")
+    text = os.fspath(spec).strip()
+    try:
+        agent = _build(text, seed)
+    except InputError as error:
+        if text in str(error):
+            raise
+        raise InputError(f"agent {text!r}: {error}") from error.__cause__
+    agent.name = text
+    return agent
+
+
+def ladder(game: str) -> list[str]:
+    """The baselines that play a game, weakest first."""
+    return [name for name, kind in BUILT_IN.items() if game in (kind.games or [game])]
+
+
+def _build(text: str, seed: int | None) -> Agent:
+    head, _, rest = text.partition(":")
+    if head == "py":
+        return _from_python(rest)
+    name = ALIASES.get(head.strip().lower(), head.strip().lower())
+    if name in BUILT_IN:
+        return _built_in(BUILT_IN[name], {"seed": seed, **_settings(rest)})
+    path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")  # noqa: PTH110
+    if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes overlong names
+        (loader,) = entry_points(group="tron_env.checkpoints", name="torch")
+        try:
+            load: Callable[..., Agent] = loader.load()
+        except ModuleNotFoundError as error:
+            raise missing_extra("train", error) from None
+        return load(Path(path), {"seed": seed, **_settings(rest)})
+    known = [*BUILT_IN, *ALIASES]
+    raise InputError(
+        f"unknown agent {text!r}, and no such run folder or checkpoint: {nearest(head, known)}"
+        f"Known: {', '.join(known)}, py:FILE"
+    )
+
+
+def _settings(text: str) -> dict[str, Any]:
+    return parse_settings(text.split(",") if text.strip() else [])
+
+
+def _built_in(kind: type[Agent], settings: dict[str, Any]) -> Agent:
+    parameters = inspect.signature(kind).parameters.values()
+    if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
+        for name in settings:
+            one_of("setting", name, settings_of(kind))
+    return kind(**settings)
+
+
+def _from_python(text: str) -> Agent:
+    parts = re.fullmatch(r"(.+?\.py)(?::(\w+)(?![\w=]))?(?:[,:](.*))?", text, re.IGNORECASE)
+    if not parts:
+        raise InputError("write it as py:FILE.py or py:FILE.py:factory,key=value")
+    module, settings = load_module(Path(parts[1])), _settings(parts[3] or "")
+    own = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")}
+    if parts[2]:
+        factory = own[one_of(f"factory in {parts[1]}", parts[2], own)]
+    else:
+        classes = {v for v in own.values() if inspect.isclass(v) and issubclass(v, Agent)}
+        mine = [kind for kind in classes if kind.__module__ == module.__name__]
+        leaves = [kind for kind in mine if not any(kind in other.__mro__[1:] for other in mine)]
+        factory = only(leaves, parts[1], "subclass of tron_agents.Agent, or name a factory")
+    try:
+        agent = factory(**settings)
+    except Exception as error:
+        raise InputError(f"making it raised {describe(error)}") from error
+    if not isinstance(agent, Agent):
+        raise InputError(f"the factory must return an Agent, not {type(agent).__name__}")
+    return agent

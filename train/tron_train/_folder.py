@@ -1,0 +1,58 @@
+"""The folder of a run, which is never overwritten silently."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tron_env import InputError
+from tron_train._checkpoint import FILE_NAME, Checkpoint
+from tron_train._config import Config, validated
+
+_LOCK = ".lock"
+_MAY_CHANGE = {"samples", "device", "threads", "checkpoint_seconds", "evaluation"}
+
+
+@contextlib.contextmanager
+def claim(folder: Path, config: Config, resume: bool) -> Iterator[Checkpoint | None]:
+    """Hold the folder for this process, and give the checkpoint to go on from, if there is one."""
+    lock = filelock.FileLock(folder / _LOCK, timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"{folder}: a run is going on there; wait, or use another --out") from None
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; use another --out") from None
+    try:
+        yield _checkpoint_in(folder, config, resume)
+    finally:
+        lock.release()
+
+
+def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | None:
+    if not (folder / FILE_NAME).exists():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder}: it holds files but no checkpoint; use another --out")
+        return None
+    if not resume:
+        raise InputError(f"{folder}: it holds a run already; add --resume, or use another --out")
+    checkpoint = Checkpoint(folder)
+    before = _flat(validated(Config, checkpoint.description.config, checkpoint.path))
+    after = _flat(config)
+    for key in sorted(before.keys() | after.keys()):
+        if before.get(key) != after.get(key):
+            raise InputError(
+                f"{folder}: the run has {key} = {before.get(key)!r}, not {after.get(key)!r}; "
+                "resume it with the same settings, or use another --out"
+            )
+    return checkpoint
+
+
+def _flat(config: Config) -> dict[str, Any]:
+    flat = {}
+    for key, value in config.model_dump(mode="json", exclude=_MAY_CHANGE).items():
+        flat |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+    return flat

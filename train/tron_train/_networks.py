@@ -1,0 +1,71 @@
+"""Policy and value networks. Each maps observations to logits [B, A] and values [B]."""
+
+import itertools
+import math
+
+import torch
+from torch import Tensor, nn
+
+from tron_env import InputError
+from tron_train._config import Network
+
+_MASKED = -1e9
+
+
+def _layer(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class _Convolutions(nn.Module):
+    """Residual convolutions, pooled to a vector of the same length for every size of board.
+
+    Beside the maximum of each channel, it takes their mean over the cells that each input plane
+    marks. For a plane that marks one piece, that is the features of the piece's own cell.
+    """
+
+    def __init__(self, planes: int, channels: int, blocks: int) -> None:
+        super().__init__()
+        self.outputs = (planes + 1) * channels
+        self.stem = nn.Conv2d(planes + 1, channels, 3, padding=1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(channels, channels, 3, padding=1),
+                nn.ReLU(),
+                nn.Conv2d(channels, channels, 3, padding=1),
+            )
+            for _ in range(blocks)
+        )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        on_board = torch.ones_like(planes[:, :1])  # tells the edge from an empty cell
+        features = self.stem(torch.cat([planes, on_board], dim=1)).relu()
+        for block in self.blocks:
+            features = (features + block(features)).relu()
+        cells, marks = features.flatten(2), planes.flatten(2)
+        means = marks / marks.sum(2, keepdim=True).clamp(min=1) @ cells.mT
+        return torch.cat([means.flatten(1), cells.amax(2)], dim=1)
+
+
+class PolicyValue(nn.Module):
+    def __init__(self, spec: Network, shape: tuple[int, ...], actions: int) -> None:
+        super().__init__()
+        self.encoder: nn.Module = nn.Flatten()
+        inputs = math.prod(shape)
+        if spec.kind == "conv":
+            if len(shape) != 3:
+                raise InputError("network.kind 'conv' needs planes; set env.observation to them")
+            self.encoder = convolutions = _Convolutions(shape[0], spec.channels, spec.blocks)
+            inputs = convolutions.outputs
+        sizes = itertools.pairwise([inputs, *spec.hidden])
+        self.trunk = nn.Sequential(*(m for size in sizes for m in (_layer(*size), nn.ReLU())))
+        self.policy = _layer(spec.hidden[-1], actions, gain=0.01)
+        self.value = _layer(spec.hidden[-1], 1, gain=1.0)
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-probabilities [B, A], in which masked actions have no chance, and values [B]."""
+        hidden = self.trunk(self.encoder(observations.float()))
+        logits = self.policy(hidden).masked_fill(~masks, _MASKED)
+        return logits.log_softmax(dim=1), self.value(hidden).squeeze(1)

@@ -1,0 +1,113 @@
+"""Playing games to learn from: against itself, fixed agents, or a mix."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import tron_agents
+from tron_agents._table import CALLER, Table
+from tron_env import BatchEnv, InputError
+from tron_env._batch import MAX_BYTES
+from tron_env._jit import Array
+from tron_env._views import look
+from tron_train._advantages import advantages
+from tron_train._config import SELF_PLAY, Config
+from tron_train._networks import PolicyValue
+
+
+class Samples(NamedTuple):
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Rollouts:
+    """Each new game draws its opponent. In self-play the network has every seat, else one."""
+
+    def __init__(self, config: Config, device: torch.device) -> None:
+        self._ppo, self._device, settings = config.ppo, device, config.env
+        self.env = env = BatchEnv(
+            config.ppo.num_envs,
+            settings.game,
+            observation=settings.observation,
+            actions=settings.actions,
+            shaping=settings.shaping,
+            shaping_gamma=config.ppo.gamma,
+            autoreset=False,
+            observe=False,
+            **settings.options,
+        )
+        weights = {name: weight for name, weight in config.opponents.items() if weight}
+        fixed = [name for name in weights if name != SELF_PLAY]
+        self._table = Table(env, [tron_agents.make(name) for name in fixed])
+        self._kinds = np.array([fixed.index(name) if name in fixed else CALLER for name in weights])
+        self._odds = np.cumsum(list(weights.values())) / sum(weights.values())
+        self._rng = np.random.default_rng(0)
+
+        room = (config.ppo.rollout + 1) * env.num_envs * env.players
+        kind = torch.from_numpy(np.zeros(0, env._view.dtype)).dtype
+        if room * env._view.size * kind.itemsize > MAX_BYTES:
+            limit = f"{MAX_BYTES >> 30} GiB"
+            raise InputError(f"a rollout would take over {limit}; lower ppo.num_envs or ppo.rollout")
+        self._seen = torch.empty((room, *env._view.shape), dtype=kind, device=device)
+
+    def restart(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._begin(np.ones(self.env.num_envs, bool), int(self._rng.integers(1 << 60)))
+
+    @torch.no_grad()
+    def collect(self, network: PolicyValue) -> tuple[Tensor, Samples, dict[str, float]]:
+        """The next `rollout` steps: which of the samples to train on, the samples, and figures."""
+        env, steps = self.env, self._ppo.rollout
+        shape = (steps + 1, env.num_envs, env.players)
+        reward, value = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        decided, terminated = np.zeros(shape, bool), np.zeros(shape, bool)
+        parts, used = [], 0
+        for t in range(steps + 1):
+            pairs = env._pairs(self._table.seating == CALLER)
+            games, seats = pairs.T
+            seen, allowed = look(env._game, env._view, env._states, pairs)
+            stored = self._seen[used : used + len(pairs)].copy_(torch.from_numpy(seen))
+            masks = torch.from_numpy(allowed).to(self._device)
+            log_probs, values = network(stored, masks)
+            decided[t, games, seats], value[t, games, seats] = True, values.cpu().numpy()
+            if t < steps:  # The last values only bootstrap the returns.
+                noise = torch.empty_like(log_probs).exponential_().clamp_(min=1e-20).log_()
+                actions = (log_probs - noise).argmax(dim=1)
+                parts.append((masks, actions, log_probs.gather(1, actions[:, None])[:, 0], values))
+                reward[t], terminated[t] = self._step(pairs, actions.cpu().numpy())
+                used += len(pairs)
+
+        gamma, gae_lambda = self._ppo.gamma, self._ppo.gae_lambda
+        both = advantages(reward[:-1], value, decided, terminated[:-1], gamma, gae_lambda)
+        gain, known = (torch.from_numpy(a[decided[:-1]]).to(self._device) for a in both)
+        masks, actions, log_probs, values = map(torch.cat, zip(*parts, strict=True))
+        samples = Samples(self._seen[:used], masks, actions, log_probs, gain, gain + values)
+        figures = {"decisions_a_game": used / terminated.sum()} if terminated.any() else {}
+        return known.nonzero()[:, 0], samples, figures
+
+    def _step(self, pairs: Array, chosen: Array) -> tuple[Array, Array]:
+        """The rewards, and which of the network's seats went out. Games without any begin anew."""
+        actions, ours = np.zeros_like(self._table.seating), self._table.seating == CALLER
+        actions[pairs[:, 0], pairs[:, 1]] = chosen
+        self._table.act(actions)
+        step = self._table.step(actions)
+        reward, terminated = step.reward.copy(), step.terminated & ours
+        our_bits = ours @ (1 << np.arange(self.env.players))
+        if (finished := self.env._states["playing"] & our_bits == 0).any():
+            self._begin(finished)
+        return reward, terminated
+
+    def _begin(self, games: Array, seed: int | None = None) -> None:
+        self._table.leave(games)
+        self.env.reset(seed, games)
+        seating, chosen = self._table.seating.copy(), np.flatnonzero(games)
+        drawn = np.searchsorted(self._odds[:-1], self._rng.random(len(chosen)), side="right")
+        seating[chosen] = self._kinds[drawn, None]
+        seating[chosen, self._rng.integers(self.env.players, size=len(chosen))] = CALLER
+        self._table.seat(games, seating)

@@ -1,0 +1,60 @@
+"""Heuristics: compiled functions with named parameters that say how good a position looks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tron_env._errors import one_of, real
+from tron_env._jit import Array, record, variant
+from tron_env._rules import evaluate
+
+MAX_WEIGHT = 1e6
+
+
+@dataclass(frozen=True)
+class Heuristic:
+    name: str
+    games: Sequence[str]
+    defaults: Mapping[str, float]
+    _tag: str
+
+    def _weights(self, given: Mapping[str, Any]) -> Array:
+        """[1] the record that selects this heuristic in kernels, and holds its parameters."""
+        weights = np.zeros(1, record(self._tag, **dict.fromkeys(self.defaults, np.float64)))
+        for name, value in {**self.defaults, **given}.items():
+            one_of(f"parameter of {self.name}", name, self.defaults)
+            weights[name] = real(name, value, -MAX_WEIGHT, MAX_WEIGHT)
+        return weights
+
+
+DEFINED: list[Heuristic] = []
+
+
+def find_heuristic(name: str) -> Heuristic:
+    """The latest of that name, unless it is the name of a built-in one."""
+    known: dict[str, Heuristic] = {}
+    for one in DEFINED:
+        if one.name not in known or not known[one.name]._tag.startswith("heuristic tron_"):
+            known[one.name] = one
+    return known[one_of("heuristic", name, known)]
+
+
+def heuristic(*games: str, **defaults: float) -> Callable[[Callable[..., float]], Heuristic]:
+    """Make `function(weights, state, seat) -> float` a heuristic, under the function's name.
+
+    It is compiled by numba, reads its parameters as fields of `weights`, and is called for playing
+    seats in unfinished games. 0 is even, and more is better for `seat`.
+    """
+
+    def register(function: Callable[..., float]) -> Heuristic:
+        name = function.__name__
+        tag = f"heuristic {function.__module__}.{name}"
+        while any(known._tag == tag for known in DEFINED):
+            tag += "'"  # Defined again, as in a notebook: the old one's code is compiled already.
+        variant(evaluate, tag)(function)
+        DEFINED.append(made := Heuristic(name, games, defaults, tag))
+        return made
+
+    return register
