@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tron_agents._agent import Agent
 from tron_agents._heuristics import settings_of
 from tron_agents._simple import Greedy, Random
+from tron_agents._tron.alphabeta import AlphaBeta, Territory
 from tron_agents._tron.simple import Chaser, Hugger
 from tron_agents._uct import Uct
 from tron_agents._user_code import describe, load_module, only
@@ -23,6 +24,8 @@ BUILT_IN: dict[str, type[Agent]] = {
     "hugger": Hugger,
     "chaser": Chaser,
     "greedy": Greedy,
+    "territory": Territory,
+    "alphabeta": AlphaBeta,
     "uct": Uct,
 }
 ALIASES = {"mcts": "uct"}
@@ -51,6 +54,23 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
 def ladder(game: str) -> list[str]:
     """The baselines that play a game, weakest first."""
     return [name for name, kind in BUILT_IN.items() if game in (kind.games or [game])]
+
+
+class Entry(NamedTuple):
+    name: str
+    summary: str
+    settings: list[str]
+
+
+def catalogue() -> list[Entry]:
+    """What a spec can name."""
+    summaries = {name: inspect.getdoc(kind) or "" for name, kind in BUILT_IN.items()}
+    return [
+        *(Entry(k, summaries[k].splitlines()[0], settings_of(kind)) for k, kind in BUILT_IN.items()),
+        *(Entry(alias, f"The same as {spec}", []) for alias, spec in ALIASES.items()),
+        Entry("PATH", "The policy in a run folder or checkpoint.", ["temperature", "seed"]),
+        Entry("py:FILE.py", "The Agent in that file; or py:FILE.py:factory,key=value", []),
+    ]
 
 
 def _build(text: str, seed: int | None) -> Agent:

@@ -1,0 +1,1 @@
+"""The `tron` command. It has no Python interface."""

@@ -88,7 +88,7 @@ class Rollouts:
         gain, known = (torch.from_numpy(a[decided[:-1]]).to(self._device) for a in both)
         masks, actions, log_probs, values = map(torch.cat, zip(*parts, strict=True))
         samples = Samples(self._seen[:used], masks, actions, log_probs, gain, gain + values)
-        figures = {"decisions_a_game": used / terminated.sum()} if terminated.any() else {}
+        figures = {"decisions_a_game": used / int(terminated.sum())} if terminated.any() else {}
         return known.nonzero()[:, 0], samples, figures
 
     def _step(self, pairs: Array, chosen: Array) -> tuple[Array, Array]:

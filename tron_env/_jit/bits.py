@@ -24,6 +24,7 @@ from tron_env._jit.intrinsics import stack_slot
 
 Bits: TypeAlias = Any
 SIZES = (16, 32, 64)
+MAX_WORDS = 64
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 _WORDS = ir.VectorType(_WORD, 4)
 
@@ -165,6 +166,41 @@ def _even(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
     return chequers(builder, kind, registers)
 
 
+def _span(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    spans = []
+    for rows in registers:
+        up_to_last = rows
+        for power in range(kind.size.bit_length() - 1):
+            shifted = builder.lshr(up_to_last, kind.vector([1 << power] * kind.lanes))
+            up_to_last = builder.or_(up_to_last, shifted)
+        spans.append(builder.and_(up_to_last, builder.or_(rows, builder.neg(rows))))
+    return spans
+
+
+def _one(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    filled = _WORD(0)
+    for k, rows in enumerate(registers):
+        flags = builder.bitcast(cgutils.is_not_null(builder, rows), ir.IntType(kind.lanes))
+        filled = builder.or_(filled, builder.shl(builder.zext(flags, _WORD), _WORD(k * kind.lanes)))
+    wanted, chosen = kind.splat(builder, builder.cttz(filled, cgutils.false_bit)), []
+    for k, rows in enumerate(registers):
+        lanes = kind.vector(list(range(k * kind.lanes, (k + 1) * kind.lanes)))
+        here = builder.sext(builder.icmp_signed("==", lanes, wanted), kind.vector)
+        chosen.append(builder.and_(here, builder.and_(rows, builder.neg(rows))))
+    return chosen
+
+
+def _digest(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    """Pairs of salted words are multiplied to 128 bits and folded, as in wyhash."""
+    vectors = [builder.bitcast(register, _WORDS) for register in registers]
+    words = [builder.extract_element(vector, _INDEX(k)) for vector in vectors for k in range(4)]
+    salts = np.random.SeedSequence(0).generate_state(len(words), np.uint64).tolist()
+    wide = ir.IntType(128)
+    salted = [builder.zext(builder.xor(w, _WORD(s)), wide) for w, s in zip(words, salts, strict=True)]
+    total = functools.reduce(builder.add, map(builder.mul, salted[::2], salted[1::2]))
+    return builder.trunc(builder.xor(total, builder.lshr(total, wide(64))), _WORD)
+
+
 for _operator in (operator.and_, operator.iand):
     _define(_operator, _lanewise("and_"), arity=2)
 for _operator in (operator.or_, operator.ior):
@@ -177,6 +213,9 @@ _define(operator.not_, lambda builder, *a: builder.not_(_any(builder, *a)), resu
 count = _function(_count, types.int64)  # the number of cells
 nothing = _function(_with_rows("and_", lambda y: 0))  # the empty set of the argument's size
 even = _function(_even)  # those of the cells where x + y is even
+one = _function(_one)  # some one of the cells
+span = _function(_span)  # in each row, everything from its first cell to its last
+digest = _function(_digest, types.int64)  # a 64-bit hash
 # Every cell moved one step; those that leave the field are lost.
 north, south = _function(_north), _function(_south)
 east, west = _function(_with_rows("shl", lambda y: 1)), _function(_with_rows("lshr", lambda y: 1))
@@ -207,6 +246,31 @@ def store(typer: Any, rows: Any, bits: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(rows, bits), emit) if _BitsType(rows.dtype.bitwidth) == bits else None
+
+
+def _place(context: Any, builder: Any, shelf: Any, args: Any, kind: _BitsType) -> Any:
+    return builder.gep(_address(context, builder, shelf, args[0], kind), [args[1]])
+
+
+@intrinsic
+def put(typer: Any, shelf: Any, index: Any, bits: Any) -> Any:
+    """Keep a set on a shelf: an int64 array with MAX_WORDS for each place."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _place(context, builder, shelf, args, bits), align=1)
+        return context.get_dummy_value()
+
+    return types.none(shelf, types.int64, bits), emit
+
+
+@intrinsic
+def take(typer: Any, shelf: Any, index: Any, like: Any) -> Any:
+    """The set that was `put` there."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_place(context, builder, shelf, args, like), align=1)
+
+    return like(shelf, types.int64, like), emit
 
 
 @intrinsic

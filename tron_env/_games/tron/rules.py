@@ -13,7 +13,7 @@ import numpy as np
 from tron_env import _rules
 from tron_env._games.tron.state import EAST, NORTH, SOUTH, WEST
 from tron_env._jit import Array, Record, inline, lowest_bit, popcount, scratch, variant
-from tron_env._jit.bits import flip, has, load, nothing, slot, store
+from tron_env._jit.bits import digest, flip, has, load, nothing, slot, store
 from tron_env._random import draw, mix
 from tron_env._rules import MAX_SEATS, decode, next_seat, place_last, players_in
 
@@ -184,13 +184,6 @@ def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
 
 
 @inline
-def _hash_rows(rows: Array, total: int) -> int:
-    for y in range(len(rows)):
-        total = (total ^ total >> 29 ^ rows[y]) * 0x2545F4914F6CDD1D
-    return total
-
-
-@inline
 def _hash_heads(state: Record) -> int:
     heads = state.playing << 4 | state.active
     for seat in range(players_in(state)):
@@ -200,12 +193,12 @@ def _hash_heads(state: Record) -> int:
 
 @variant(_rules.key, "tron", "classic")
 def _classic_key(state: Record) -> int:
-    return mix(_hash_rows(state.blocked, _hash_heads(state)))
+    return digest(load(state.blocked)) ^ _hash_heads(state)
 
 
 @variant(_rules.key, "tron", "codingame")
 def _codingame_key(state: Record) -> int:
     total = _hash_heads(state)
     for seat in range(players_in(state)):
-        total = _hash_rows(state.trails[seat], total)
-    return mix(total)
+        total = mix(total ^ digest(load(state.trails[seat])))
+    return total

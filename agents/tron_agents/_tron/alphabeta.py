@@ -1,0 +1,151 @@
+"""`alphabeta` and `territory`: Tron's search, each with its own evaluation and endgame."""
+
+from typing import Any
+
+import numpy as np
+
+from tron_agents._budget import MAX_DEPTH, Searching, open_budget, spend
+from tron_agents._compiled import MAX_LINE, bot_record, think
+from tron_agents._heuristics import Choice
+from tron_agents._tron import solver
+from tron_agents._tron.deepening import deepen, nearest_rival
+from tron_agents._tron.evaluation import GAMES
+from tron_agents._tron.filling import fill, hugging_order
+from tron_agents._tron.search import HISTORY
+from tron_agents._tron.simple import FAR
+from tron_agents._tron.transpositions import NO_MOVE, forget_all
+from tron_env._errors import flag, real
+from tron_env._game import Game
+from tron_env._games.tron.rules import moved, open_moves
+from tron_env._games.tron.territory import free_cells, reach
+from tron_env._jit import Array, Record, hook, kernel, lowest_bit, popcount, variant
+from tron_env._jit.bits import Bits, cell, count
+from tron_env._rules import MAX_SEATS
+
+_MAX_SWEPT_CELLS = 320  # In a larger area one move's budget goes further on looking ahead.
+
+
+class AlphaBeta(Searching):
+    """Alpha-beta on trees of chambers, with an endgame solver: the strongest baseline."""
+
+    games = GAMES
+    nodes_in_10_ms = 10_000
+    _endgame, _default_heuristic = "solving agent", "chambers"
+
+    def __init__(
+        self,
+        *,
+        heuristic: Any = None,
+        contempt: float = 0.0,
+        apart: float = 3.0,
+        extend: bool = True,
+        **settings: Any,
+    ) -> None:
+        budget = {k: settings.pop(k) for k in ("ms", "nodes", "depth", "table_mb", "seed") if k in settings}
+        super().__init__(**budget)
+        self._heuristic = Choice(heuristic, settings, type(self))
+        self._style = {
+            "contempt": real("contempt", contempt, -1000, 1000),
+            "apart": real("apart", apart, 0, 1000),
+            "extends": flag("extend", extend),
+            "splits": True,
+        }
+
+    def _equip(self, game: Game) -> tuple[Array, Any]:
+        weights, number = self._heuristic.weights(game, self._default_heuristic), np.int64
+        bot = bot_record(
+            "tron search",
+            self._endgame,
+            **solver.FIELDS,
+            weights=weights.dtype,
+            contempt=np.float64,  # a draw is worth this many cells less than an even game
+            apart=np.float64,  # the worth of a cell of lead once the players are separated
+            extends=np.bool_,
+            splits=np.bool_,  # whether separated players are searched alone
+            seat=number,
+            rival=number,
+            depth=number,
+            guesses=number,  # scores taken from a heuristic; a subtree without any is solved
+            history=HISTORY,
+            line=(np.int8, (MAX_LINE, MAX_SEATS)),
+            line_length=number,  # -1 unless steps are being noted
+        )
+        bot["budget"], bot["weights"] = self._budget, weights
+        for name, value in self._style.items():
+            bot[name] = value
+        return bot, solver.tables(self._table_bytes)
+
+
+class Territory(AlphaBeta):
+    """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010."""
+
+    _endgame, _default_heuristic = "flooding agent", "floods"
+
+    def __init__(self, **budget: Any) -> None:
+        super().__init__(extend=False, **budget)
+        self._style["splits"] = False
+
+
+@hook
+def _alone(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
+    """The move of a head at (x, y) that has `area` to itself and a choice of moves."""
+    raise NotImplementedError
+
+
+@variant(think, "tron search")
+def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    moves = open_moves(state, seat)
+    if popcount(moves) < 2 and not report.wanted:
+        return lowest_bit(moves) & 3  # type: ignore[no-any-return]
+    open_budget(bot.budget, solver.stride(state))
+    forget_all(bot, memory[0])
+    bot.seat, bot.depth, bot.guesses, bot.evaluations = seat, 0, 0, 0
+    bot.rival, steps = nearest_rival(state, seat)
+    if steps == FAR and not report.wanted:
+        free, x, y = free_cells(state), state.x[seat] + 0, state.y[seat] + 0
+        return _alone(bot, memory, reach(free, cell(free, x, y)), x, y, len(state.blocked))
+    move = deepen(bot, memory[0], state, report)
+    report.depth, report.nodes = bot.depth, bot.budget.nodes
+    return move
+
+
+@variant(_alone, "solving agent")
+def _solve(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
+    if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == MAX_DEPTH:
+        solver.longest_path(bot, memory, area, x, y, size)
+        return bot.path[0] + 0  # type: ignore[no-any-return]
+    best = (hugging_order(area, x, y) & 7) - 1
+    for depth in range(1, bot.budget.max_depth + 1):
+        _, exact, move = fill(bot, memory[0], area, x, y, depth)
+        if bot.budget.spent:
+            break
+        best = move
+        if exact:
+            break
+    return best
+
+
+@kernel
+def _summed_floods(bot: Record, free: Bits, x: int, y: int, depth: int) -> tuple[int, int]:
+    """The greatest sum of the cells in reach after each of `depth` moves, and the first move."""
+    best, best_move, order = 0, NO_MOVE, hugging_order(free, x, y)
+    while order and depth > 0 and not spend(bot.budget):
+        move, order = (order & 7) - 1, order >> 3
+        next_x, next_y = moved(x, y, move)
+        head = cell(free, next_x, next_y)
+        area = reach(free ^ head, head)
+        total = 1 + count(area) + _summed_floods(bot, area, next_x, next_y, depth - 1)[0]
+        if total > best:
+            best, best_move = total, move
+    return best, best_move
+
+
+@variant(_alone, "flooding agent")
+def _flood(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
+    best = (hugging_order(area, x, y) & 7) - 1
+    for depth in range(1, min(bot.budget.max_depth, count(area)) + 1):
+        move = _summed_floods(bot, area, x, y, depth)[1]
+        if bot.budget.spent:
+            break
+        best = move
+    return best

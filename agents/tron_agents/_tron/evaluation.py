@@ -1,0 +1,78 @@
+"""Tron's heuristics for search. Scores are in cells, from the side of one seat."""
+
+from tron_agents._tron.chambers import fill_bound
+from tron_env._games.tron.territory import beside, free_cells, heads, links, race
+from tron_env._heuristic import heuristic
+from tron_env._jit import Record, hook, inline, popcount, variant
+from tron_env._jit.bits import Bits, count, nothing
+from tron_env._rules import evaluate
+
+GAMES = ("tron", "codingame")
+
+
+@inline
+def split(state: Record, seat: int) -> tuple[Bits, Bits, Bits]:
+    """The cells of `seat`, those of its rivals, and those that they enter at the same moment.
+
+    Where seats take turns, whoever moves first gets the cells that are equally near.
+    """
+    free = free_cells(state)
+    ours, theirs, tied = race(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    if state.active == state.playing:
+        return ours, theirs, tied
+    if state.active >> seat & 1:
+        return ours | tied, theirs, nothing(free)
+    return ours, theirs | tied, nothing(free)
+
+
+@hook
+def judge(weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits) -> float:
+    """`evaluate`, for a search that has the `split` already."""
+    return evaluate(weights, state, seat)
+
+
+@inline
+def _worth(weights: Record, area: Bits, head: Bits, contested: Bits) -> float:
+    front = area & beside(contested)
+    worth = weights.cells * count(area) + weights.links * links(area) + weights.front * count(front)
+    if weights.fillable or weights.hurried:
+        fillable, hurried = fill_bound(area, head, front)
+        worth += weights.fillable * fillable + weights.hurried * hurried
+    return worth  # type: ignore[no-any-return]
+
+
+@inline
+def _chambers(weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits) -> float:
+    our_head, rivals = heads(state, 1 << seat), state.playing & ~(1 << seat)
+    worth = _worth(weights, ours, our_head, theirs | tied)
+    if popcount(rivals) > 1:
+        return worth - weights.crowd * count(theirs) / popcount(rivals)  # type: ignore[no-any-return]
+    return worth - _worth(weights, theirs, heads(state, rivals), ours | tied)
+
+
+@heuristic(*GAMES, cells=0.0, links=0.3, fillable=0.25, hurried=0.25, front=0.0, crowd=0.5)
+def chambers(weights: Record, state: Record, seat: int) -> float:
+    """Own Voronoi region minus the rival's, each a weighted sum of its `cells`, the `links` between
+    them, those on the `front`, and the two bounds of `fill_bound`. Against several rivals it is the
+    own region minus `crowd` x the cells of the average rival.
+    """
+    ours, theirs, tied = split(state, seat)
+    return _chambers(weights, state, seat, ours, theirs, tied)
+
+
+@variant(judge, chambers._tag)
+def _judge(weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits) -> float:
+    return _chambers(weights, state, seat, ours, theirs, tied)
+
+
+@heuristic(*GAMES)
+def floods(weights: Record, state: Record, seat: int) -> float:
+    """Own cells minus the rivals', by floods that stop at the cells that both reach at once."""
+    free, ours, theirs = free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat))
+    we_own = they_own = nothing(free)
+    while ours | theirs:
+        we_reach, they_reach = beside(ours) & free, beside(theirs) & free
+        free &= ~(we_reach | they_reach)
+        ours, theirs = we_reach & ~they_reach, they_reach & ~we_reach
+        we_own, they_own = we_own | ours, they_own | theirs
+    return float(count(we_own) - count(they_own))

@@ -1,0 +1,116 @@
+"""The regions of a Tron position, as arrays [H, W] for people and heuristics to look at."""
+
+import numpy as np
+
+from tron_env import InputError, Position
+from tron_env._games.tron.rules import is_free, moved
+from tron_env._games.tron.territory import free_cells, heads, race
+from tron_env._jit import Array, Record, inline, kernel
+from tron_env._jit.bits import row
+from tron_env._rules import players_in
+
+NOBODY = -1
+
+
+def tron_state(position: Position) -> Array:
+    if not isinstance(position, Position) or "tron" not in (position._dtype.names or ()):
+        raise InputError("this takes a Position of tron or codingame")
+    return position._state
+
+
+def _grid(state: Array, fill: int) -> Array:
+    return np.full((state["height"][0], state["width"][0]), fill, np.int64)
+
+
+@kernel
+def _mark_voronoi(states: Array, owner: Array) -> None:
+    state = states[0]
+    for seat in range(players_in(state)):
+        ours = race(free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat)))[0]
+        for y in range(state.height):
+            for x in range(state.width):
+                if row(ours, y) >> x & 1:
+                    owner[y, x] = seat
+
+
+def voronoi(position: Position) -> Array:
+    """int [H, W]: for each free cell the playing seat that is strictly nearest to it, or -1."""
+    state = tron_state(position)
+    owner = _grid(state, NOBODY)
+    _mark_voronoi(state, owner)
+    return owner
+
+
+@inline
+def _explore(state: Record, x: int, y: int, order: Array, low: Array, parent: Array, tried: Array, seen: int) -> int:
+    """Hopcroft and Tarjan's depth-first search from one cell. Returns the cells seen in all."""
+    order[y, x] = low[y, x] = seen
+    seen += 1
+    while True:
+        if tried[y, x] < 4:
+            move = tried[y, x]
+            tried[y, x] += 1
+            next_x, next_y = moved(x, y, move)
+            if not is_free(state, next_x, next_y):
+                continue
+            if order[next_y, next_x] == NOBODY:
+                x, y = next_x, next_y
+                order[y, x], low[y, x], parent[y, x] = seen, seen, move ^ 2
+                seen += 1
+            else:
+                low[y, x] = min(low[y, x], order[next_y, next_x])
+        elif parent[y, x] == NOBODY:
+            return seen
+        else:
+            back_x, back_y = moved(x, y, parent[y, x])
+            low[back_y, back_x] = min(low[back_y, back_x], low[y, x])
+            x, y = back_x, back_y
+
+
+@kernel
+def _search_all(states: Array, order: Array, low: Array, parent: Array, tried: Array, blocks: Array, parts: Array, cells: Array) -> None:
+    """Number each cell's component, and the block that holds the link to its parent."""
+    state, seen, block_count, part_count = states[0], 0, 0, 0
+    for y in range(state.height):
+        for x in range(state.width):
+            if is_free(state, x, y) and order[y, x] == NOBODY:
+                seen = _explore(state, x, y, order, low, parent, tried, seen)
+            if order[y, x] != NOBODY:
+                cells[order[y, x], 0], cells[order[y, x], 1] = x, y
+    for k in range(seen):
+        x, y = cells[k, 0], cells[k, 1]
+        if parent[y, x] == NOBODY:
+            parts[y, x], part_count = part_count, part_count + 1
+            continue
+        back_x, back_y = moved(x, y, parent[y, x])
+        parts[y, x], blocks[y, x] = parts[back_y, back_x], blocks[back_y, back_x]
+        if low[y, x] >= order[back_y, back_x]:
+            blocks[y, x], block_count = block_count, block_count + 1
+
+
+def _decompose(position: Position) -> tuple[Array, Array]:
+    """The components [H, W], and the chambers [K, H, W]."""
+    state = tron_state(position)
+    order, low, parent, blocks, parts = (_grid(state, NOBODY) for _ in range(5))
+    cells = np.zeros((order.size, 2), np.int64)
+    _search_all(state, order, low, parent, _grid(state, 0), blocks, parts, cells)
+    found = np.zeros((blocks.max() + 1, *blocks.shape), bool)
+    y, x = np.nonzero(blocks != NOBODY)
+    dx, dy = np.array([[0, 1, 0, -1], [-1, 0, 1, 0]])[:, parent[y, x]]
+    found[blocks[y, x], y, x] = found[blocks[y, x], y + dy, x + dx] = True
+    return parts, found
+
+
+def components(position: Position) -> Array:
+    """int [H, W]: the free cells' connected areas, numbered from 0; -1 for a blocked cell."""
+    return _decompose(position)[0]
+
+
+def chambers(position: Position) -> Array:
+    """bool [K, H, W]: the 2-connected blocks of the free cells. A corridor's link is one too."""
+    return _decompose(position)[1]
+
+
+def articulation_vertices(position: Position) -> Array:
+    """bool [H, W]: the free cells that would cut their area in two; chambers meet at them."""
+    return chambers(position).sum(axis=0) > 1  # type: ignore[no-any-return]

@@ -1,0 +1,71 @@
+"""Scores inside Tron's search: integers, from the side of the seat that searches.
+
+A heuristic's score is in hundredths of a cell. A finished game is worth its return x CERTAIN, moved
+a little so that a sooner win and a later loss are better.
+"""
+
+from tron_agents._heuristics import as_value
+from tron_agents._tron.evaluation import judge
+from tron_agents._tron.filling import fill
+from tron_env._games.tron.territory import free_cells
+from tron_env._jit import Array, Record, inline, kernel, lowest_bit, popcount
+from tron_env._jit.bits import Bits
+from tron_env._rules import players_in
+
+CELL = 100
+CERTAIN = 600_000_000
+INFINITE = CERTAIN + CERTAIN // 2
+_MAX_GUESS = CERTAIN // 20
+
+
+@inline
+def _prospect(state: Record) -> int:
+    """The mean return of the places that are still open."""
+    return CERTAIN - CERTAIN * (popcount(state.playing) - 1) // (players_in(state) - 1)  # type: ignore[no-any-return]
+
+
+@inline
+def outcome(bot: Record, paid: float, ply: int) -> int:
+    """The score of a place that is fixed at `ply`."""
+    if paid == 0:
+        return -round(bot.contempt * CELL)  # type: ignore[no-any-return]
+    return round(paid * CERTAIN) + (-ply if paid == 1 else ply)
+
+
+@inline
+def _guess(bot: Record, state: Record, cells: float) -> int:
+    bot.guesses += 1
+    bounded = max(-_MAX_GUESS, min(cells * CELL, _MAX_GUESS)) if cells == cells else 0.0
+    return _prospect(state) + round(bounded)
+
+
+@inline
+def at_horizon(bot: Record, state: Record, ours: Bits, theirs: Bits, tied: Bits) -> int:
+    bot.evaluations += 1
+    return _guess(bot, state, judge(bot.weights, state, bot.seat, ours, theirs, tied))
+
+
+@kernel
+def apart(bot: Record, table: Array, state: Record, ply: int, rounds: int) -> int:
+    """The score of a duel whose two players can no longer meet: each is searched alone."""
+    free, seat, rival = free_cells(state), bot.seat, lowest_bit(state.playing ^ 1 << bot.seat)
+    ours, ours_exact, _ = fill(bot, table, free, state.x[seat] + 0, state.y[seat] + 0, rounds)
+    theirs, theirs_exact, _ = fill(bot, table, free, state.x[rival] + 0, state.y[rival] + 0, rounds)
+    # In turns we move first, so with as many moves we also crash first.
+    lead = ours - theirs - 0.5 * (state.active != state.playing)
+    if (ours_exact or lead < 0) and (theirs_exact or lead > 0):
+        second = 1 - 2 / (players_in(state) - 1)
+        paid = 1.0 if lead > 0 else second if lead < 0 else (1 + second) / 2
+        return outcome(bot, paid, ply + 2 * min(ours, theirs) + 2)
+    return _guess(bot, state, bot.apart * lead)
+
+
+@inline
+def value_of(bot: Record, state: Record, score: int, proven: bool) -> float:
+    """A score as a value in [-1, 1]. Guesses lie strictly between the returns that are possible."""
+    steps = players_in(state) - 1
+    nearest = round(score * steps / CERTAIN) / steps
+    rest = score - nearest * CERTAIN
+    if proven or abs(nearest) == 1:
+        return nearest
+    return nearest + (1 - abs(nearest)) * as_value(rest / CELL)

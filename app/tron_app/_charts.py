@@ -1,0 +1,60 @@
+"""Charts as SVG that can stand inside a page."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from tron_agents import Score
+from tron_env._drawing import SEAT_COLOURS
+
+_INK = "#7d8590"  # readable on a light page and on a dark one
+_STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,  # names stay text
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], _INK),
+    **dict.fromkeys(["xtick.color", "ytick.color"], _INK),
+}
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    figure.savefig(text, format="svg", transparent=True, metadata=blank)
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+@matplotlib.rc_context(_STYLE)
+def curves(series: Mapping[str, Sequence[tuple[float, float]]], scores: bool = False) -> str:
+    """Named lines of (samples, value)."""
+    figure = Figure((8, 2.8) if scores else (3.6, 2.2), layout="constrained")
+    axes, lines = figure.subplots(), []
+    axes.set_prop_cycle(color=[*SEAT_COLOURS, "#d55e00", "#0072b2"])
+    for points in series.values():
+        lines += axes.plot(*zip(*points, strict=True), marker="o" if len(points) < 30 else "")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("samples")
+    if scores:
+        axes.set_ylim(0, 1.02)
+        axes.axhline(0.5, color=_INK, linewidth=0.6, linestyle=":")
+        axes.legend(lines, list(series), frameon=False, ncols=3, loc="lower right")
+    return _svg(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def bars(scores: Sequence[Score]) -> str:
+    """Scores with their intervals."""
+    figure = Figure((8, 0.6 + 0.32 * len(scores)), layout="constrained")
+    axes, places = figure.subplots(), range(len(scores))
+    errors = [[s.score - s.ci95[0] for s in scores], [s.ci95[1] - s.score for s in scores]]
+    axes.barh(places, [s.score for s in scores], xerr=errors, color=SEAT_COLOURS[0], ecolor=_INK)
+    axes.set_yticks(places, [s.name[:40] for s in scores])
+    axes.set_xlim(0, 1)
+    axes.invert_yaxis()
+    axes.axvline(0.5, color=_INK, linewidth=0.6, linestyle=":")
+    return _svg(figure)

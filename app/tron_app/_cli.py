@@ -1,0 +1,146 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+import functools
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tron_app import _options as shared
+from tron_app import _output as output
+
+app = typer.Typer(
+    help="Train, evaluate and compare agents for Tron.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def train(
+    config: Annotated[str, Argument(help="A TOML file, or a shipped recipe such as quick.")],
+    out: Annotated[Path | None, Option(help="The run's folder.", show_default="runs/NAME")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the folder's checkpoint.")] = False,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as ppo.epochs=4.")
+    ] = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train a policy, play it against the baselines and write report.html."""
+    from tron_env._errors import missing_extra
+    from tron_env._settings import parse_settings
+
+    settings = parse_settings(overrides or [])
+    try:
+        import tron_train
+        from tron_app._report import write_report
+    except ModuleNotFoundError as error:
+        raise missing_extra("train", error) from None
+    try:
+        with output.progress_bar() as show:
+            result = tron_train.train(config, out, resume=resume, overrides=settings, progress=show)
+    except KeyboardInterrupt:
+        output.say("Stopped. The same command with --resume goes on from the last checkpoint.")
+        raise
+    report = write_report(result)
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        output.print_evaluation(result.evaluation)
+    output.say(f"Report: {report}")
+
+
+@app.command("eval")
+def evaluate(
+    agents: Annotated[list[str], Argument(help="Specs, run folders or checkpoints.")],
+    against: Annotated[
+        list[str] | None, Option(help="An opponent.", show_default="the ladder")
+    ] = None,
+    game: shared.Game = None,
+    maps: shared.Maps = None,
+    players: shared.Players = None,
+    option: shared.GameOptions = None,
+    games: shared.Games = None,
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Score agents against the ladder. Several agents also get a row across them, as for seeds."""
+    import tron_agents
+    from tron_app._across import print_evaluations
+
+    options, results = shared.game_options(maps, players, option), []
+    for spec in agents:  # A mistake in the last should not show only after the first has played.
+        tron_agents.make(spec)
+    with output.progress_bar() as show:
+        for spec in agents:
+            result = tron_agents.evaluate(
+                spec,
+                against or None,
+                game=game,
+                games=games,
+                seed=seed,
+                workers=workers,
+                progress=functools.partial(show, spec),
+                **options,
+            )
+            results.append(result)
+            game, options["players"] = result.facts["game"], result.facts["players"]
+    print_evaluations(results, as_json)
+
+
+@app.command()
+def match(
+    agents: Annotated[list[str], Argument(help="Two to four specs. The last fills spare seats.")],
+    game: shared.Game = None,
+    maps: shared.Maps = None,
+    players: shared.Players = None,
+    option: shared.GameOptions = None,
+    games: shared.Games = None,
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Play agents against each other, with every opening from every seat."""
+    import tron_agents
+
+    options = shared.game_options(maps, players, option)
+    with output.progress_bar() as show:
+        progress = functools.partial(show, "playing")
+        result = tron_agents.match(
+            *agents, game=game, games=games, seed=seed, workers=workers, progress=progress, **options
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        title = f"{result.games:,} games ({output.setting(result.facts)})"
+        output.print_scores(title, "Agent", result.agents)
+
+
+@app.command("agents")
+def list_agents(as_json: shared.Json = False) -> None:
+    """List the agents and their settings."""
+    from tron_agents._specs import catalogue
+
+    entries = catalogue()
+    if as_json:
+        output.print_json({"agents": [entry._asdict() for entry in entries]})
+    else:
+        rows = [(entry.name, entry.summary, ", ".join(entry.settings)) for entry in entries]
+        output.print_table("A spec is NAME or NAME:key=value,...", ("Name", "Agent", "Settings"), rows)
+
+
+def main() -> None:
+    try:
+        app()
+    except ValueError as error:
+        from tron_env import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        output.say(f"error: {error}")
+        sys.exit(2)

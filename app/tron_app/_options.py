@@ -1,0 +1,37 @@
+"""The options that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+Game = Annotated[
+    str | None, Option(help="tron or codingame.", show_default="tron, or a trained agent's own")
+]
+Maps = Annotated[str | None, Option(help="A map file, a folder, room:WxH, open:WxH or generated.")]
+Players = Annotated[int | None, Option(help="The number of seats, 2 to 4.")]
+GameOptions = Annotated[
+    list[str] | None, Option("--option", metavar="KEY=VALUE", help="An option of the game.")
+]
+Games = Annotated[
+    int | None,
+    Option(
+        help="Games for each pairing, rounded up to whole rotations of the seats.",
+        show_default="about 100, and every map",
+    ),
+]
+Seed = Annotated[int, Option(help="Decides the openings and the agents' random choices.")]
+Workers = Annotated[
+    int | None, Option(help="Processes that play.", show_default="every core, for long matches")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+
+
+def game_options(maps: str | None, players: int | None, pairs: list[str] | None) -> dict[str, Any]:
+    from tron_env import InputError
+    from tron_env._settings import parse_settings
+
+    options = parse_settings(pairs or [])
+    for key in options.keys() & {"game", "games", "seed", "workers", "against", "progress", "suite"}:
+        raise InputError(f"--option {key}: not an option of the game; see --help")
+    flags = {"map": maps, "players": players}
+    return {**options, **{key: value for key, value in flags.items() if value is not None}}

@@ -1,0 +1,98 @@
+"""Tables and JSON on stdout, and progress on stderr. Users' text is never read as markup."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from tron_agents import Evaluation, Score
+
+_PIPE_WIDTH = 200
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def say(message: str) -> None:
+    _console(stderr=True).print(message, soft_wrap=True)
+
+
+def print_json(data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, default=str))
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    _console().print(title, table, soft_wrap=False)
+
+
+def with_interval(value: float, interval: Sequence[float]) -> tuple[str, str]:
+    return f"{value:.3f}", f"{interval[0]:.3f} to {interval[1]:.3f}"
+
+
+def setting(facts: Mapping[str, Any]) -> str:
+    maps = facts["maps"][0] if len(facts["maps"]) == 1 else f"{len(facts['maps'])} maps"
+    where = maps if facts["suite"] is None else f"suite v{facts['suite']}"
+    return f"{facts['game']}, {facts['players']} players, {where}"
+
+
+def print_scores(title: str, first_column: str, scores: Sequence["Score"]) -> None:
+    columns = first_column, "Score", "95% interval", "Wins", "Draws", "Losses", "Faults"
+    rows = [
+        (s.name, *with_interval(s.score, s.ci95), s.wins, s.draws, s.losses, s.faults)
+        for s in scores
+    ]
+    print_table(title, columns, rows)
+    for error in dict.fromkeys(error for score in scores for error in score.errors):
+        say(f"fault: {error}")
+
+
+def print_evaluation(result: "Evaluation") -> None:
+    title = f"{result.agent}: {result.games:,} games against each ({setting(result.facts)})"
+    print_scores(title, "Against", result.opponents)
+    for opponent, faults in zip(result.opponents, result.opponent_faults, strict=True):
+        if faults:
+            say(f"warning: {opponent.name} lost {faults} games by its own faults")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[..., None]]:
+    """Yields `show(task, done, total, scores)`. In a log it writes a line for each tenth."""
+    console = _console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    live = console.is_terminal
+    bar = Progress(*columns, console=console, transient=True, disable=not live, redirect_stdout=False)
+    line, shown = bar.add_task("starting", total=None, note=""), ("", 0)
+
+    def show(task: str, done: int, total: int, scores: Mapping[str, float] | None = None) -> None:
+        nonlocal shown
+        note = "  ".join(f"{name} {score:.2f}" for name, score in (scores or {}).items())
+        if task != shown[0]:
+            bar.reset(line, completed=done)
+        bar.update(line, description=task, completed=done, total=total, note=note)
+        before, shown = shown, (task, 10 * done // total)
+        if not live and shown != before:
+            say(f"{task} {min(1, done / total):4.0%}  {note}".rstrip())
+
+    with bar:
+        yield show

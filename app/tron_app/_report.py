@@ -1,0 +1,50 @@
+"""A run's `report.html`: one file that needs nothing else."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from tron_agents import Replay
+from tron_app import _charts
+from tron_app._output import setting
+from tron_env._drawing import SEAT_COLOURS
+from tron_env._files import write_atomically
+from tron_train._run import Result
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+def _game(replay: Replay) -> dict[str, Any]:
+    end = replay.end
+    seats = zip(SEAT_COLOURS, replay.agents, end.returns, strict=False)
+    return {"picture": Markup(end._draw().svg()), "seats": list(seats), "steps": len(replay.moves)}
+
+
+def write_report(result: Result) -> Path:
+    groups: dict[str, dict[str, list[tuple[float, float]]]] = {
+        "score": defaultdict(list),
+        "train": defaultdict(list),
+    }
+    for row in result.history:
+        for key, value in row.items():
+            group, _, name = key.partition("/")
+            if group in groups:
+                groups[group][name].append((row["samples"], value))
+    page = _PAGES.get_template("report.html").render(
+        run=result,
+        setting=setting(result.evaluation.facts),
+        bars=Markup(_charts.bars(result.evaluation.opponents)),
+        progress=Markup(_charts.curves(groups["score"], scores=True) if groups["score"] else ""),
+        curves={k: Markup(_charts.curves({k: points})) for k, points in groups["train"].items()},
+        games=list(map(_game, result.evaluation.replays)),
+        config=json.dumps(result.config, indent=2),
+    )
+    path = result.folder / "report.html"
+    write_atomically(path, page.encode())
+    return path
