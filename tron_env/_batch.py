@@ -85,7 +85,7 @@ class BatchEnv:
                 f"{MAX_BYTES >> 30}; use at most {MAX_BYTES // each:,} games"
             )
         self._shape = (count, players, *(view.shape if size else (0,)))
-        self._out = (
+        self._out: _stepping.Outputs = (
             np.zeros((count, players, size), view.dtype),
             np.ones((count, players, int(self.action_space.n)), bool),
             np.zeros((count, players), bool),
@@ -192,7 +192,7 @@ class BatchEnv:
 
     def _fit(self, positions: Sequence[Position] | Position, chosen: Array) -> Array:
         """The states for the `chosen` games."""
-        wanted = np.flatnonzero(chosen)
+        wanted = np.flatnonzero(chosen).tolist()
         if isinstance(positions, Position):
             positions = [positions] * len(wanted)
         if not isinstance(positions, Sequence) or len(positions) not in (len(chosen), len(wanted)):

@@ -28,7 +28,8 @@ class Rect:
 
     def svg(self) -> str:
         size = f'width="{self.width:g}" height="{self.height:g}"'
-        return f'<rect x="{self.x:g}" y="{self.y:g}" {size} fill="{self.colour}"/>'
+        paint = f'fill="{self.colour}" shape-rendering="crispEdges"'
+        return f'<rect x="{self.x:g}" y="{self.y:g}" {size} {paint}/>'
 
 
 @dataclass(frozen=True)

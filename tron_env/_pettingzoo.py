@@ -65,7 +65,7 @@ class _OneGame:
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> Discrete:  # type: ignore[type-arg]
+    def action_space(self, agent: str) -> "Discrete[Any]":
         return self.action_spaces[agent]
 
     @property

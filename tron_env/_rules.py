@@ -64,7 +64,7 @@ def place_last(state: Record, seats: int) -> None:
 def next_seat(state: Record, seat: int) -> int:
     """The first playing seat after `seat`, going round. Some seat must be playing."""
     later = state.playing >> (seat + 1) << (seat + 1)
-    return lowest_bit(later if later else state.playing)  # type: ignore[no-any-return]
+    return lowest_bit(later if later else state.playing)
 
 
 # Every game defines these.
@@ -157,7 +157,7 @@ def encode(view: Record, state: Record, seat: int, action: int) -> int:
 def random_choice(state: Record, seat: int, stream: Record) -> int:
     """One of `choices`, uniformly."""
     listed = scratch(MAX_CHOICES, np.int16)
-    return listed[draw(stream, choices(state, seat, listed))] + 0  # type: ignore[no-any-return]
+    return listed[draw(stream, choices(state, seat, listed))] + 0
 
 
 @hook

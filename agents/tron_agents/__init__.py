@@ -6,6 +6,8 @@ from tron_agents._arena.scores import Score
 from tron_agents._function import from_function
 from tron_agents._replay import Replay
 from tron_agents._specs import make
+from tron_agents._tron.regions import articulation_vertices, chambers, components, voronoi
+from tron_agents._tron.solver import solve
 from tron_env._heuristic import heuristic
 
 __all__ = [
@@ -16,9 +18,14 @@ __all__ = [
     "MatchResult",
     "Replay",
     "Score",
+    "articulation_vertices",
+    "chambers",
+    "components",
     "evaluate",
     "from_function",
     "heuristic",
     "make",
     "match",
+    "solve",
+    "voronoi",
 ]

@@ -83,6 +83,9 @@ class Agent:
     def on_end(self, position: Position) -> None:
         """The game is over, or is being left in this position."""
 
+    def _check(self, position: Position) -> None:
+        """Refuse a kind of game that this agent cannot play, before it is counted as a loss."""
+
     def _act_for(self, env: BatchEnv, pairs: Array) -> Array:
         """[B] actions in the env's mode for the (game, seat) in `pairs` [B, 2]."""
         chosen = [checked_action(self, env.position(i), seat) for i, seat in pairs.tolist()]

@@ -11,7 +11,7 @@ from tron_env._jit import Array, Record, inline, now, record
 MAX_MS = 3_600_000
 MAX_NODES = 10**12
 MAX_DEPTH = 100
-MAX_TABLE_MB = 4096
+TABLE_MB, MAX_TABLE_MB = 16, 4096
 # A timed search stops early enough for its answer to arrive in time.
 _RESERVE_SHARE, _RESERVE_SECONDS = 0.05, 2e-4
 
@@ -67,7 +67,7 @@ class Searching(Analysing):
         ms: float | None = None,
         nodes: int | None = None,
         depth: int | None = None,
-        table_mb: int = 16,
+        table_mb: int = TABLE_MB,
         seed: int | None = None,
     ) -> None:
         super().__init__(seed)

@@ -80,7 +80,9 @@ class Compiled(Batched):
         report = np.zeros(1, report_dtype(len(game.action_names)))
         return self._think(game, states, pairs, noise, report)
 
-    def _think(self, game: Game, states: Array, pairs: Array, noise: Array, reports: Array) -> Array:
+    def _think(
+        self, game: Game, states: Array, pairs: Array, noise: Array, reports: Array
+    ) -> Array:
         if game.name not in self._equipment:
             if self.games and game.name not in self.games:
                 raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")

@@ -61,7 +61,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return seen[0], {"action_mask": masks[0], "seat": self._batch.seats.item()}
 
 
-class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
+class VectorEnv(gymnasium.vector.VectorEnv):
     """The same, step for step, as `SyncVectorEnv` over `SingleEnv`, in any autoreset mode."""
 
     metadata = {**_render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012

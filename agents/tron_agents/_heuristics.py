@@ -22,10 +22,8 @@ def as_value(score: float) -> float:
 
 
 def settings_of(kind: type) -> list[str]:
-    """The keyword arguments of an agent's class and of its bases."""
-    signatures = [inspect.signature(base).parameters.values() for base in kind.__mro__[:-1]]
-    names = [p.name for parameters in signatures for p in parameters if p.kind != p.VAR_KEYWORD]
-    return list(dict.fromkeys(names))
+    """The named arguments of an agent's class."""
+    return [p.name for p in inspect.signature(kind).parameters.values() if p.kind != p.VAR_KEYWORD]
 
 
 class Choice:

@@ -92,7 +92,9 @@ class LearnerBatch:
     def _play_on(self, games: Array, reward: Array) -> None:
         """Let the opponents move until each learner is active or out."""
         states = self.env._states
-        while (waiting := games & ((states["playing"] ^ states["active"]) >> self.seats & 1 > 0)).any():
+        while (
+            waiting := games & ((states["playing"] ^ states["active"]) >> self.seats & 1 > 0)
+        ).any():
             joint = np.zeros_like(self._table.seating)
             self._table.act(joint, waiting)
             reward += self._table.step(joint, waiting).reward[self._games, self.seats]

@@ -20,7 +20,9 @@ class Replay:
         yield position
         for step in self.moves:
             moves = dict(zip(position.active, step, strict=True))
-            legal = {seat: a for seat, a in moves.items() if a != FORFEIT and a in position.legal(seat)}
+            legal = {
+                seat: a for seat, a in moves.items() if a != FORFEIT and a in position.legal(seat)
+            }
             if len(legal) < len(moves):
                 position = position.forfeit(*moves.keys() - legal.keys())
             if legal and not position.over:

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tron_agents._agent import Agent
+from tron_agents._external import External
 from tron_agents._heuristics import settings_of
 from tron_agents._simple import Greedy, Random
 from tron_agents._tron.alphabeta import AlphaBeta, Territory
-from tron_agents._tron.simple import Chaser, Hugger
+from tron_agents._tron.rules_bot import Rules
+from tron_agents._tron.simple import GAMES, Chaser, Hugger
 from tron_agents._uct import Uct
 from tron_agents._user_code import describe, load_module, only
 from tron_env import InputError
@@ -24,11 +26,20 @@ BUILT_IN: dict[str, type[Agent]] = {
     "hugger": Hugger,
     "chaser": Chaser,
     "greedy": Greedy,
+    "rules": Rules,
     "territory": Territory,
     "alphabeta": AlphaBeta,
     "uct": Uct,
 }
-ALIASES = {"mcts": "uct"}
+# These never change: a signature test pins their play, so that scores against them compare.
+LEVELS = {
+    "beginner": "hugger",
+    "novice": "greedy",
+    "intermediate": "territory:nodes=1000",
+    "expert": "alphabeta:nodes=3000",
+    "champion": "alphabeta:nodes=50000",
+}
+ALIASES = {"mcts": "uct", **LEVELS}
 
 Spec = str | os.PathLike[str] | Agent
 
@@ -52,8 +63,8 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
 
 
 def ladder(game: str) -> list[str]:
-    """The baselines that play a game, weakest first."""
-    return [name for name, kind in BUILT_IN.items() if game in (kind.games or [game])]
+    """The baselines of `evaluate`, weakest first."""
+    return ["random", *LEVELS] if game in GAMES else ["random", "greedy", "uct"]
 
 
 class Entry(NamedTuple):
@@ -66,10 +77,14 @@ def catalogue() -> list[Entry]:
     """What a spec can name."""
     summaries = {name: inspect.getdoc(kind) or "" for name, kind in BUILT_IN.items()}
     return [
-        *(Entry(k, summaries[k].splitlines()[0], settings_of(kind)) for k, kind in BUILT_IN.items()),
-        *(Entry(alias, f"The same as {spec}", []) for alias, spec in ALIASES.items()),
+        *(
+            Entry(k, summaries[k].splitlines()[0], settings_of(kind))
+            for k, kind in BUILT_IN.items()
+        ),
+        *(Entry(alias, f"The same as {spec}.", []) for alias, spec in ALIASES.items()),
         Entry("PATH", "The policy in a run folder or checkpoint.", ["temperature", "seed"]),
         Entry("py:FILE.py", "The Agent in that file; or py:FILE.py:factory,key=value", []),
+        Entry("exec:COMMAND", "A program that speaks the 2010 or CodinGame protocol.", []),
     ]
 
 
@@ -77,9 +92,11 @@ def _build(text: str, seed: int | None) -> Agent:
     head, _, rest = text.partition(":")
     if head == "py":
         return _from_python(rest)
-    name = ALIASES.get(head.strip().lower(), head.strip().lower())
+    if head == "exec":
+        return External(rest)
+    name, _, preset = ALIASES.get(head.strip().lower(), head.strip().lower()).partition(":")
     if name in BUILT_IN:
-        return _built_in(BUILT_IN[name], {"seed": seed, **_settings(rest)})
+        return _built_in(BUILT_IN[name], {"seed": seed, **_settings(preset), **_settings(rest)})
     path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")  # noqa: PTH110
     if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes overlong names
         (loader,) = entry_points(group="tron_env.checkpoints", name="torch")
@@ -91,7 +108,7 @@ def _build(text: str, seed: int | None) -> Agent:
     known = [*BUILT_IN, *ALIASES]
     raise InputError(
         f"unknown agent {text!r}, and no such run folder or checkpoint: {nearest(head, known)}"
-        f"Known: {', '.join(known)}, py:FILE"
+        f"Known: {', '.join(known)}, py:FILE, exec:COMMAND"
     )
 
 

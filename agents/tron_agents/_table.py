@@ -119,7 +119,9 @@ class Table:
                 return int(to_view(env._game, env._view, env._states, pair, np.array([action]))[0])
         return FORFEIT
 
-    def _guarded(self, place: tuple[int, int], call: Callable[..., object], *args: object) -> object:
+    def _guarded(
+        self, place: tuple[int, int], call: Callable[..., object], *args: object
+    ) -> object:
         try:
             return call(*args)
         except (Exception, SystemExit) as error:

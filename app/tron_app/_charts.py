@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from tron_agents import Score
 from tron_env._drawing import SEAT_COLOURS
 
 _INK = "#7d8590"  # readable on a light page and on a dark one
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "text.parse_math": False,  # names stay text
     "font.size": 10,

@@ -1,6 +1,10 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import contextlib
+import dataclasses
 import functools
+import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -67,6 +71,8 @@ def evaluate(
     games: shared.Games = None,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
+    move_ms: shared.MoveMs = None,
+    first_move_ms: shared.FirstMoveMs = None,
     as_json: shared.Json = False,
 ) -> None:
     """Score agents against the ladder. Several agents also get a row across them, as for seeds."""
@@ -84,6 +90,8 @@ def evaluate(
                 game=game,
                 games=games,
                 seed=seed,
+                move_ms=move_ms,
+                first_move_ms=first_move_ms,
                 workers=workers,
                 progress=functools.partial(show, spec),
                 **options,
@@ -103,6 +111,8 @@ def match(
     games: shared.Games = None,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
+    move_ms: shared.MoveMs = None,
+    first_move_ms: shared.FirstMoveMs = None,
     as_json: shared.Json = False,
 ) -> None:
     """Play agents against each other, with every opening from every seat."""
@@ -112,13 +122,60 @@ def match(
     with output.progress_bar() as show:
         progress = functools.partial(show, "playing")
         result = tron_agents.match(
-            *agents, game=game, games=games, seed=seed, workers=workers, progress=progress, **options
+            *agents,
+            game=game,
+            games=games,
+            seed=seed,
+            move_ms=move_ms,
+            first_move_ms=first_move_ms,
+            workers=workers,
+            progress=progress,
+            **options,
         )
     if as_json:
         output.print_json(result.to_dict())
     else:
         title = f"{result.games:,} games ({output.setting(result.facts)})"
         output.print_scores(title, "Agent", result.agents)
+
+
+@app.command()
+def bot(
+    spec: Annotated[str, Argument(help="The agent, such as alphabeta:ms=900.")],
+    protocol: Annotated[str, Option(help="2010 or codingame.")] = "2010",
+    seed: Annotated[int, Option(help="Decides the agent's random choices.")] = 0,
+) -> None:
+    """Play one game as a contest entry, on stdin and stdout."""
+    for library in ("OMP", "OPENBLAS", "MKL"):  # Contests allow one thread.
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    import tron_agents
+    from tron_agents._external import answers
+
+    referee = sys.stdout
+    lines = (line.decode(errors="replace") for line in iter(sys.stdin.buffer.readline, b""))
+    with contextlib.redirect_stdout(sys.stderr):  # What an agent prints is no answer.
+        for answer in answers(tron_agents.make(spec, seed), protocol, lines, seed):
+            print(answer, file=referee, flush=True)
+            gc.freeze()  # Collecting all that numba loaded would take longer than a move.
+
+
+@app.command()
+def solve(
+    map_file: Annotated[Path, Argument(metavar="MAP", help="A map file.")],
+    ms: Annotated[float, Option(help="How long to search.")] = 1000,
+    as_json: shared.Json = False,
+) -> None:
+    """Find player 1's longest path, with every other player standing still."""
+    import tron_agents
+    import tron_env
+
+    position = tron_env.new_position(map=tron_env.Map.load(map_file), starts="map")
+    solution = tron_agents.solve(position, ms=ms)
+    if as_json:
+        output.print_json({**dataclasses.asdict(solution), "length": len(solution.moves)})
+    else:
+        verdict = "proven the longest" if solution.proven else "the longest found, not proven"
+        print(f"{len(solution.moves)} moves, {verdict}\n{solution.moves}")
 
 
 @app.command("agents")
@@ -131,7 +188,9 @@ def list_agents(as_json: shared.Json = False) -> None:
         output.print_json({"agents": [entry._asdict() for entry in entries]})
     else:
         rows = [(entry.name, entry.summary, ", ".join(entry.settings)) for entry in entries]
-        output.print_table("A spec is NAME or NAME:key=value,...", ("Name", "Agent", "Settings"), rows)
+        output.print_table(
+            "A spec is NAME or NAME:key=value,...", ("Name", "Agent", "Settings"), rows
+        )
 
 
 def main() -> None:

@@ -23,7 +23,20 @@ Seed = Annotated[int, Option(help="Decides the openings and the agents' random c
 Workers = Annotated[
     int | None, Option(help="Processes that play.", show_default="every core, for long matches")
 ]
+MoveMs = Annotated[
+    float | None,
+    Option(help="The limit for a move of an exec: bot.", show_default="its protocol's"),
+]
+FirstMoveMs = Annotated[
+    float | None, Option(help="The same for its first, launch included.", show_default=False)
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+_NOT_OF_THE_GAME = {"game", "games", "seed", "workers", "move_ms", "first_move_ms"} | {
+    "agent",
+    "against",
+    "progress",
+    "suite",
+}
 
 
 def game_options(maps: str | None, players: int | None, pairs: list[str] | None) -> dict[str, Any]:
@@ -31,7 +44,7 @@ def game_options(maps: str | None, players: int | None, pairs: list[str] | None)
     from tron_env._settings import parse_settings
 
     options = parse_settings(pairs or [])
-    for key in options.keys() & {"game", "games", "seed", "workers", "against", "progress", "suite"}:
+    for key in options.keys() & _NOT_OF_THE_GAME:
         raise InputError(f"--option {key}: not an option of the game; see --help")
     flags = {"map": maps, "players": players}
     return {**options, **{key: value for key, value in flags.items() if value is not None}}

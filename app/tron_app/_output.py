@@ -81,7 +81,9 @@ def progress_bar() -> Iterator[Callable[..., None]]:
         TextColumn("{task.fields[note]}", markup=False),
     )
     live = console.is_terminal
-    bar = Progress(*columns, console=console, transient=True, disable=not live, redirect_stdout=False)
+    bar = Progress(
+        *columns, console=console, transient=True, disable=not live, redirect_stdout=False
+    )
     line, shown = bar.add_task("starting", total=None, note=""), ("", 0)
 
     def show(task: str, done: int, total: int, scores: Mapping[str, float] | None = None) -> None:

@@ -111,7 +111,9 @@ def _keys(model: type[BaseModel]) -> list[str]:
 def shipped() -> dict[str, Path]:
     """The wheel has the recipes inside this package, and a checkout has them at its root."""
     package = Path(__file__).parent
-    folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    folder = (
+        package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    )
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 

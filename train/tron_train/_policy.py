@@ -30,7 +30,11 @@ class Policy(Batched):
         self._network, self._needs = network, needs
         self._temperature = real("temperature", temperature, 0, 100)
         example = Position.from_text(needs.example)
-        self._home, self._like, self._view = (needs.game, example.players), example._state, needs.view()
+        self._home, self._like, self._view = (
+            (needs.game, example.players),
+            example._state,
+            needs.view(),
+        )
 
     @torch.no_grad()
     def _decide(self, game: Game, states: Array, pairs: Array, noise: Array) -> Array:
@@ -40,7 +44,9 @@ class Policy(Batched):
         seen, masks = (torch.from_numpy(a).to(device) for a in look(game, view, states, pairs))
         log_probs = self._network(seen, masks)[0].cpu().numpy()
         if self._temperature:
-            odds = np.exp((log_probs - log_probs.max(1, keepdims=True)) / self._temperature).cumsum(1)
+            odds = np.exp((log_probs - log_probs.max(1, keepdims=True)) / self._temperature).cumsum(
+                1
+            )
             uniform = (noise & 0xFFFFFFFF) / 2**32
             chosen = (odds > uniform[:, None] * odds[:, -1:]).argmax(1)
         else:
@@ -51,12 +57,18 @@ class Policy(Batched):
         """The states in a size that the network takes."""
         needs = self._needs
         if game.name != needs.game:
-            raise InputError(f"{self.name} was trained for {needs.game}; play that, not {game.name}")
+            raise InputError(
+                f"{self.name} was trained for {needs.game}; play that, not {game.name}"
+            )
         if not self._view.whole_board:
             return states
         if players_of(states) != players_of(self._like):
-            raise InputError(f"{self.name} sees {players_of(self._like)} players; play with as many")
-        if needs.network.kind == "conv" or game.options_like(states[:1]) == game.options_like(self._like):
+            raise InputError(
+                f"{self.name} sees {players_of(self._like)} players; play with as many"
+            )
+        if needs.network.kind == "conv" or game.options_like(states[:1]) == game.options_like(
+            self._like
+        ):
             return states
         try:
             fitted = [game.fit(states[i : i + 1], self._like) for i in range(len(states))]

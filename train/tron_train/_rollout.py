@@ -10,10 +10,11 @@ import tron_agents
 from tron_agents._table import CALLER, Table
 from tron_env import BatchEnv, InputError
 from tron_env._batch import MAX_BYTES
+from tron_env._game import find_game
 from tron_env._jit import Array
 from tron_env._views import look
 from tron_train._advantages import advantages
-from tron_train._config import SELF_PLAY, Config
+from tron_train._config import SELF_PLAY, Config, Env
 from tron_train._networks import PolicyValue
 
 
@@ -31,6 +32,7 @@ class Rollouts:
 
     def __init__(self, config: Config, device: torch.device) -> None:
         self._ppo, self._device, settings = config.ppo, device, config.env
+        find_game(settings.game).check_options(settings.options, list(Env.model_fields))
         self.env = env = BatchEnv(
             config.ppo.num_envs,
             settings.game,
@@ -53,7 +55,9 @@ class Rollouts:
         kind = torch.from_numpy(np.zeros(0, env._view.dtype)).dtype
         if room * env._view.size * kind.itemsize > MAX_BYTES:
             limit = f"{MAX_BYTES >> 30} GiB"
-            raise InputError(f"a rollout would take over {limit}; lower ppo.num_envs or ppo.rollout")
+            raise InputError(
+                f"a rollout would take over {limit}; lower ppo.num_envs or ppo.rollout"
+            )
         self._seen = torch.empty((room, *env._view.shape), dtype=kind, device=device)
 
     def restart(self, seed: int) -> None:

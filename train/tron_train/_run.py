@@ -127,6 +127,8 @@ class _Run:
         logs = SummaryWriter(str(self._folder / "tensorboard"), purge_step=self._samples + 1)
         saved_at, scores = time.monotonic(), dict[str, float]()
         with logs, _deferred_interrupt() as interrupted:
+            if not self._history and config.evaluation.times:
+                scores = self._log(logs, {}, evaluate=True, keep=True)
             while self._samples < config.samples and not interrupted.is_set():
                 scores = self._update(logs) or scores
                 self._progress("training", self._samples, config.samples, scores)
@@ -145,7 +147,9 @@ class _Run:
             lambda done, total: self._progress("evaluating", done, total, {}),
         )
         config = self._config.model_dump(mode="json")
-        result = Result(self._folder, config, self._samples, self._seconds, self._history, evaluation)
+        result = Result(
+            self._folder, config, self._samples, self._seconds, self._history, evaluation
+        )
         write_atomically(self._folder / "results.json", json.dumps(result.to_dict()).encode())
         return result
 
@@ -172,19 +176,25 @@ class _Run:
         seconds = time.monotonic() - began
         self._samples, self._updates = before + samples, self._updates + 1
         self._seconds += seconds
-        row = {f"train/{k}": v for k, v in {**figures, "samples_a_second": samples / seconds}.items()}
+        figures["samples_a_second"] = samples / seconds
 
         def passed_one_of(marks: int) -> bool:
             return self._samples * marks // config.samples > before * marks // config.samples
 
-        scores = {}
-        if passed_one_of(config.evaluation.times):
-            evaluation = self._evaluate(config.evaluation.against, config.evaluation.games)
-            scores = {rival.name: rival.score for rival in evaluation.opponents}
-            row |= {f"score/{name}": score for name, score in scores.items()}
+        due = passed_one_of(config.evaluation.times)
+        return self._log(logs, figures, evaluate=due, keep=due or passed_one_of(_HISTORY_ROWS))
+
+    def _log(
+        self, logs: SummaryWriter, figures: dict[str, float], evaluate: bool, keep: bool
+    ) -> dict[str, float]:
+        plan, scores = self._config.evaluation, {}
+        if evaluate:
+            scores = {s.name: s.score for s in self._evaluate(plan.against, plan.games).opponents}
+        row = {f"train/{name}": value for name, value in figures.items()}
+        row |= {f"score/{name}": score for name, score in scores.items()}
         for name, value in row.items():
             logs.add_scalar(name, value, self._samples)
-        if scores or passed_one_of(_HISTORY_ROWS):
+        if keep:
             self._history.append({"samples": float(self._samples), **row})
         return scores
 
@@ -195,12 +205,21 @@ class _Run:
         agent, env = Policy(self._learner.network, self._needs), self._config.env
         agent.name = str(self._folder)
         return tron_agents.evaluate(
-            agent, against, game=env.game, games=games, suite=False, progress=progress, **env.options
+            agent,
+            against,
+            game=env.game,
+            games=games,
+            suite=False,
+            progress=progress,
+            **env.options,
         )
 
     def _save(self) -> None:
         standing = Standing(
-            samples=self._samples, updates=self._updates, seconds=self._seconds, history=self._history
+            samples=self._samples,
+            updates=self._updates,
+            seconds=self._seconds,
+            history=self._history,
         )
         config = self._config.model_dump(mode="json")
         description = Description(needs=self._needs, config=config, standing=standing)
@@ -209,5 +228,5 @@ class _Run:
             _checkpoint.save(path, description, self._learner.network, self._learner.optimizer)
         except OSError as error:
             raise InputError(
-                f"{path}: {error.strerror}; the last checkpoint is intact, so mend that and --resume"
+                f"{path}: {error.strerror}; the last checkpoint is intact, so mend that and resume"
             ) from None

@@ -63,7 +63,7 @@ def slot(rows: Array, y: int) -> int:
 
 @inline
 def has(rows: Array, x: int, y: int) -> int:
-    return rows[slot(rows, y)] >> x & 1  # type: ignore[no-any-return]
+    return rows[slot(rows, y)] >> x & 1
 
 
 @inline
@@ -196,7 +196,9 @@ def _digest(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
     words = [builder.extract_element(vector, _INDEX(k)) for vector in vectors for k in range(4)]
     salts = np.random.SeedSequence(0).generate_state(len(words), np.uint64).tolist()
     wide = ir.IntType(128)
-    salted = [builder.zext(builder.xor(w, _WORD(s)), wide) for w, s in zip(words, salts, strict=True)]
+    salted = [
+        builder.zext(builder.xor(w, _WORD(s)), wide) for w, s in zip(words, salts, strict=True)
+    ]
     total = functools.reduce(builder.add, map(builder.mul, salted[::2], salted[1::2]))
     return builder.trunc(builder.xor(total, builder.lshr(total, wide(64))), _WORD)
 

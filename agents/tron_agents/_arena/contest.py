@@ -1,5 +1,6 @@
 """A contest: line-ups of agents that all play the same openings, split into jobs."""
 
+import itertools
 import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
@@ -14,10 +15,11 @@ from tron_agents._arena.jobs import cores, map_jobs
 from tron_agents._arena.openings import SUITE_VERSION, fair_setups, openings
 from tron_agents._arena.referee import NO_MOVE, Job, Played
 from tron_agents._arena.scores import Score, score
+from tron_agents._budget import MAX_MS
 from tron_agents._replay import Replay
 from tron_agents._specs import Spec, make
 from tron_env import Position
-from tron_env._errors import whole
+from tron_env._errors import real, whole
 from tron_env._game import find_game
 from tron_env._jit import Array
 from tron_env._random import checked_seed
@@ -40,7 +42,7 @@ class Pairing:
     returns: Array
     seating: Array
     errors: list[tuple[int, str]]  # the agent and what it did
-    replays: list[Replay]  # of the first opening
+    replays: list[Replay]  # the games of one opening
 
     def score_of(self, agent: int, name: str) -> Score:
         errors = [message for culprit, message in self.errors if culprit == agent]
@@ -57,6 +59,7 @@ class Contest:
         games: int | None,
         seed: int,
         options: dict[str, Any],
+        limits: tuple[float | None, float | None],
         suite: bool = False,
     ) -> None:
         self.game, self.seed, self._suite = find_game(game), checked_seed(seed), suite
@@ -65,10 +68,18 @@ class Contest:
         setups = fair_setups(self.game, {**(self.game.suite if suite else {}), **options})
         self.players = players_of(setups[0].state)
         if games is None:  # Enough for every map, and as many on each.
-            games = math.ceil(DEFAULT_GAMES / (len(setups) * self.players)) * len(setups) * self.players
+            games = (
+                math.ceil(DEFAULT_GAMES / (len(setups) * self.players)) * len(setups) * self.players
+            )
         self._count = math.ceil(whole("games", games, 1, MAX_GAMES) / self.players)
         self.games = self._count * self.players  # for each line-up
         self._openings = openings(setups, self._count, None if suite else self.seed)
+        for agent, part in itertools.product(self.agents, self._openings):
+            agent._check(Position(self.game, part.states[:1]))
+        move_ms, first_ms = (
+            None if ms is None else real("a time limit", ms, 1, MAX_MS) for ms in limits
+        )
+        self._limits = move_ms, first_ms
 
     def facts(self) -> dict[str, Any]:
         """What someone needs to know to play the same games."""
@@ -93,9 +104,13 @@ class Contest:
             workers = cores() if seconds > _WORTH_PROCESSES_SECONDS else 1
         workers = whole("workers", workers, 1, MAX_WORKERS)
         specs = self.agents if workers == 1 else self._specs
-        planned = [(k, job) for k, lineup in enumerate(lineups) for job in self._jobs(specs, lineup)]
+        planned = [
+            (k, job) for k, lineup in enumerate(lineups) for job in self._jobs(specs, lineup)
+        ]
         shape = self._count, self.players, self.players
-        pairings = [Pairing(one, np.zeros(shape), np.zeros(shape, np.int16), [], []) for one in lineups]
+        pairings = [
+            Pairing(one, np.zeros(shape), np.zeros(shape, np.int16), [], []) for one in lineups
+        ]
         done = 0
         for index, played in map_jobs(referee.play, [job for _, job in planned], workers):
             self._enter(pairings[planned[index][0]], planned[index][1], played)
@@ -114,7 +129,9 @@ class Contest:
         agents, seats = [specs[k] for k in present], [present.index(k) for k in lineup]
         for part in self._openings:
             for first in range(0, len(part.numbers), size):
-                yield Job(self.game, agents, seats, part[first : first + size], self.seed)
+                yield Job(
+                    self.game, agents, seats, part[first : first + size], self.seed, self._limits
+                )
 
     def _enter(self, pairing: Pairing, job: Job, played: Played) -> None:
         numbers, shape = job.openings.numbers, (-1, self.players, self.players)
@@ -124,9 +141,14 @@ class Contest:
         pairing.errors.extend((seating[place], text) for place, text in played.faults.items())
         pairing.errors.sort()
         if numbers[0] == 0:
-            start = Position(self.game, job.openings.states[:1], job.openings.map_name)
-            moves = np.split(played.moves, np.cumsum(played.steps[: self.players]))
-            for i in range(self.players):
-                names = tuple(self.agents[k].name for k in seating[i])
-                steps = tuple(tuple(a for a in step if a != NO_MOVE) for step in moves[i].tolist())
-                pairing.replays.append(Replay(start, names, int(job.seeds()[i]), steps))
+            pairing.replays.extend(self._longest_opening(job, played, seating))
+
+    def _longest_opening(self, job: Job, played: Played, seating: Array) -> Iterator[Replay]:
+        k = int(played.steps[:: self.players].argmax())
+        start = Position(self.game, job.openings.states[k : k + 1], job.openings.map_name)
+        ends = np.cumsum(played.steps)
+        for i in range(k * self.players, (k + 1) * self.players):
+            names = tuple(self.agents[agent].name for agent in seating[i])
+            moves = played.moves[ends[i] - played.steps[i] : ends[i]].tolist()
+            steps = tuple(tuple(action for action in step if action != NO_MOVE) for step in moves)
+            yield Replay(start, names, int(job.seeds()[i]), steps)

@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing.connection import wait
 from typing import TypeVar
 
+from tron_agents._process import kill_descendants
 from tron_env import InputError
 
 J = TypeVar("J")
@@ -20,7 +21,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_jobs(function: Callable[[J], R], jobs: Sequence[J], workers: int) -> Iterator[tuple[int, R]]:
+def map_jobs(
+    function: Callable[[J], R], jobs: Sequence[J], workers: int
+) -> Iterator[tuple[int, R]]:
     """Yield (index, result) for each job as it ends."""
     if min(workers, len(jobs)) <= 1:
         yield from enumerate(map(function, jobs))
@@ -48,6 +51,7 @@ def _become_worker() -> None:
     """Use one core, leave Ctrl-C to the parent, and end when the parent does."""
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _end)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -55,4 +59,9 @@ def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     wait([parent.sentinel])
+    _end()
+
+
+def _end(*_: object) -> None:
+    kill_descendants(os.getpid())
     os._exit(1)

@@ -16,7 +16,7 @@ from tron_env._rules import MAX_SEATS
 class MatchResult:
     games: int
     agents: tuple[Score, ...]  # in the order given
-    replays: tuple[Replay, ...]  # the games of the first opening
+    replays: tuple[Replay, ...]  # the games of one opening, a long one
     facts: dict[str, Any]  # versions, game, maps and seed
 
     def to_dict(self) -> dict[str, Any]:
@@ -43,6 +43,8 @@ def match(
     game: str | None = None,
     games: int | None = None,
     seed: int = 0,
+    move_ms: float | None = None,
+    first_move_ms: float | None = None,
     workers: int | None = 1,
     progress: Progress | None = None,
     **options: Any,
@@ -50,14 +52,17 @@ def match(
     """Play every opening once from each rotation of the seats. `options` are the game's own.
 
     With more `players` than agents, the last agent takes the spare seats. `games` is rounded up to
-    whole rotations; by default it is about 100, and covers every map.
+    whole rotations; by default it is about 100, and covers every map. `move_ms` and
+    `first_move_ms` are the limits for `exec:` agents, by default their protocol's.
     """
     if not 2 <= len(agents) <= MAX_SEATS:
         raise InputError(f"a match takes 2 to {MAX_SEATS} agents, not {len(agents)}")
     game, options = _setting(agents, game, {"players": len(agents)} if agents[2:] else {}, options)
-    contest = Contest(agents, game, games, seed, options)
+    contest = Contest(agents, game, games, seed, options, (move_ms, first_move_ms))
     if contest.players < len(agents):
-        raise InputError(f"{len(agents)} agents do not fit in {contest.players} seats; raise players")
+        raise InputError(
+            f"{len(agents)} agents do not fit in {contest.players} seats; raise players"
+        )
     lineup = [min(seat, len(agents) - 1) for seat in range(contest.players)]
     (pairing,) = contest.play([lineup], workers, progress)
     scores = [pairing.score_of(k, agent.name) for k, agent in enumerate(contest.agents)]
@@ -72,6 +77,8 @@ def evaluate(
     games: int | None = None,
     seed: int = 0,
     suite: bool = True,
+    move_ms: float | None = None,
+    first_move_ms: float | None = None,
     workers: int | None = 1,
     progress: Progress | None = None,
     **options: Any,
@@ -87,7 +94,9 @@ def evaluate(
     if not opponents:
         raise InputError("`against` is empty; name an opponent, or leave it out for the ladder")
     suite = suite and options.keys() <= {"players"}
-    contest = Contest([agent, *opponents], game, games, seed, options, suite)
+    contest = Contest(
+        [agent, *opponents], game, games, seed, options, (move_ms, first_move_ms), suite
+    )
     lineups = [[0, *[k] * (contest.players - 1)] for k in range(1, len(contest.agents))]
     pairings = contest.play(lineups, workers, progress)
     return Evaluation(

@@ -30,9 +30,15 @@ class Openings:
 
 @kernel
 def _open(
-    sources: Array, seed: int, numbers: Array, rounds: Array, streams: Array, states: Array, keys: Array
+    sources: Array,
+    seed: int,
+    numbers: Array,
+    rounds: Array,
+    streams: Array,
+    states: Array,
+    keys: Array,
 ) -> None:
-    """Make opening `numbers[k]` with `rounds[k]` of random play. Its key is 0 if a seat went out."""
+    """Make opening `numbers[k]` by `rounds[k]` of random play. Its key is 0 if a seat went out."""
     for k in range(len(numbers)):
         state, stream = states[k], streams[0]
         stream.counter = mix(mix(mix(seed) + numbers[k]) + rounds[k])
@@ -74,4 +80,6 @@ def openings(setups: list[Setup], count: int, seed: int | None) -> list[Openings
     """`count` openings that take the maps in turn. With no seed they are the suite's."""
     seed = _SUITE_SEED if seed is None else seed
     shares = [np.arange(first, count, len(setups)) for first in range(min(count, len(setups)))]
-    return [_on_one_map(setup, seed, numbers) for setup, numbers in zip(setups, shares, strict=False)]
+    return [
+        _on_one_map(setup, seed, numbers) for setup, numbers in zip(setups, shares, strict=False)
+    ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tron_agents._arena.openings import Openings
+from tron_agents._external import External
 from tron_agents._specs import Spec, make
 from tron_agents._table import Table, is_shared
 from tron_env import BatchEnv
@@ -25,6 +26,7 @@ class Job:
     lineup: Sequence[int]  # for each seat in the first rotation, one of `agents`
     openings: Openings
     seed: int
+    limits: tuple[float | None, float | None]  # for programs: ms a move, and for the first
 
     def seating(self) -> Array:
         """[G, P] indices of `agents`, for the G = K x P games."""
@@ -34,8 +36,10 @@ class Job:
     def seeds(self) -> Array:
         """[G] They depend on the opening alone, so how a match is split into jobs does not show."""
         players = len(self.lineup)
-        first = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0]) % (MAX_SEED // 2)
-        return first + (self.openings.numbers[:, None] * players + np.arange(players)).ravel()
+        first = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0]) % (
+            MAX_SEED // 2
+        )
+        return np.ravel(first + self.openings.numbers[:, None] * players + np.arange(players))
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Played:
 
 def play(job: Job) -> Played:
     agents = [make(spec) for spec in job.agents]
+    agents = [a.with_limits(*job.limits) if isinstance(a, External) else a for a in agents]
     states = np.repeat(job.openings.states, len(job.lineup))
     seating, seeds, like = job.seating(), job.seeds(), job.game.options_like(states[:1])
     # Agents that get a copy for each game may be processes, so their games go one at a time.

@@ -1,18 +1,19 @@
 """`alphabeta` and `territory`: Tron's search, each with its own evaluation and endgame."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tron_agents._budget import MAX_DEPTH, Searching, open_budget, spend
+from tron_agents._budget import MAX_DEPTH, TABLE_MB, Searching, open_budget, spend
 from tron_agents._compiled import MAX_LINE, bot_record, think
 from tron_agents._heuristics import Choice
 from tron_agents._tron import solver
 from tron_agents._tron.deepening import deepen, nearest_rival
-from tron_agents._tron.evaluation import GAMES
+from tron_agents._tron.evaluation import chambers, floods
 from tron_agents._tron.filling import fill, hugging_order
 from tron_agents._tron.search import HISTORY
-from tron_agents._tron.simple import FAR
+from tron_agents._tron.simple import FAR, GAMES
 from tron_agents._tron.transpositions import NO_MOVE, forget_all
 from tron_env._errors import flag, real
 from tron_env._game import Game
@@ -25,34 +26,17 @@ from tron_env._rules import MAX_SEATS
 _MAX_SWEPT_CELLS = 320  # In a larger area one move's budget goes further on looking ahead.
 
 
-class AlphaBeta(Searching):
-    """Alpha-beta on trees of chambers, with an endgame solver: the strongest baseline."""
-
+class _TronSearch(Searching):
     games = GAMES
-    nodes_in_10_ms = 10_000
-    _endgame, _default_heuristic = "solving agent", "chambers"
+    nodes_in_10_ms = 20_000
+    _endgame: str  # the tag that chooses `_alone`
+    _style: Mapping[str, float] = {}  # values for the bot's fields
 
-    def __init__(
-        self,
-        *,
-        heuristic: Any = None,
-        contempt: float = 0.0,
-        apart: float = 3.0,
-        extend: bool = True,
-        **settings: Any,
-    ) -> None:
-        budget = {k: settings.pop(k) for k in ("ms", "nodes", "depth", "table_mb", "seed") if k in settings}
-        super().__init__(**budget)
-        self._heuristic = Choice(heuristic, settings, type(self))
-        self._style = {
-            "contempt": real("contempt", contempt, -1000, 1000),
-            "apart": real("apart", apart, 0, 1000),
-            "extends": flag("extend", extend),
-            "splits": True,
-        }
+    def _weights(self, game: Game) -> Array:
+        raise NotImplementedError
 
     def _equip(self, game: Game) -> tuple[Array, Any]:
-        weights, number = self._heuristic.weights(game, self._default_heuristic), np.int64
+        weights, number = self._weights(game), np.int64
         bot = bot_record(
             "tron search",
             self._endgame,
@@ -76,14 +60,45 @@ class AlphaBeta(Searching):
         return bot, solver.tables(self._table_bytes)
 
 
-class Territory(AlphaBeta):
+class AlphaBeta(_TronSearch):
+    """Alpha-beta on trees of chambers, with an endgame solver: the strongest baseline."""
+
+    _endgame = "solving agent"
+
+    def __init__(
+        self,
+        *,
+        ms: float | None = None,
+        nodes: int | None = None,
+        depth: int | None = None,
+        table_mb: int = TABLE_MB,
+        seed: int | None = None,
+        heuristic: Any = None,
+        contempt: float = 0.0,
+        apart: float = 3.0,
+        extend: bool = True,
+        **weights: float,
+    ) -> None:
+        super().__init__(ms=ms, nodes=nodes, depth=depth, table_mb=table_mb, seed=seed)
+        self._heuristic = Choice(heuristic, weights, type(self))
+        self._style = {
+            "contempt": real("contempt", contempt, -1000, 1000),
+            "apart": real("apart", apart, 0, 1000),
+            "extends": flag("extend", extend),
+            "splits": True,
+        }
+
+    def _weights(self, game: Game) -> Array:
+        return self._heuristic.weights(game, chambers.name)
+
+
+class Territory(_TronSearch):
     """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010."""
 
-    _endgame, _default_heuristic = "flooding agent", "floods"
+    _endgame = "flooding agent"
 
-    def __init__(self, **budget: Any) -> None:
-        super().__init__(extend=False, **budget)
-        self._style["splits"] = False
+    def _weights(self, game: Game) -> Array:
+        return floods._weights({})
 
 
 @hook
@@ -96,7 +111,7 @@ def _alone(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> i
 def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     moves = open_moves(state, seat)
     if popcount(moves) < 2 and not report.wanted:
-        return lowest_bit(moves) & 3  # type: ignore[no-any-return]
+        return lowest_bit(moves) & 3
     open_budget(bot.budget, solver.stride(state))
     forget_all(bot, memory[0])
     bot.seat, bot.depth, bot.guesses, bot.evaluations = seat, 0, 0, 0
@@ -113,7 +128,7 @@ def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -
 def _solve(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
     if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == MAX_DEPTH:
         solver.longest_path(bot, memory, area, x, y, size)
-        return bot.path[0] + 0  # type: ignore[no-any-return]
+        return bot.path[0] + 0
     best = (hugging_order(area, x, y) & 7) - 1
     for depth in range(1, bot.budget.max_depth + 1):
         _, exact, move = fill(bot, memory[0], area, x, y, depth)

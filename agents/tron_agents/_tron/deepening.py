@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tron_agents._budget import MAX_NODES
 from tron_agents._tron.scoring import INFINITE, value_of
 from tron_agents._tron.search import MAX_PLY, advance, insert, node_key, search
 from tron_agents._tron.simple import distance
@@ -66,6 +67,7 @@ def deepen(bot: Record, table: Array, state: Record, report: Record) -> int:
     bot.history[:], bot.line_length, best = 0, -1, moves[0]
     for rounds in range(1, min(bot.budget.max_depth, MAX_PLY // 2) + 1):
         alpha, guesses, first = -INFINITE, bot.guesses, 0
+        bot.budget.next_look = MAX_NODES if rounds == 1 else 0  # The first round always ends.
         for k in range(count):
             child, move, before = clone(state), moves[k], bot.guesses
             advance(bot, child, 0, move, 0)
@@ -96,4 +98,4 @@ def deepen(bot: Record, table: Array, state: Record, report: Record) -> int:
             break
     if report.wanted:
         _write_line(bot, table, state, best, report)
-    return best  # type: ignore[no-any-return]
+    return best

@@ -1,13 +1,12 @@
 """Tron's heuristics for search. Scores are in cells, from the side of one seat."""
 
 from tron_agents._tron.chambers import fill_bound
+from tron_agents._tron.simple import GAMES
 from tron_env._games.tron.territory import beside, free_cells, heads, links, race
 from tron_env._heuristic import heuristic
 from tron_env._jit import Record, hook, inline, popcount, variant
 from tron_env._jit.bits import Bits, count, nothing
 from tron_env._rules import evaluate
-
-GAMES = ("tron", "codingame")
 
 
 @inline
@@ -38,15 +37,17 @@ def _worth(weights: Record, area: Bits, head: Bits, contested: Bits) -> float:
     if weights.fillable or weights.hurried:
         fillable, hurried = fill_bound(area, head, front)
         worth += weights.fillable * fillable + weights.hurried * hurried
-    return worth  # type: ignore[no-any-return]
+    return worth
 
 
 @inline
-def _chambers(weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits) -> float:
+def _chambers(
+    weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
+) -> float:
     our_head, rivals = heads(state, 1 << seat), state.playing & ~(1 << seat)
     worth = _worth(weights, ours, our_head, theirs | tied)
     if popcount(rivals) > 1:
-        return worth - weights.crowd * count(theirs) / popcount(rivals)  # type: ignore[no-any-return]
+        return worth - weights.crowd * count(theirs) / popcount(rivals)
     return worth - _worth(weights, theirs, heads(state, rivals), ours | tied)
 
 
@@ -61,7 +62,9 @@ def chambers(weights: Record, state: Record, seat: int) -> float:
 
 
 @variant(judge, chambers._tag)
-def _judge(weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits) -> float:
+def _judge(
+    weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
+) -> float:
     return _chambers(weights, state, seat, ours, theirs, tied)
 
 

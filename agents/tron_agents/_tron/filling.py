@@ -29,7 +29,9 @@ def hugging_order(area: Bits, x: int, y: int) -> int:
 
 
 @kernel
-def fill(bot: Record, table: Array, free: Bits, x: int, y: int, depth: int) -> tuple[int, bool, int]:
+def fill(
+    bot: Record, table: Array, free: Bits, x: int, y: int, depth: int
+) -> tuple[int, bool, int]:
     """An upper bound on the longest path from (x, y), tightened by trying `depth` moves.
 
     Also whether it is exact, and the first move of the best line. Results are kept under the hash

@@ -42,7 +42,9 @@ def voronoi(position: Position) -> Array:
 
 
 @inline
-def _explore(state: Record, x: int, y: int, order: Array, low: Array, parent: Array, tried: Array, seen: int) -> int:
+def _explore(
+    state: Record, x: int, y: int, order: Array, low: Array, parent: Array, tried: Array, seen: int
+) -> int:
     """Hopcroft and Tarjan's depth-first search from one cell. Returns the cells seen in all."""
     order[y, x] = low[y, x] = seen
     seen += 1
@@ -68,7 +70,16 @@ def _explore(state: Record, x: int, y: int, order: Array, low: Array, parent: Ar
 
 
 @kernel
-def _search_all(states: Array, order: Array, low: Array, parent: Array, tried: Array, blocks: Array, parts: Array, cells: Array) -> None:
+def _search_all(
+    states: Array,
+    order: Array,
+    low: Array,
+    parent: Array,
+    tried: Array,
+    blocks: Array,
+    parts: Array,
+    cells: Array,
+) -> None:
     """Number each cell's component, and the block that holds the link to its parent."""
     state, seen, block_count, part_count = states[0], 0, 0, 0
     for y in range(state.height):
@@ -113,4 +124,4 @@ def chambers(position: Position) -> Array:
 
 def articulation_vertices(position: Position) -> Array:
     """bool [H, W]: the free cells that would cut their area in two; chambers meet at them."""
-    return chambers(position).sum(axis=0) > 1  # type: ignore[no-any-return]
+    return chambers(position).sum(axis=0) > 1

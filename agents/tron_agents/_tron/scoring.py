@@ -21,14 +21,14 @@ _MAX_GUESS = CERTAIN // 20
 @inline
 def _prospect(state: Record) -> int:
     """The mean return of the places that are still open."""
-    return CERTAIN - CERTAIN * (popcount(state.playing) - 1) // (players_in(state) - 1)  # type: ignore[no-any-return]
+    return CERTAIN - CERTAIN * (popcount(state.playing) - 1) // (players_in(state) - 1)
 
 
 @inline
 def outcome(bot: Record, paid: float, ply: int) -> int:
     """The score of a place that is fixed at `ply`."""
     if paid == 0:
-        return -round(bot.contempt * CELL)  # type: ignore[no-any-return]
+        return -round(bot.contempt * CELL)
     return round(paid * CERTAIN) + (-ply if paid == 1 else ply)
 
 

@@ -1,8 +1,8 @@
 """Alpha-beta for Tron, under both rule sets.
 
 The search is a duel between the searching seat, on even plies, and its nearest rival, on odd ones.
-Any other players move greedily. Under the classic rules the rival is taken to see our move before it
-chooses its own, so a score is what we get against the worst reply. Depth is counted in plies here.
+Any other players move greedily. Under the classic rules the rival sees our move before it chooses
+its own, so a score is what we get against the worst reply. Depth is counted in plies here.
 """
 
 import numpy as np
@@ -31,15 +31,15 @@ HISTORY = (np.int32, (2, 64 * 64 * 4))  # for each side, the cut-offs by cell an
 @inline
 def mover(bot: Record, state: Record, ply: int) -> int:
     if ply & 1 == 0:
-        return bot.seat  # type: ignore[no-any-return]
-    return bot.rival if state.playing >> bot.rival & 1 else next_seat(state, bot.seat)  # type: ignore[no-any-return]
+        return bot.seat
+    return bot.rival if state.playing >> bot.rival & 1 else next_seat(state, bot.seat)
 
 
 @kernel
 def _greedy_move(state: Record, seat: int) -> int:
     moves, best, best_cells = open_moves(state, seat), 0, -1
     if popcount(moves) == 1:
-        return lowest_bit(moves)  # type: ignore[no-any-return]
+        return lowest_bit(moves)
     for move in range(4):
         if moves >> move & 1:
             after = clone(state)
@@ -86,7 +86,7 @@ def node_key(state: Record, ply: int, pending: int) -> int:
 
 @inline
 def _history_slot(state: Record, seat: int, move: int) -> int:
-    return (state.y[seat] << 6 | state.x[seat]) << 2 | move  # type: ignore[no-any-return]
+    return (state.y[seat] << 6 | state.x[seat]) << 2 | move
 
 
 @inline
@@ -121,15 +121,21 @@ def _settled(bot: Record, table: Array, state: Record, ply: int, depth: int) -> 
     if depth > 0 and not duel:
         return INFINITE
     ours, theirs, tied = split(state, bot.seat)
-    if duel and not tied | beside(ours | heads(state, 1 << bot.seat)) & theirs:
-        if not beside(heads(state, ~(1 << bot.seat))) & ours:
-            return apart(bot, table, state, ply, max(0, depth) // 2)
+    if duel and not (tied | beside(ours) & (theirs | heads(state, ~(1 << bot.seat)))):
+        return apart(bot, table, state, ply, depth // 2)
     return INFINITE if depth > 0 else at_horizon(bot, state, ours, theirs, tied)
 
 
 @kernel
 def search(
-    bot: Record, table: Array, state: Record, pending: int, ply: int, depth: int, alpha: int, beta: int
+    bot: Record,
+    table: Array,
+    state: Record,
+    pending: int,
+    ply: int,
+    depth: int,
+    alpha: int,
+    beta: int,
 ) -> int:
     """The score for the side that moves at `ply`, as a fail-soft principal variation search."""
     # 1. The game's end, the budget's, and the horizon.

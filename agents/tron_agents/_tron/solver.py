@@ -60,7 +60,9 @@ def _walk(bot: Record, entries: Array, area: Bits, x: int, y: int, depth: int, p
 
 
 @kernel
-def longest_path(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> tuple[int, bool]:
+def longest_path(
+    bot: Record, memory: Any, area: Bits, x: int, y: int, size: int
+) -> tuple[int, bool]:
     """Put the best path that the budget allows in `bot.path`. Returns its length, and if it is
     proved the longest. Walks that look ever further ahead take turns with ever wider sweeps.
     """

@@ -29,7 +29,7 @@ _RANKS = 1024
 _PARTIAL = record(
     opens=np.int64,
     closes=np.int64,
-    link=np.int32,  # its parent's place in the history x 4, plus the ways that it left the last cell
+    link=np.int32,  # its parent's place in the history x 4, plus how it left the last cell
     skipped=(np.int16, 2),  # cells of the head's colour, and of the other
     has_end=np.int8,  # whether the path's free end is among the swept cells
 )
@@ -52,7 +52,7 @@ Workspace = tuple[Array, Array, Array, Array]
 
 
 def workspace(size: int) -> Workspace:
-    """Within `size` bytes: parents, children, an index of the children, and the history of links."""
+    """Within `size` bytes: parents, children, an index of the children, and a history of links."""
     children = table(_PARTIAL, size // 8)
     parents, index = children[: len(children) // _MOST_CHILDREN].copy(), 2 * len(children)
     history = (size - children.nbytes - parents.nbytes) // 4 - index
@@ -69,7 +69,10 @@ def lay_out(grid: Record, area: Bits, head: Bits, size: int) -> None:
             if cells >> x & 1:
                 left, right, top, bottom = min(left, x), max(right, x), min(top, y), y
     grid.turned = right - left > bottom - top
-    grid.height, grid.width = max(right - left, bottom - top) + 1, min(right - left, bottom - top) + 1
+    grid.height, grid.width = (
+        max(right - left, bottom - top) + 1,
+        min(right - left, bottom - top) + 1,
+    )
     grid.rows[:], grid.cells[:] = 0, 0
     for y in range(top, bottom + 1):
         cells, head_cells = row(area | head, y), row(head, y)
@@ -86,7 +89,7 @@ def lay_out(grid: Record, area: Bits, head: Bits, size: int) -> None:
 
 @inline
 def _colour(grid: Record, x: int, y: int) -> int:
-    return (x + y + grid.head_x + grid.head_y) & 1  # type: ignore[no-any-return]
+    return (x + y + grid.head_x + grid.head_y) & 1
 
 
 @inline
@@ -117,7 +120,13 @@ def _promise(grid: Record, partial: Record) -> int:
 
 @inline
 def _add(
-    grid: Record, space: Workspace, parent: Record, frontier: tuple[int, int], ways: int, ends: int, skips: int
+    grid: Record,
+    space: Workspace,
+    parent: Record,
+    frontier: tuple[int, int],
+    ways: int,
+    ends: int,
+    skips: int,
 ) -> None:
     """Add a child of `parent`. `skips` is 1 + the colour of a cell that it leaves out, or 0."""
     _, children, index, _ = space
@@ -197,7 +206,7 @@ def _rank(grid: Record, partial: Record) -> int:
     """Lower is better. A partial solution that has spent its free end only looks fuller."""
     lost = grid.cells[0] + grid.cells[1] - _promise(grid, partial)
     skipped = partial.skipped[0] + partial.skipped[1]
-    return min(lost + skipped + 2 * partial.has_end, _RANKS - 1)  # type: ignore[no-any-return]
+    return min(lost + skipped + 2 * partial.has_end, _RANKS - 1)
 
 
 @inline
@@ -229,7 +238,7 @@ def _select(grid: Record, space: Workspace, width: int, recorded: int) -> int:
 def widest(grid: Record, space: Workspace) -> int:
     """The greatest width that the workspace has room for; 0 if the area cannot be swept."""
     room = min(len(space[0]), len(space[3]) // (grid.cells[0] + grid.cells[1] + 2))
-    return room if grid.width <= MAX_COLUMNS else 0  # type: ignore[no-any-return]
+    return room if grid.width <= MAX_COLUMNS else 0
 
 
 @kernel

@@ -88,7 +88,7 @@ def _lay_out(
     store(state.blocked, ~area)
     # More than half of the room: no image of the area can be apart from it, so it is symmetric,
     # and it cannot lie wholly on the axes, so there are fair starts.
-    return 5 * count(area) > 3 * inside  # type: ignore[no-any-return]
+    return 5 * count(area) > 3 * inside
 
 
 @variant(_rules.start, "tron", "generated")

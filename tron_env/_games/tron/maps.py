@@ -57,7 +57,7 @@ class Map:
     @property
     def walls(self) -> Array:
         """bool [H, W]"""
-        return np.array([list(row) for row in self.rows]) == "#"  # type: ignore[no-any-return]
+        return np.array([list(row) for row in self.rows]) == "#"
 
     @property
     def starts(self) -> tuple[tuple[int, int], ...]:

@@ -79,7 +79,9 @@ def _check(board: Board) -> None:
         _require(board.active.bit_count() == bool(playing), "exactly one seat must be active")
     for seat, (x, y) in enumerate(board.heads):
         on_trail = board.cells[y, x] == seat
-        _require(on_trail or not playing >> seat & 1, f"the head of seat {seat} is not on its trail")
+        _require(
+            on_trail or not playing >> seat & 1, f"the head of seat {seat} is not on its trail"
+        )
 
 
 def _require(condition: bool, rule: str) -> None:

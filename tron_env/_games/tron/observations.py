@@ -37,7 +37,9 @@ def _view_record(observation: str, actions: str) -> Array:
 def view(state: Array, observation: str, actions: str) -> View:
     if observation == "local":
         fields = _view_record("local", actions)
-        return View(observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0, whole_board=False)
+        return View(
+            observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0, whole_board=False
+        )
     fields, shape = _view_record("planes", actions), planes_shape(state)
     if observation == "flat":
         return View(observation, actions, fields, (math.prod(shape),), np.float32)
@@ -145,7 +147,7 @@ def _squash(difference: int) -> float:
 
 @kernel
 def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
-    """Write MOVE_FEATURES for each move: what would be if the head went there and no other moved."""
+    """Write MOVE_FEATURES for each move: what follows if the head goes there and no other moves."""
     free, rivals = free_cells(state), heads(state, ~(1 << seat))
     total, best_margin, best_space = max(1, count(free)), -(1 << 20), 0
     margins, spaces = scratch(4, np.int64), scratch(4, np.int64)

@@ -60,7 +60,7 @@ def open_moves(state: Record, seat: int) -> int:
 
 @inline
 def walls_beside(state: Record, x: int, y: int) -> int:
-    return 4 - popcount(exits(state, x, y))  # type: ignore[no-any-return]
+    return 4 - popcount(exits(state, x, y))
 
 
 @inline
@@ -101,7 +101,9 @@ def _play_together(state: Record, actions: Array) -> None:
         xs[seat], ys[seat] = ahead(state, seat, actions[seat])
         crashed |= (1 - is_free(state, xs[seat], ys[seat])) << seat
         for other in range(seat):
-            met = (xs[seat] == xs[other]) & (ys[seat] == ys[other]) & active >> seat & active >> other
+            met = (
+                (xs[seat] == xs[other]) & (ys[seat] == ys[other]) & active >> seat & active >> other
+            )
             crashed |= met << seat | met << other
     crashed &= active
     for seat in range(players):
@@ -164,7 +166,7 @@ def _random_move(state: Record, seat: int, stream: Record) -> int:
     skip = draw(stream, popcount(moves))
     for skipped in range(3):
         moves &= moves - (skipped < skip)
-    return lowest_bit(moves)  # type: ignore[no-any-return]
+    return lowest_bit(moves)
 
 
 @variant(_rules.preference, "tron")
@@ -175,12 +177,12 @@ def _hug_walls(state: Record, seat: int, action: int) -> int:
 
 @variant(_rules.decode, "tron", "relative")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action + state.heading[seat]) & 3  # type: ignore[no-any-return]
+    return (action + state.heading[seat]) & 3
 
 
 @variant(_rules.encode, "tron", "relative")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action - state.heading[seat]) & 3  # type: ignore[no-any-return]
+    return (action - state.heading[seat]) & 3
 
 
 @inline

@@ -54,7 +54,9 @@ def _from_disk(path: Path) -> list[Map]:
     nearby = sorted(map(str, path.parent.glob("*"))) if os.path.isdir(path.parent) else []  # noqa: PTH112
     kinds = ["room:15x15", "open:30x20", "generated"]
     hint = nearest(str(path), kinds + nearby)
-    raise InputError(f"map {str(path)!r}: no such file or folder; {hint}Built in: {', '.join(kinds)}")
+    raise InputError(
+        f"map {str(path)!r}: no such file or folder; {hint}Built in: {', '.join(kinds)}"
+    )
 
 
 def _rectangle(name: str, size: str, border: bool) -> Map:
@@ -153,5 +155,7 @@ def build(
         return Setup(made, [maps.name])
     frame = _frame(pad_to, max(one.height for one in maps), max(one.width for one in maps))
     modes = [chosen or ("map" if one.starts else usual_mode) for one in maps]
-    sources = [_fixed_source(rules, m, count, way, frame) for m, way in zip(maps, modes, strict=True)]
+    sources = [
+        _fixed_source(rules, m, count, way, frame) for m, way in zip(maps, modes, strict=True)
+    ]
     return Setup(np.concatenate(sources, dtype=sources[0].dtype), [one.name for one in maps])

@@ -15,7 +15,7 @@ def beside(cells: Bits) -> Bits:
 @inline
 def links(cells: Bits) -> int:
     """The number of pairs of neighbours among `cells`."""
-    return count(cells & north(cells)) + count(cells & east(cells))  # type: ignore[no-any-return]
+    return count(cells & north(cells)) + count(cells & east(cells))
 
 
 @inline
@@ -71,10 +71,10 @@ def voronoi(weights: Record, state: Record, seat: int) -> float:
         for rival in range(players_in(state)):
             if rival != seat and state.playing >> rival & 1:
                 theirs += voronoi_counts(state, rival)[0]
-    return weights.ours * ours - weights.theirs * theirs  # type: ignore[no-any-return]
+    return weights.ours * ours - weights.theirs * theirs
 
 
 @variant(_rules.potential, "tron")
 def _territory_share(state: Record, seat: int) -> float:
     """The seat's Voronoi cells as a share of all free cells."""
-    return voronoi_counts(state, seat)[0] / max(1, count(free_cells(state)))  # type: ignore[no-any-return]
+    return voronoi_counts(state, seat)[0] / max(1, count(free_cells(state)))

@@ -1,0 +1,105 @@
+"""A child process that is asked questions on pipes, and that may misbehave in any way."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+
+import psutil
+
+_MAX_ANSWER_BYTES = 4096
+_KEPT_STDERR_BYTES = 200
+_PARTING_SECONDS = 0.05
+
+
+class BotError(Exception):
+    """The program broke the protocol."""
+
+
+def kill_descendants(pid: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+
+
+class Process:
+    def __init__(self, command: Sequence[str]) -> None:
+        pipe = subprocess.PIPE
+        try:
+            self._child = child = subprocess.Popen(
+                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except OSError as error:
+            raise BotError(f"could not be started: {error.strerror}") from None
+        assert child.stdin and child.stdout and child.stderr
+        self._pipes = child.stdin, child.stdout, child.stderr
+        self._in, self._out, self._err = (stream.fileno() for stream in self._pipes)
+        self._selector, self._stderr = selectors.DefaultSelector(), b""
+        for descriptor in (self._in, self._out, self._err):
+            os.set_blocking(descriptor, False)
+        self._selector.register(self._out, selectors.EVENT_READ)
+        self._selector.register(self._err, selectors.EVENT_READ)
+
+    def ask(self, question: str, ms: float) -> str:
+        """The one line that it answers within `ms`."""
+        deadline, unsent, answer = time.perf_counter() + ms / 1000, question.encode(), b""
+        self._selector.register(self._in, selectors.EVENT_WRITE)
+        while b"\n" not in answer:
+            left = deadline - time.perf_counter()
+            ready = {key.fd for key, _ in self._selector.select(max(0, left))}
+            if self._err in ready:
+                self._drain_stderr()
+            if self._out in ready:
+                answer = (answer + self._read()).lstrip()
+                if len(answer) > _MAX_ANSWER_BYTES or (answer and unsent == question.encode()):
+                    raise self._fault("flooded its output")
+            if self._in in ready:
+                unsent = self._write(unsent)
+            if left < 0 and b"\n" not in answer:
+                raise self._fault(f"did not answer within {ms:g} ms")
+        line, _, more = answer.partition(b"\n")
+        if more.strip() or unsent:
+            raise self._fault("flooded its output")
+        return line.decode(errors="replace").strip()
+
+    def end(self) -> None:
+        """Give it a moment to leave at the end of its input, then end it and all its children."""
+        kill_descendants(self._child.pid)
+        self._selector.close()
+        self._pipes[0].close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(_PARTING_SECONDS)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+        for stream in self._pipes:
+            stream.close()
+
+    def _read(self) -> bytes:
+        data = os.read(self._out, 2 * _MAX_ANSWER_BYTES)
+        if not data:
+            raise self._fault("exited")
+        return data
+
+    def _write(self, data: bytes) -> bytes:
+        try:
+            data = data[os.write(self._in, data) :]
+        except BrokenPipeError:
+            raise self._fault("exited") from None
+        if not data:
+            self._selector.unregister(self._in)
+        return data
+
+    def _drain_stderr(self) -> None:
+        data = os.read(self._err, 1 << 16)
+        self._stderr = (self._stderr + data)[-_KEPT_STDERR_BYTES:]
+        if not data:
+            self._selector.unregister(self._err)
+
+    def _fault(self, what: str) -> BotError:
+        last = self._stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return BotError(f"{what}; its last words on stderr: {last!r}" if last else what)

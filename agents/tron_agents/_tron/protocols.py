@@ -1,0 +1,167 @@
+"""The wire protocols of the two contests, from the referee's side and from the bot's."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tron_agents._protocol import Protocol
+from tron_env import InputError, Map, Position
+from tron_env._errors import whole
+from tron_env._game import find_game
+from tron_env._games.tron.maps import check_size
+from tron_env._games.tron.state import FREE, WALL, Board
+from tron_env._jit import Array
+
+_GRID = (20, 30)
+_LONGEST_RETRACED = 32
+_HEADINGS = {(0, -1): 0, (1, 0): 1, (0, 1): 2, (-1, 0): 3}
+
+
+def _numbers(line: str, count: int, what: str) -> list[int]:
+    try:
+        numbers = [int(word) for word in line.split()]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count:
+        raise InputError(f"stdin: expected the line {what}, not {line[:60]!r}; check --protocol")
+    return numbers
+
+
+def _following(lines: Iterator[str], count: int) -> list[str]:
+    taken = list(itertools.islice(lines, count))
+    if len(taken) < count:
+        raise InputError(f"stdin: it ended after {len(taken)} of the {count} lines of a turn")
+    return taken
+
+
+def _after(before: Board | None, board: Board) -> Board:
+    """`board` with the headings that its heads took to get there."""
+    if before is None:
+        return board
+    steps = map(tuple, (board.heads - before.heads).tolist())
+    headings = [_HEADINGS.get(step, old) for step, old in zip(steps, before.headings, strict=True)]
+    return replace(board, headings=np.array(headings))
+
+
+class Contest2010(Protocol):
+    """Each turn the bot gets the whole board as a map, in which it is 1 and its opponent 2."""
+
+    name, game = "2010", "tron"
+    answers = ("1", "2", "3", "4")
+    move_ms, first_move_ms = 1000, 3000
+
+    def check(self, position: Position) -> None:
+        if position.players != 2:
+            raise InputError("the 2010 protocol is for two players; use --game codingame for more")
+
+    def prompt(self, position: Position, seat: int) -> str:
+        board = Board.of(position._state)
+        grid = np.full((len(board.cells), board.cells.shape[1] + 1), ord("\n"), np.uint8)
+        grid[:, :-1] = np.where(board.cells == FREE, ord(" "), ord("#"))
+        for mark, (x, y) in zip(b"12", board.heads[[seat, 1 - seat]], strict=True):
+            grid[y, x] = mark
+        return f"{board.cells.shape[1]} {len(grid)}\n{grid.tobytes().decode()}"
+
+    def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+        board = None
+        for header in filter(str.strip, lines):
+            width, height = _numbers(header, 2, "WIDTH HEIGHT")
+            check_size("stdin", width, height)
+            seen = Map.from_text("\n".join([header, *_following(lines, height), ""]), "stdin")
+            if len(seen.starts) != 2:
+                raise InputError("stdin: the board must show the players 1 and 2")
+            fresh = Board.empty("classic", seen.walls, 2).with_starts(np.array(seen.starts))
+            board = _after(board, fresh)
+            yield Position(find_game(self.game), board.state()), 0
+
+
+class CodinGame(Protocol):
+    """Each turn the bot gets every seat's start and head. It must remember the trails itself."""
+
+    name, game = "codingame", "codingame"
+    answers = ("UP", "RIGHT", "DOWN", "LEFT")
+    move_ms, first_move_ms = 100, 1000
+
+    def check(self, position: Position) -> None:
+        cells = Board.of(position._state).cells
+        if cells.shape != _GRID or (cells == WALL).any():
+            raise InputError("the CodinGame protocol knows only the open 30x20 grid; drop --maps")
+
+    def prompt(self, position: Position, seat: int) -> str:
+        return self._lines(Board.of(position._state), seat)
+
+    def catch_up(self, position: Position, seat: int) -> Iterator[str]:
+        board = Board.of(position._state)
+        paths = [_retrace(board, player) for player in range(position.players)]
+        for turn in range(max(map(len, paths)) - 1):
+            steps = [turn + (player < seat) for player in range(len(paths))]
+            heads = [
+                path[min(step, len(path) - 1)] for path, step in zip(paths, steps, strict=True)
+            ]
+            yield self._lines(replace(board, heads=np.array(heads)), seat)
+
+    def _lines(self, board: Board, seat: int) -> str:
+        points = np.hstack([board.starts, board.heads])
+        points[[not board.playing >> player & 1 for player in range(len(points))]] = -1
+        rows = [[len(points), seat], *points.tolist()]
+        return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+    def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+        board, lines = None, filter(str.strip, lines)
+        for header in lines:
+            players, seat = _numbers(header, 2, "N P")
+            known = (2, 4) if board is None else (len(board.heads),) * 2
+            whole("stdin: the number of players", players, *known)
+            whole("stdin: the bot's seat", seat, 0, players - 1)
+            rows = [_numbers(line, 4, "X0 Y0 X1 Y1") for line in _following(lines, players)]
+            board = _after(board, _updated(board, rows, seat))
+            yield Position(find_game(self.game), board.state()), seat
+
+
+def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
+    """Trails vanish first, since a head may already stand where one was."""
+    board = before or Board.empty("codingame", np.zeros(_GRID, bool), len(rows))
+    alive = [player for player, row in enumerate(rows) if row != [-1] * 4]
+    cells, starts, heads = board.cells.copy(), board.starts.copy(), board.heads.copy()
+    cells[~np.isin(cells, alive)] = FREE
+    for player in alive:
+        for value, side in zip(rows[player], _GRID[::-1] * 2, strict=True):
+            whole(f"stdin: a coordinate of seat {player}", value, 0, side - 1)
+        starts[player], heads[player] = rows[player][:2], rows[player][2:]
+        for x, y in (starts[player], heads[player]):
+            cells[y, x] = player
+    if seat not in alive or len(alive) < 2:
+        raise InputError("stdin: the game is over for this bot, so it has no move to make")
+    playing, returns, last = (
+        sum(1 << player for player in alive),
+        board.returns.copy(),
+        len(rows) - 1,
+    )
+    gone = [player for player in range(len(rows)) if (board.playing & ~playing) >> player & 1]
+    for later, player in enumerate(sorted(gone, key=lambda p: (seat - p) % len(rows))):
+        returns[player] = (last - 2 * (len(alive) + later)) / last
+    return Board("codingame", cells, heads, starts, board.headings, returns, playing, 1 << seat)
+
+
+def _retrace(board: Board, seat: int) -> list[Array]:
+    """A seat's trail from its start to its head: a walk if it is short, else in any order."""
+    start, head = (tuple(points[seat].tolist()) for points in (board.starts, board.heads))
+    cells = {(x, y) for y, x in np.argwhere(board.cells == seat).tolist()} - {start}
+
+    def walks(
+        path: list[tuple[int, ...]], left: set[tuple[int, int]]
+    ) -> Iterator[list[tuple[int, ...]]]:
+        if not left and path[-1] == head:
+            yield path
+        for dx, dy in _HEADINGS:
+            if (step := (path[-1][0] + dx, path[-1][1] + dy)) in left:
+                yield from walks([*path, step], left - {step})
+
+    jumbled = [start, *sorted(cells - {head}), head]
+    found = next(walks([start], cells), jumbled) if len(cells) <= _LONGEST_RETRACED else jumbled
+    return list(map(np.array, found))
+
+
+PROTOCOLS = {protocol.name: protocol for protocol in (Contest2010(), CodinGame())}

@@ -1,0 +1,90 @@
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+import tron_agents
+from tests.reference import masked_random
+from tron_env import InputError
+
+ID = "tron_env:Tron-v0"
+
+
+class Counter(tron_agents.Agent):
+    """Its play depends on all that it has been asked before."""
+
+    asked = 0
+
+    def act(self, position, seat):
+        self.asked += 1
+        moves = np.flatnonzero(position.action_mask(seat))
+        return moves[self.asked % len(moves)]
+
+
+SETTINGS = [
+    {"map": "room:7x7", "opponent": ["random", "greedy", "uct:nodes=20"]},
+    {"map": "room:7x7", "opponent": Counter(), "actions": "relative", "seat": 1},
+    {"game": "codingame", "map": "open:5x4", "players": 3, "shaping": 0.5},
+]
+
+
+@pytest.mark.parametrize("options", [{}, {"observation": "local"}, *SETTINGS])
+def test_check_env_without_warnings(options):
+    check_env(gymnasium.make(ID, **options).unwrapped)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("options", SETTINGS)
+def test_the_native_vector_equals_a_loop_over_single_environments(options, mode):
+    native = gymnasium.make_vec(ID, num_envs=4, autoreset_mode=mode, **options)
+    assert not isinstance(native, SyncVectorEnv)
+    loop = SyncVectorEnv([lambda: gymnasium.make(ID, **options)] * 4, autoreset_mode=mode)
+    results, rng, ended = [env.reset(seed=5) for env in (native, loop)], np.random.default_rng(0), 0
+    for _ in range(60):
+        assert data_equivalence(*results, exact=True)
+        actions = masked_random(rng, results[0][-1]["action_mask"])
+        results = [env.step(actions) for env in (native, loop)]
+        over = results[0][2]
+        ended += over.sum()
+        if mode is AutoresetMode.DISABLED and over.any():
+            assert data_equivalence(*results, exact=True)
+            results = [env.reset(options={"reset_mask": over}) for env in (native, loop)]
+    assert ended > 8
+
+
+def test_the_seat_is_random_unless_given():
+    env = gymnasium.make("tron_env:Codingame-v0", map="open:5x4", players=3)
+    assert {env.reset(seed=seed)[1]["seat"] for seed in range(20)} == {0, 1, 2}
+    assert gymnasium.make(ID, seat=1).reset()[1]["seat"] == 1
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("options", SETTINGS[:2])
+def test_a_copy_goes_on_identically_and_independently(options, duplicate):
+    def play(env):
+        results = []
+        for _ in range(40):
+            results.append(env.step(int(env.action_masks().argmax())))
+            if results[-1][2]:
+                results.append(env.reset())
+        return results
+
+    env = gymnasium.make(ID, **options).unwrapped
+    env.reset(seed=3)
+    env.step(int(env.action_masks().argmax()))
+    twin = duplicate(env)
+    assert data_equivalence(play(env), play(twin), exact=True)
+
+
+def test_bad_actions_are_refused_and_change_nothing():
+    env, twin = (gymnasium.make_vec(ID, num_envs=2, **SETTINGS[1]) for _ in range(2))
+    env.reset(seed=0), twin.reset(seed=0)
+    for actions in ([0, 4], [0, -1], [0], [0.5, 1]):
+        with pytest.raises(InputError):
+            env.step(actions)
+    for _ in range(5):
+        assert data_equivalence(env.step([0, 0]), twin.step([0, 0]), exact=True)

@@ -1,0 +1,144 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+import tron_agents
+import tron_env
+from tests.env.test_maps import is_fair
+from tron_agents import Agent, match
+from tron_agents._arena.openings import fair_setups, openings
+from tron_agents._arena.scores import interval
+from tron_env import InputError, Map, Position
+from tron_env._game import find_game
+
+
+def opening_positions(count, seed=0, game="tron", **options):
+    rules = find_game(game)
+    parts = openings(fair_setups(rules, options), count, seed)
+    return [
+        Position(rules, part.states[k : k + 1]) for part in parts for k in range(len(part.states))
+    ]
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_openings_differ_and_stay_fair(players):
+    found = opening_positions(300, map="room:11x11", players=players)
+    assert len(set(found)) == 300
+    assert all(len(one.playing) == players and is_fair(one) for one in found)
+
+
+def test_a_map_is_first_played_from_its_own_starts():
+    lopsided = Map(["1      ", "       ", "   #   ", "    2  ", "       "])
+    found = opening_positions(20, map=lopsided)
+    assert found[0] == tron_env.new_position(map=lopsided)
+    assert len(set(found)) == 20
+    assert len(opening_positions(5, map=Map(["1 2"]))) == 5
+
+
+def test_the_suite_never_changes():
+    suite = opening_positions(50, seed=None, **find_game("tron").suite)
+    digest = hashlib.sha256("".join(one.to_text() for one in suite).encode()).hexdigest()
+    assert digest[:16] == "SUITE"
+
+
+def test_seats_rotate_so_an_unfair_map_gives_an_even_score():
+    result = match("hugger", "hugger", map=Map(["1 #2     "]), games=9)
+    assert result.games == 10
+    assert [(a.wins, a.draws, a.losses, a.score) for a in result.agents] == [(5, 0, 5, 0.5)] * 2
+
+
+def test_the_last_agent_fills_the_spare_seats():
+    result = match("greedy", "random", players=4, games=200, map="room:11x11")
+    assert result.agents[0].score + 3 * result.agents[1].score == pytest.approx(2)
+    assert result.agents[0].wins == result.agents[1].losses
+    assert [replay.agents.index("greedy") for replay in result.replays] == [0, 1, 2, 3]
+    scores = [replay.end.returns[seat] for seat, replay in enumerate(result.replays)]
+    assert pytest.approx((np.mean(scores) + 1) / 2) in result.agents[0].openings
+
+
+def test_a_seed_repeats_a_match_with_any_number_of_workers():
+    def play(seed, workers):
+        options = {"map": ["room:9x9", "room:7x8"], "games": 40, "seed": seed, "workers": workers}
+        return match("uct:nodes=30", "random", **options).agents
+
+    assert play(1, 1) == play(1, 2) != play(2, 1)
+
+
+class Faulty(Agent):
+    def __init__(self, answer):
+        self.answer = answer
+
+    def act(self, position, seat):
+        return 1 // self.answer * 7
+
+
+@pytest.mark.parametrize(
+    ("agent", "error"),
+    [
+        (Faulty(0), "ZeroDivisionError"),
+        (Faulty(1), "from 0 to 3, not 7"),
+        (tron_agents.from_function(lambda seen, masks: 1 / 0), "ZeroDivisionError"),
+    ],
+)
+def test_an_agent_that_fails_loses_and_the_match_goes_on(agent, error):
+    result = match(agent, "random", games=6)
+    assert (result.agents[0].losses, result.agents[0].faults, result.agents[1].faults) == (6, 6, 0)
+    assert error in result.agents[0].errors[0]
+    assert result.replays[0].end.returns == (-1, 1)
+
+
+def test_agents_are_told_of_each_game_and_remember_no_other():
+    finished = []
+
+    class Follower(Agent):
+        known = None
+
+        def on_start(self, position, seat, seed):
+            assert self.known is None
+            self.known = position
+
+        def act(self, position, seat):
+            assert position == self.known
+            return position.action_mask(seat).argmax()
+
+        def on_step(self, position, actions):
+            self.known = self.known.play(*actions.values())
+
+        def on_end(self, position):
+            finished.append(position.over and position == self.known)
+
+    result = match(Follower(), "random", game="codingame", map="open:5x4", players=3, games=6)
+    assert (result.agents[0].faults, finished) == (0, [True] * 6)
+
+
+@pytest.mark.parametrize(
+    ("count", "chances"),
+    [(50, (0.3, 0.3, 0.4)), (50, (0.02, 0.1, 0.88)), (500, (0.05, 0.9, 0.05)), (15, (0, 0.3, 0.7))],
+)
+def test_intervals_cover_the_truth(count, chances):
+    rng, truth = np.random.default_rng(0), np.dot(chances, (0, 0.5, 1))
+    found = [interval(rng.choice((0, 0.5, 1), count, p=chances)) for _ in range(2000)]
+    assert 0.93 <= np.mean([low <= truth <= high for low, high in found]) <= 0.995
+
+
+def test_an_interval_is_not_empty_when_all_games_are_won():
+    low, high = interval(np.ones(50))
+    assert (0.9 < low < 0.96, high) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("agents", "options"),
+    [
+        (["random"], {}),
+        (["random"] * 3, {"players": 2}),
+        (["random"] * 2, {"games": 0}),
+        (["random"] * 2, {"workers": 0}),
+        (["random"] * 2, {"mapp": "room:9x9"}),
+        (["random", "exec:cat"], {"players": 3}),
+        (["random", "exec:cat"], {"game": "codingame", "map": "room:9x9"}),
+    ],
+)
+def test_a_bad_match_is_refused(agents, options):
+    with pytest.raises(InputError):
+        match(*agents, **options)

@@ -1,0 +1,148 @@
+import _thread
+import functools
+import threading
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import tron_agents
+import tron_env
+from tests import reference
+from tests.reference import position
+from tron_agents import make
+from tron_agents._specs import LEVELS
+
+N, E, S, W = range(4)
+
+
+@functools.cache
+def minimax(now, seat):
+    """The value of each move against the worst replies."""
+
+    def value(after):
+        if after.over:
+            return after.returns[seat]
+        if seat in after.active:
+            return max(minimax(after, seat))
+        return min(value(after.play(move)) for move in range(4))
+
+    if len(now.active) == 1:
+        return [value(now.play(move)) for move in range(4)]
+    return [
+        min(value(now.play(*(ours, theirs)[:: 1 - 2 * seat])) for theirs in range(4))
+        for ours in range(4)
+    ]
+
+
+@pytest.mark.parametrize("spec", ["alphabeta:depth=20", "territory:depth=20"])
+@pytest.mark.parametrize("game", ["tron", "codingame"])
+def test_the_search_agrees_with_plain_minimax(game, spec):
+    agent, seen = make(spec, seed=0), set()
+    for seed in range(60):
+        now = tron_env.new_position(game, map=reference.random_map(seed, 4, 4, walls=0.15))
+        seat = now.active[seed % len(now.active)]
+        analysis, truth = agent.analyse(now, seat), minimax(now, seat)
+        assert analysis.values.tolist() == truth
+        assert analysis.proven.all()
+        assert truth[analysis.action] == max(truth)
+        if spec.startswith("alphabeta"):
+            assert truth[agent.act(now, seat)] == max(truth)
+        seen.update(truth)
+    assert seen >= {-1, 1}
+
+
+def test_a_shallow_search_proves_only_what_is_true():
+    agent, proofs = make("alphabeta:depth=2"), 0
+    for seed in range(60):
+        now = tron_env.new_position(map=reference.random_map(seed, 4, 4, walls=0.15))
+        analysis = agent.analyse(now, 0)
+        assert (analysis.values == minimax(now, 0))[analysis.proven].all()
+        assert (abs(analysis.values[~analysis.proven]) < 1).all()
+        proofs += analysis.proven.sum()
+    assert 0 < proofs < 240
+
+
+def test_it_chooses_the_slowest_loss():
+    now = position(" 1   #2         ")
+    assert make("alphabeta").analyse(now, 0).action == E
+
+
+def test_analysis_has_a_playable_line_and_keeps_its_budget():
+    now = tron_env.new_position(seed=1)
+    analysis = make("alphabeta:nodes=3000", seed=0).analyse(now, 1)
+    assert (analysis.nodes, analysis.line[0][1]) == (3000, analysis.action)
+    assert analysis.values[analysis.action] == analysis.values.max()
+    assert len(analysis.line) >= 2
+    assert make("alphabeta:depth=3").analyse(now, 1).depth == 3
+
+
+def test_batch_analysis_is_in_the_action_mode_of_the_batch():
+    env, agent = tron_env.BatchEnv(3, seed=0, actions="relative"), make("alphabeta:depth=2")
+    env.reset(positions=tron_env.new_position(seed=1).play(E, W))
+    values = agent.analyse_batch(env).values
+    assert np.array_equal(values[2, 0], np.roll(agent.analyse(env.position(2), 0).values, -E))
+
+
+def test_no_search_depends_on_an_earlier_one():
+    used, now = make("alphabeta:nodes=2000,table_mb=1"), tron_env.new_position(seed=2)
+    envs = [tron_env.BatchEnv(count, seed=seed) for count, seed in ((20, 0), (1, 19))]
+    for env in envs:
+        env.reset()
+    used.analyse(now, 0)
+    many, one = used.analyse_batch(envs[0]), make(used.name).analyse_batch(envs[1])
+    assert np.array_equal(many.values[19], one.values[0])
+
+
+def test_tables_keep_their_stated_size():
+    agent = make("alphabeta:nodes=200,table_mb=2")
+    tron_agents.match(agent, "random", games=20, map="room:9x9")
+    entries, space = agent._equipment["tron"][1]
+    assert 1 << 20 < entries.nbytes + sum(part.nbytes for part in space) <= 2 << 20
+
+
+def test_ctrl_c_ends_a_long_search():
+    now = tron_env.new_position(seed=1)
+    make("alphabeta:nodes=10").act(now, 0)
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        make("alphabeta:ms=60000").act(now, 0)
+
+
+@pytest.mark.parametrize(("game", "players"), [("tron", 4), ("codingame", 3)])
+def test_it_beats_several_weaker_players(game, players):
+    options = {"game": game, "players": players, "map": "open:10x10", "games": 60}
+    assert tron_agents.match("alphabeta:nodes=1000", "hugger", **options).agents[0].ci95[0] > 0.6
+
+
+def test_each_level_plays_as_it_always_has():
+    start, signatures = tron_env.new_position(map="generated:size=13", seed=4), {}
+    for level in LEVELS:
+        now, agent, moves = start, make(level, seed=0), ""
+        while not now.over:
+            actions = [agent.act(now, seat) for seat in now.active]
+            now, moves = now.play(*actions), moves + "".join(map(now.name, actions))
+        signatures[level] = moves
+    assert signatures == SIGNATURES
+
+
+SIGNATURES = {}
+
+
+def cells(grid):
+    return {(x, y) for y, x in np.argwhere(grid).tolist()}
+
+
+@pytest.mark.parametrize(("width", "height", "players"), [(16, 9, 2), (6, 7, 4), (64, 20, 2)])
+def test_regions_agree_with_networkx(width, height, players):
+    for seed in range(25):
+        now = tron_env.new_position(map=reference.random_map(seed, width, height, players, 0.3))
+        plain = reference.Tron(now)
+        graph = nx.grid_2d_graph(width, height).subgraph(plain.free)
+        parts, owner = tron_agents.components(now), tron_agents.voronoi(now)
+        found = {frozenset(cells(parts == k)) for k in range(parts.max() + 1)}
+        assert found == set(map(frozenset, nx.connected_components(graph)))
+        found = {frozenset(cells(chamber)) for chamber in tron_agents.chambers(now)}
+        assert found == set(map(frozenset, nx.biconnected_components(graph)))
+        assert cells(tron_agents.articulation_vertices(now)) == set(nx.articulation_points(graph))
+        assert {seat: cells(owner == seat) for seat in range(players)} == plain.voronoi()

@@ -1,0 +1,91 @@
+import pytest
+
+import tron_agents
+import tron_env
+from tests.reference import position
+from tron_agents import make
+from tron_env import InputError
+
+BOT = """
+import tron_agents
+
+class Straight(tron_agents.Agent):
+    def __init__(self, way=0):
+        self.way = way
+
+    def act(self, position, seat):
+        return self.way
+
+def eastward(turns=0):
+    return Straight(1 + turns)
+"""
+HEURISTIC = """
+import tron_agents
+from tron_agents import kit
+
+@tron_agents.heuristic("tron", appetite=1.0)
+def hungry(weights, state, seat):
+    ours, theirs, tied = kit.split(state, seat)
+    return weights.appetite * kit.count(ours)
+"""
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("alfabeta", "did you mean 'alphabeta'"),
+        ("", "unknown agent"),
+        ("alphabeta:node=5", "did you mean 'nodes'"),
+        ("uct:mss=5", "did you mean 'ms'"),
+        ("random:depth=2", "unknown setting 'depth'"),
+        ("uct:nodes", "key=value"),
+        ("uct:nodes=0", "nodes must be"),
+        ("uct:nodes=1.5", "nodes must be"),
+        ("uct:ms=nan", "ms must be"),
+        ("uct:ms=1,ms=2", "twice"),
+        ("alphabeta:table_mb=99999", "table_mb must be"),
+        ("greedy:heuristic=voronoy", "did you mean 'voronoi'"),
+        ("greedy:heuristic=chambers,link=1", "did you mean 'links'"),
+        ("py:absent.py", "absent.py: No such file"),
+        ("exec:./absent", "no such program"),
+        ("exec:cat 'x", "cannot be split"),
+        (len, "from_function"),
+    ],
+)
+def test_a_bad_spec_gets_its_cause_and_the_nearest_name(spec, message):
+    with pytest.raises(InputError, match=message):
+        make(spec)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "action"), [("", 0), (",way=3", 3), (":eastward", 1), (":eastward,turns=1", 2)]
+)
+def test_an_agent_from_a_file(tmp_path, suffix, action):
+    (tmp_path / "my bot.py").write_text(BOT)
+    assert make(f"py:{tmp_path}/my bot.py{suffix}").act(tron_env.new_position(), 0) == action
+
+
+@pytest.mark.parametrize(
+    ("source", "message"), [("1 / 0", "ZeroDivisionError"), ("def", "SyntaxError"), ("", "has 0")]
+)
+def test_a_broken_file_is_named(tmp_path, source, message):
+    (tmp_path / "broken.py").write_text(source)
+    with pytest.raises(InputError, match=f"broken.py.*{message}"):
+        make(f"py:{tmp_path}/broken.py")
+
+
+@pytest.mark.parametrize("agent", ["greedy:", "alphabeta:depth=1,"])
+def test_a_heuristic_from_a_file_with_named_parameters(tmp_path, agent):
+    (tmp_path / "hungry.py").write_text(HEURISTIC)
+    now, spec = position("   1        2   "), f"{agent}heuristic={tmp_path}/hungry.py"
+    assert make(spec).act(now, 0) == 3
+    assert make(f"{spec},appetite=-1").act(position("       1   2    "), 0) == 1
+
+
+def test_agents_refuse_a_seat_that_does_not_act():
+    with pytest.raises(InputError, match="does not act now"):
+        make("random").act(position("1 2", game="codingame"), 1)
+    with pytest.raises(InputError, match="cannot analyse"):
+        make("random").analyse(position("1 2"), 0)
+    with pytest.raises(InputError, match="Position"):
+        tron_agents.make("random").act([[0]], 0)

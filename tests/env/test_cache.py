@@ -1,0 +1,90 @@
+"""Each way in which numba's own cache goes wrong, in fresh processes."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HEAD = "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, variant\n"
+FILES = {
+    "callee": "STEP = 1\n@kernel\ndef step(x):\n    return x + STEP\n",
+    "caller": "from callee import step\n@kernel\ndef twice(x):\n    return step(step(x))\n",
+    "generic": (
+        "@hook\ndef rule(state):\n    return 0\n"
+        "@kernel\ndef inner(state):\n    return rule(state)\n"
+        "@kernel\ndef search(states):\n    return inner(states[0])\n"
+        "@kernel\ndef beyond(numbers):\n    return numbers[4]\n"
+    ),
+    **{
+        f"game_{name}": (
+            f"from generic import rule, search\n@variant(rule, '{name}')\n"
+            f"def _rule(state):\n    return {number}\n"
+            f"def run():\n    return search(np.zeros(1, record('{name}')))\n"
+        )
+        for name, number in (("a", 11), ("b", 22))
+    },
+}
+TWICE = "import caller; print(caller.twice(0), len(caller.twice.stats.cache_hits))"
+
+
+@pytest.fixture
+def start(tmp_path):
+    for name, source in FILES.items():
+        (tmp_path / f"{name}.py").write_text(HEAD + source)
+
+    def start(code, **variables):
+        settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        env = {**os.environ, **settings, **variables}
+        return subprocess.Popen(
+            [sys.executable, "-c", code], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
+        )
+
+    return start
+
+
+def output(process):
+    text = process.communicate()[0]
+    assert process.returncode == 0
+    return text.strip()
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_it_loads_but_not_after_an_edit_in_another_file_or_damage(start, tmp_path):
+    assert output(start(TWICE)) == "2 0"
+    assert output(start(TWICE)) == "2 1"
+    edit(tmp_path / "callee.py", "STEP = 1", "STEP = 5")
+    assert output(start(TWICE)) == "10 0"
+    for file in tmp_path.glob("cache/tron-env/*"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert output(start(TWICE)) == "10 0"
+
+
+def test_games_compiled_at_once_in_different_processes_keep_their_own_rules(start, tmp_path):
+    compiling = [start(f"import game_{name} as game; print(game.run())") for name in "ab"]
+    assert list(map(output, compiling)) == ["11", "22"]
+    both = (
+        "import game_a as a, game_b as b; print(a.run(), b.run(), len(a.search.stats.cache_hits))"
+    )
+    assert output(start(both)) == "11 22 2"
+    edit(tmp_path / "game_b.py", "22", "33")
+    assert output(start(both)) == "11 33 1"
+
+
+def test_bounds_checks_are_not_skipped_by_a_warm_cache(start):
+    code = (
+        "import generic, numpy as np\n"
+        "try: print(generic.beyond(np.arange(9)[:2]))\n"
+        "except IndexError: print('caught')"
+    )
+    assert output(start(code, NUMBA_BOUNDSCHECK="0")) == "4"
+    assert output(start(code, NUMBA_BOUNDSCHECK="1")) == "caught"
+
+
+def test_it_works_when_nothing_is_writable(start):
+    forbid = "import os; os.access = lambda *args, **kwargs: False; "  # chmod does not stop root
+    assert output(start(forbid + TWICE)) == "2 0"
+    assert output(start(forbid + TWICE)) == "2 0"

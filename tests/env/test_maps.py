@@ -1,0 +1,149 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tron_env
+from tests import reference
+from tron_env import InputError, Map
+
+WALLED = "5 4\n#####\n#1  #\n#  2#\n#####\n"
+OPEN = "4 4\n    \n1 # \n   2\n    \n"
+SAVINGS = {
+    "as it is": lambda text: text.encode(),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "no final newline": lambda text: text[:-1].encode(),
+    "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
+    "stripped": lambda text: "\n".join(map(str.rstrip, text.split("\n"))).encode(),
+    "spaces added": lambda text: text.replace("\n", "  \n").encode(),
+    "no header": lambda text: text.partition("\n")[2].encode(),
+}
+
+
+@pytest.mark.parametrize("text", [WALLED, OPEN])
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text, saving):
+    file = tmp_path / "ma carte é.txt"
+    file.write_bytes(SAVINGS[saving](text))
+    assert Map.load(file).to_text() == text
+
+
+def test_a_first_row_with_two_starts_is_no_header():
+    assert Map.from_text("1  2\n #  \n").rows == ("1  2", " #  ")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        (WALLED.replace("5 4", "4 5"), "swap the two"),
+        (WALLED.replace("5 4", "5 5"), "4 rows follow"),
+        (WALLED.replace("5 4", "5 3"), "4 rows follow"),
+        (WALLED.replace("#1  #", "#1   #"), "line 3 has 6 cells"),
+        (WALLED.replace("#1  #", "#1\t #"), r"line 3, column 3: '\\t'"),
+        (WALLED.replace("2", "1"), "the starts are 1, 1"),
+        (WALLED.replace("2", "3"), "the starts are 1, 3"),
+        ("####\n#12#\n###\n", "line 3 has 3 cells"),
+        ("65 2\n1\n2\n", "1 to 64"),
+        ("999999999 999999999\n", "1 to 64"),
+    ],
+)
+def test_a_malformed_map_names_its_file_and_cause(tmp_path, text, message):
+    (tmp_path / "bad.txt").write_text(text)
+    with pytest.raises(InputError, match=f"bad.txt.*{message}"):
+        tron_env.new_position(map=tmp_path / "bad.txt")
+
+
+@given(st.text("# 1234\n\r5", max_size=30))
+def test_any_text_is_a_map_or_is_refused(text):
+    try:
+        loaded = Map.from_text(text)
+    except InputError:
+        return
+    assert Map.from_text(loaded.to_text()) == loaded
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"map": "rom:15x15"}, "did you mean 'room:15x15'"),
+        ({"map": "room:15"}, "WIDTHxHEIGHT"),
+        ({"map": "room:3x3"}, "too few free cells"),
+        ({"map": "room:3x9", "players": 4}, "no symmetry"),
+        ({"map": "generated:size=30-20"}, "greatest size"),
+        ({"map": "generated:stile=bars"}, "did you mean 'style'"),
+        ({"map": "generated", "starts": "map"}, "no starts"),
+        ({"map": Map(["1 2"]), "players": 3}, "2 starts for 3"),
+        ({"map": 7}, "must be a file"),
+        ({"players": 5}, "from 2 to 4"),
+        ({"player": 2}, "did you mean 'players'"),
+        ({"starts": "symetric"}, "did you mean 'symmetric'"),
+        ({"pad_to": (10, 20)}, "height in pad_to"),
+        ({"game": "codinggame"}, "did you mean 'codingame'"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        tron_env.new_position(**options)
+
+
+def test_a_folder_is_drawn_from_and_padded(tmp_path):
+    (tmp_path / "a.txt").write_text(WALLED)
+    (tmp_path / "B.TXT").write_text("1\n \n \n \n \n2\n")
+    (tmp_path / "COPYING").write_text("Permission is granted.\n")
+    (tmp_path / "notes.txt").write_text("Two maps.\n")
+    env = tron_env.BatchEnv(40, map=tmp_path, seed=0)
+    seen = env.reset().observation
+    assert seen.shape == (40, 2, 3, 6, 5)
+    names = np.array([env.position(i).map_name for i in range(40)])
+    assert set(names) == {"a.txt", "B.TXT"}
+    assert seen[names == "a.txt", 0, 0, 4:].all()
+    assert seen[names == "B.TXT", 0, 0, :, 1:].all()
+    assert tron_env.BatchEnv(1, map=tmp_path, pad_to=(9, 8)).observation_space.shape == (3, 9, 8)
+
+
+def test_every_shared_map_loads(shared):
+    files = sorted((shared / "maps").rglob("*.txt"))
+    assert len(files) == 23 + 80 + 60 + 2
+    for file in files:
+        assert tron_env.new_position(map=file).players == (4 if file.name == "maze.txt" else 2)
+
+
+def is_fair(start):
+    """Whether for each seat some symmetry of the walls puts it where seat 0 is."""
+    blocked, *heads = start.observe(0)
+    floor = (1 - blocked) + sum(heads)
+    rows, columns = np.nonzero(floor)
+    box = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+
+    def images(grid):
+        return [np.rot90(side, k) for side in (grid[box], grid[box].T) for k in range(4)]
+
+    kept = [np.array_equal(image, floor[box]) for image in images(floor)]
+    pairs = [list(zip(kept, images(head), strict=True)) for head in heads]
+    return all(any(k and np.array_equal(i, heads[0][box]) for k, i in one) for one in pairs)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_symmetric_starts_are_fair_and_varied(players):
+    starts = {tron_env.new_position(map="room:9x8", players=players, seed=s) for s in range(60)}
+    assert len(starts) > 25
+    assert all(map(is_fair, starts))
+    scattered = [tron_env.new_position(players=players, starts="random", seed=s) for s in range(9)]
+    assert not all(map(is_fair, scattered))
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_generated_maps_are_fair_connected_and_in_range(players):
+    styles = ["", ",style=scatter", ",style=bars", ",style=blocks", ",style=caves", ",style=empty"]
+    for style, seed in itertools.product(styles, range(25)):
+        start = tron_env.new_position(map=f"generated:size=7-16{style}", players=players, seed=seed)
+        plain = reference.Tron(start)
+        assert is_fair(start)
+        assert set(reference.distances(plain.floor, plain.heads[0])) == plain.floor
+        assert all(0 < x < 15 and 0 < y < 15 for x, y in plain.floor)

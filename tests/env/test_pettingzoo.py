@@ -1,0 +1,95 @@
+import copy
+import functools
+import pickle
+
+import numpy as np
+import pettingzoo
+import pytest
+from pettingzoo import test as conformance
+from pettingzoo.test.state_test import state_test
+
+import tron_env
+from tron_env import InputError
+
+SETTINGS = [
+    {},
+    {"map": "open:16x4", "players": 4, "observation": "flat"},
+    {"map": "generated:size=7-16", "observation": "local", "actions": "relative"},
+    {"game": "codingame", "map": "open:5x4", "players": 3},
+]
+
+
+@pytest.mark.parametrize("options", SETTINGS)
+def test_conformance_without_warnings(options):
+    aec, parallel = (functools.partial(f, **options) for f in (tron_env.env, tron_env.parallel_env))
+    conformance.api_test(aec(), num_cycles=200)
+    conformance.parallel_api_test(parallel(), num_cycles=200)
+    conformance.seed_test(aec)
+    conformance.parallel_seed_test(parallel)
+    conformance.render_test(aec)
+    state_test(aec(), parallel())
+
+
+def test_the_ids_are_registered():
+    assert pettingzoo.make("parallel", "tron_env/tron-v0", players=3).max_num_agents == 3
+    assert pettingzoo.make("aec", "tron_env/codingame-v0").state_space.shape == (5, 20, 30)
+
+
+def test_the_aec_view_hides_moves_already_chosen():
+    env = tron_env.env()
+    env.reset(seed=0)
+    seen, state = env.observe("player_1"), env.state()
+    env.step(0)
+    assert env.agent_selection == "player_1"
+    assert np.array_equal(env.last()[0], seen)
+    assert np.array_equal(env.state(), state)
+
+
+def test_a_dying_agent_gets_one_last_entry():
+    env = tron_env.parallel_env(map=tron_env.Map(["1 2 3", "     ", "     "]))
+    env.reset()
+    _, rewards, terminations, _, infos = env.step({"player_0": 0, "player_1": 2, "player_2": 2})
+    assert (rewards["player_0"], terminations["player_0"]) == (-1, True)
+    assert infos["player_0"]["action_mask"].tolist() == [1, 1, 1, 1]
+    assert infos["player_1"]["action_mask"].dtype == np.int8
+    assert list(env.step({"player_1": 2, "player_2": 2})[0]) == ["player_1", "player_2"]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_in_mid_round_goes_on_identically_and_independently(duplicate):
+    def play(env):
+        seen = []
+        for _ in range(3):
+            for _ in env.agent_iter():
+                observation, reward, over, _, info = env.last()
+                seen.append((observation.tobytes(), reward))
+                env.step(None if over else int(info["action_mask"].argmax()))
+            env.reset()
+        return seen
+
+    env = tron_env.env(map="room:7x7")
+    env.reset(seed=1)
+    env.step(1)
+    twin = duplicate(env)
+    assert play(env) == play(twin)
+
+
+@pytest.mark.parametrize("actions", [{"player_0": 0}, {"player_0": 0, "player_1": 4}, [0, 0], None])
+def test_bad_actions_are_refused_and_change_nothing(actions):
+    env = tron_env.parallel_env()
+    env.reset(seed=0)
+    before = env.position
+    with pytest.raises(InputError):
+        env.step(actions)
+    assert env.position == before
+
+
+def test_rendering_shows_the_game(capsys):
+    frames = {}
+    for mode in ("ansi", "rgb_array", "human"):
+        env = tron_env.parallel_env(map=tron_env.Map(["1#2"]), render_mode=mode)
+        env.reset()
+        frames[mode] = env.render()
+    assert "\n1#2\n" in frames["ansi"]
+    assert frames["ansi"] in capsys.readouterr().out
+    assert len({tuple(frames["rgb_array"][25, x]) for x in (25, 185, 345)}) == 3

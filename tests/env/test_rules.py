@@ -1,0 +1,165 @@
+import itertools
+import pickle
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tron_env
+from tests import reference
+from tests.reference import position
+from tron_env import InputError, Position
+
+N, E, S, W = range(4)
+SHAPES = [(2, 2, 16), (3, 3, 16), (4, 3, 16), (2, 17, 32), (4, 60, 64)]
+
+
+@pytest.mark.parametrize("game", ["tron", "codingame"])
+@pytest.mark.parametrize(("players", "low", "high"), SHAPES)
+@given(seed=st.integers(0, 10**6), data=st.data())
+def test_kernels_follow_the_plain_rules(game, players, low, high, seed, data):
+    sides = [data.draw(st.integers(low, high)), data.draw(st.integers(2, 6))]
+    rng = random.Random(seed)
+    rng.shuffle(sides)
+    now = tron_env.new_position(game, map=reference.random_map(seed, *sides, players))
+    plain = reference.Tron(now)
+    while not now.over:
+        actions = [
+            rng.choice(plain.open_moves(seat) * 9 + [rng.randrange(4)]) for seat in plain.active
+        ]
+        now = now.play(*actions)
+        plain.play(*actions)
+        assert now.active == plain.active
+        assert now.returns == pytest.approx(plain.returns)
+        for seat in range(players):
+            assert np.array_equal(now.observe(seat), plain.planes(seat))
+            moves = plain.open_moves(seat) if seat in now.active else []
+            assert np.flatnonzero(now.action_mask(seat)).tolist() == (moves or [N, E, S, W])
+        assert Position.from_text(now.to_text()) == now
+    assert sum(now.returns) == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "actions", "returns"),
+    [
+        (["1 2"], (E, W), (0, 0)),
+        (["12"], (E, W), (0, 0)),
+        (["12 "], (E, E), (-1, 1)),
+        (["1 ", "2 "], (N, E), (-1, 1)),
+        ([" 1 ", "2 3", " 4 "], (S, E, W, N), (0, 0, 0, 0)),
+        ([" 1 ", "2 3", " 4 "], (S, E, W, E), (-1 / 3, -1 / 3, -1 / 3, 1)),
+    ],
+)
+def test_collisions(rows, actions, returns):
+    assert position(*rows).play(*actions).returns == pytest.approx(returns)
+
+
+def test_a_crashed_head_claims_no_cell_and_its_trail_stays():
+    after = position("1 2", "   ", "3 4").play(E, W, N, N)
+    assert after.active == (2, 3)
+    assert after.observe(2)[0, 0].tolist() == [1, 0, 1]
+
+
+def test_a_codingame_trail_vanishes_at_once():
+    after = position("123", game="codingame").play(N)
+    assert after.returns == (-1, 0, 0)
+    assert after.play(W).active == (2,)
+
+
+def test_forfeit_passes_the_turn_on():
+    after = position("1 2 3", game="codingame").forfeit(0)
+    assert (after.active, after.returns) == ((1,), (-1, 0, 0))
+
+
+def test_a_position_is_a_value():
+    start = tron_env.new_position(seed=3)
+    text = start.to_text()
+    start.play(N, S)
+    assert start.to_text() == text
+    assert len({start, pickle.loads(pickle.dumps(start)), tron_env.new_position(seed=3)}) == 1
+    assert start != start.play(N, S)
+    assert (start.legal(0), start.parse(" e "), start.name(W)) == ((N, E, S, W), E, "W")
+    named = [tron_env.new_position(map=tron_env.Map(["1 2"], name)) for name in "ab"]
+    assert named[0] == named[1]
+    assert named[1].map_name == "b"
+    assert Position.from_text("\ufeff\n" + text.replace("\n", "  \r\n")) == start
+
+
+@pytest.mark.parametrize(
+    "actions", [(), (0,), (0, 0, 0), (0, 4), (-1, 0), (0.0, 0), ("N", 0), (True, 0)]
+)
+def test_bad_actions_are_refused(actions):
+    with pytest.raises(InputError):
+        tron_env.new_position().play(*actions)
+
+
+@given(data=st.data())
+def test_damaged_text_is_refused_or_plays(data):
+    text = list(position("1  #", " 2 3", game="codingame").play(E).to_text())
+    for _ in range(data.draw(st.integers(1, 3))):
+        text[data.draw(st.integers(0, len(text) - 1))] = data.draw(
+            st.sampled_from([*"019.#ad\n-é", ""])
+        )
+    try:
+        loaded = Position.from_text("".join(text))
+    except InputError:
+        return
+    assert Position.from_text(loaded.play(E).to_text()) == loaded.play(E)
+
+
+def test_contest_records_replay_to_their_results(shared):
+    files = sorted((shared / "games/tron/complete").iterdir())
+    assert len(files) == 151
+    for file in files:
+        _, size, rows, _, _, moves, *result, _ = file.read_text().strip().split("|")
+        now = tron_env.new_position(map=tron_env.Map.from_text(f"{size}\n{rows}"))
+        for pair in zip(moves[::2], moves[1::2], strict=True):
+            now = now.play(*map(now.parse, pair))
+        assert now.over
+        assert now.returns == {"1": (1, -1), "2": (-1, 1), "D": (0, 0)}[[*result, "D"][0]]
+
+
+VIEWS = list(itertools.product(["planes", "flat", "local"], ["absolute", "relative"]))
+
+
+@pytest.mark.parametrize(("observation", "actions"), VIEWS)
+@pytest.mark.parametrize(("game", "players"), [("tron", 2), ("codingame", 3)])
+def test_symmetries_commute_with_play_and_observation(game, players, observation, actions):
+    view = {"observation": observation, "actions": actions}
+    for seed in range(6):
+        options = {"map": reference.random_map(seed, 13, 9, players)}
+        now = reference.wander(tron_env.new_position(game, **options), seed, 3 * seed)
+        symmetries = tron_env.symmetries(game, **options, **view)
+        assert len({symmetry.position(now) for symmetry in symmetries}) == 8
+        for symmetry, seat in itertools.product(symmetries, range(players)):
+            turned = symmetry.position(now)
+            seen = symmetry.observation(now.observe(seat, **view))
+            assert np.array_equal(seen, turned.observe(seat, **view))
+            mask = now.action_mask(seat, actions)
+            assert np.array_equal(symmetry.per_action(mask), turned.action_mask(seat, actions))
+            if actions == "absolute":
+                moves = [seed % 4] * len(now.active)
+                assert turned.play(*map(symmetry.action, moves)) == symmetry.position(
+                    now.play(*moves)
+                )
+
+
+@pytest.mark.parametrize(("width", "height"), [(16, 16), (7, 5), (32, 20), (64, 64)])
+def test_local_shows_the_window_and_the_territory(width, height):
+    for seed in range(12):
+        start = tron_env.new_position(map=reference.random_map(seed, width, height))
+        now = reference.wander(start, seed, 5)
+        plain, seen = reference.Tron(now), now.observe(0, "local")
+        (x, y), free, ours = plain.heads[0], plain.free, plain.voronoi()[0]
+        cells = [(x + i, y + j) for j in range(-5, 6) for i in range(-5, 6)]
+        window = [[c not in free for c in cells], [c == plain.heads[1] for c in cells]]
+        assert seen[:363].reshape(3, -1).tolist() == [*window, [c in ours for c in cells]]
+        assert seen[-6] == pytest.approx(len(ours) / len(free))
+        assert np.flatnonzero(seen[363:411:12]).tolist() == plain.open_moves(0)
+        assert abs(seen).max() <= 1
+        turned = now.observe(0, "local", "relative")[:363].reshape(3, 11, 11)
+        assert np.array_equal(
+            turned, np.rot90(seen[:363].reshape(3, 11, 11), plain.headings[0], (1, 2))
+        )

@@ -1,0 +1,186 @@
+import errno
+import json
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import tron_agents
+import tron_env
+from tron_env import InputError
+from tron_train import _checkpoint, _config, train
+from tron_train._checkpoint import Checkpoint
+
+TINY = {
+    "samples": 4000,
+    "env.map": "room:9x9",
+    "ppo.num_envs": 64,
+    "ppo.rollout": 16,
+    "ppo.minibatch": 256,
+    "evaluation": {"times": 2, "games": 20, "final_games": 20, "against": ["random"]},
+}
+PLANES = {"env.observation": "planes", "env.actions": "absolute", "network.hidden": [16]}
+CONV = {**PLANES, "network.kind": "conv", "network.channels": 8, "network.blocks": 1}
+
+
+def run(folder, resume=False, **overrides):
+    return train("quick", folder, resume=resume, overrides={**TINY, **overrides})
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("run"), samples=150_000)
+
+
+def test_self_play_learns(trained, tmp_path):
+    run(tmp_path, samples=1, **{"ppo.learning_rate": 1e-9})
+    before, after = (
+        tron_agents.evaluate(folder, "random", map="room:9x9", games=600).opponents[0]
+        for folder in (tmp_path, trained.folder)
+    )
+    assert after.ci95[0] > max(before.ci95[1], 0.72)
+
+
+def test_a_run_leaves_logs_and_results(trained):
+    logs = EventAccumulator(str(trained.folder / "tensorboard")).Reload()
+    assert logs.Scalars("score/random")[-1].step == trained.samples
+    results = json.loads((trained.folder / "results.json").read_text())
+    assert results["opponents"][0]["score"] == trained.evaluation.opponents[0].score
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {"opponents": {"self": 1, "greedy": 1, "random": 2}, "env.shaping": 0.1},
+        {
+            "env.game": "codingame",
+            "env.map": "open:5x4",
+            "env.players": 3,
+            "opponents": {"random": 1},
+        },
+        CONV,
+    ],
+)
+def test_a_seed_repeats_a_run(tmp_path, overrides):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        run(tmp_path / name, seed=seed, **overrides)
+    a, b, c = (Checkpoint(tmp_path / name).network().policy.weight for name in "abc")
+    assert torch.equal(a, b)
+    assert not torch.equal(a, c)
+
+
+def test_a_policy_plays_its_best_move_unless_given_a_temperature(trained):
+    now = tron_env.new_position(map="room:40x30", seed=0)
+    cold, hot = (tron_agents.make(f"{trained.folder}{s}", seed=0) for s in ("", ":temperature=50"))
+    assert len({cold.act(now, 0) for _ in range(30)}) == 1
+    assert {hot.act(now, 0) for _ in range(60)} == set(np.flatnonzero(now.action_mask(0)))
+
+
+def test_a_network_plays_the_boards_that_it_can_take(tmp_path):
+    fixed, conv = (
+        tron_agents.make(run(tmp_path / k, **o).folder) for k, o in (("a", PLANES), ("b", CONV))
+    )
+    small, large = (tron_env.new_position(map=name, seed=0) for name in ("room:7x8", "room:12x12"))
+    assert small.action_mask(0)[fixed.act(small, 0)]
+    assert large.action_mask(0)[conv.act(large, 0)]
+    with pytest.raises(InputError, match="fixed size"):
+        fixed.act(large, 0)
+    with pytest.raises(InputError, match="sees 2 players"):
+        tron_agents.match(conv, "random", players=3)
+    with pytest.raises(InputError, match="trained for tron"):
+        tron_agents.match(conv, "random", game="codingame")
+
+
+def test_results_are_never_overwritten_silently(tmp_path):
+    first = run(tmp_path / "run")
+    stored = (tmp_path / "run/checkpoint.safetensors").read_bytes()
+    with pytest.raises(InputError, match="add --resume"):
+        run(tmp_path / "run")
+    with pytest.raises(InputError, match=r"ppo\.epochs = 2, not 3"):
+        run(tmp_path / "run", resume=True, **{"ppo.epochs": 3})
+    with pytest.raises(InputError, match="no checkpoint"):
+        run(tmp_path, resume=True)
+    assert (tmp_path / "run/checkpoint.safetensors").read_bytes() == stored
+    longer = run(tmp_path / "run", resume=True, samples=8000)
+    assert longer.samples >= 8000
+    assert longer.history[: len(first.history)] == first.history
+
+
+def test_a_full_disk_or_a_broken_loss_leaves_the_checkpoint_intact(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    samples = run(tmp_path).samples
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
+        patch.setattr("os.fsync", full)
+        run(tmp_path, resume=True, samples=8000)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="finite"):
+        patch.setattr("torch.nn.functional.mse_loss", lambda a, b: a.sum() * torch.inf)
+        run(tmp_path, resume=True, samples=8000)
+    assert Checkpoint(tmp_path).description.standing.samples == samples
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"ppo.epoch": 3}, "did you mean 'ppo.epochs'"),
+        ({"sample": 3}, "did you mean 'samples'"),
+        ({"ppo.gamma": 2}, "ppo.gamma: Input should be less"),
+        ({"ppo.epochs": "many"}, "ppo.epochs"),
+        ({"env.mapp": "x"}, "did you mean 'map'"),
+        ({"env.seed": 1}, "unknown tron option 'seed'"),
+        ({"env.observation": "locale"}, "did you mean 'local'"),
+        ({"network.kind": "conv"}, "needs planes"),
+        ({"opponents": {"gredy": 1}}, "did you mean 'greedy'"),
+        ({"opponents": {"self": 0}}, "weight above 0"),
+        ({"evaluation.final_against": ["randm"]}, "did you mean 'random'"),
+        ({"device": "cuda:99"}, "not available"),
+        ({"ppo.num_envs": 65536, "ppo.rollout": 4096}, "GiB"),
+    ],
+)
+def test_a_bad_config_is_refused_before_anything_is_written(tmp_path, overrides, message):
+    with pytest.raises(InputError, match=f"quick.*{message}"):
+        run(tmp_path / "run", **overrides)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_reads_the_same_from_notepad(tmp_path, encoding):
+    text = _config.shipped()["quick"].read_text()
+    (tmp_path / "mine.toml").write_text(text, encoding, newline="\r\n")
+    assert _config.load(tmp_path / "mine.toml", {}) == _config.load("quick", {})
+
+
+def test_every_shipped_config_runs(tmp_path):
+    tiny = {key: value for key, value in TINY.items() if key != "env.map"}
+    for name in _config.shipped():
+        assert train(name, tmp_path / name, overrides={**tiny, "samples": 500}).samples >= 500
+
+
+def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
+    good = trained.folder / _checkpoint.FILE_NAME
+    tensors = safetensors.torch.load_file(good)
+    text = Checkpoint(good).description.model_dump_json()
+    damaged = {
+        "whole": good.read_bytes()[:-100],
+        "from `tron train`": safetensors.torch.save(tensors),
+        "upgrade": safetensors.torch.save(
+            tensors, {"tron-env": text.replace('"format":1', '"format":9')}
+        ),
+        "size mismatch": safetensors.torch.save(
+            tensors, {"tron-env": text.replace("[128,", "[8192,")}
+        ),
+        "finite": safetensors.torch.save({"x": torch.tensor([torch.nan])}, {"tron-env": text}),
+    }
+    for message, data in damaged.items():
+        (tmp_path / "bad.safetensors").write_bytes(data)
+        with pytest.raises(InputError, match=f"bad.safetensors.*{message}"):
+            tron_agents.make(tmp_path / "bad.safetensors")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_run_on_a_gpu_resumes_on_the_cpu(tmp_path):
+    run(tmp_path, device="cuda", **CONV)
+    assert run(tmp_path, resume=True, device="cpu", samples=8000, **CONV).samples >= 8000
