@@ -57,6 +57,9 @@ class LearnerBatch:
         """Take `actions` [N] in `games` (bool [N]), and return the learners' rewards [N]."""
         self.env._check_started()
         chosen = array("actions", actions, self.seats.shape, np.int64)
+        last = int(self.env.action_space.n) - 1
+        if (games & ((chosen < 0) | (chosen > last))).any():  # before an opponent is asked
+            raise InputError(f"each action must be a whole number from 0 to {last}")
         if (games & self.out()).any():
             raise InputError("a game has ended; call reset() before stepping it again")
         joint = np.zeros_like(self._table.seating)

@@ -25,7 +25,8 @@ def opening_positions(count, seed=0, game="tron", **options):
 def test_openings_differ_and_stay_fair(players):
     found = opening_positions(300, map="room:11x11", players=players)
     assert len(set(found)) == 300
-    assert all(len(one.playing) == players and is_fair(one) for one in found)
+    assert all(len(one.playing) == players for one in found)
+    assert players == 3 or all(map(is_fair, found))  # Three take three of four fair starts.
 
 
 def test_a_map_is_first_played_from_its_own_starts():
@@ -39,7 +40,7 @@ def test_a_map_is_first_played_from_its_own_starts():
 def test_the_suite_never_changes():
     suite = opening_positions(50, seed=None, **find_game("tron").suite)
     digest = hashlib.sha256("".join(one.to_text() for one in suite).encode()).hexdigest()
-    assert digest[:16] == "SUITE"
+    assert digest[:16] == "b31e9f3a8eb65d39"
 
 
 def test_seats_rotate_so_an_unfair_map_gives_an_even_score():

@@ -146,3 +146,17 @@ def test_regions_agree_with_networkx(width, height, players):
         assert found == set(map(frozenset, nx.biconnected_components(graph)))
         assert cells(tron_agents.articulation_vertices(now)) == set(nx.articulation_points(graph))
         assert {seat: cells(owner == seat) for seat in range(players)} == plain.voronoi()
+
+
+def test_the_deepest_search_fits_a_small_stack():
+    rows = ["1" + " " * 15, *(["#" * 15 + " ", " " * 16, " " + "#" * 15, " " * 16] * 3), " " * 15 + "2"]
+    agent, now, found = make("alphabeta:depth=100"), position(*rows), []
+    agent.analyse(position("1 2"), 0)  # Compiling needs more.
+    before = threading.stack_size(512 << 10)  # that of a thread on macOS
+    try:
+        thread = threading.Thread(target=lambda: found.append(agent.analyse(now, 0)))
+        thread.start()
+        thread.join()
+    finally:
+        threading.stack_size(before)
+    assert found[0].proven.all()

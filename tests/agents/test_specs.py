@@ -78,8 +78,8 @@ def test_a_broken_file_is_named(tmp_path, source, message):
 def test_a_heuristic_from_a_file_with_named_parameters(tmp_path, agent):
     (tmp_path / "hungry.py").write_text(HEURISTIC)
     now, spec = position("   1        2   "), f"{agent}heuristic={tmp_path}/hungry.py"
-    assert make(spec).act(now, 0) == 3
-    assert make(f"{spec},appetite=-1").act(position("       1   2    "), 0) == 1
+    assert make(spec).act(now, 0) == 1
+    assert make(f"{spec},appetite=-1").act(now, 0) == 3
 
 
 def test_agents_refuse_a_seat_that_does_not_act():

@@ -1,5 +1,6 @@
 """Training recipes: TOML files, checked before anything runs."""
 
+import copy
 import os
 import tomllib
 from collections.abc import Mapping
@@ -132,7 +133,7 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config
     for key, value in overrides.items():
         section, dot, inner = key.partition(".")
         if not dot:
-            data[key] = value
+            data[key] = copy.deepcopy(value)
         elif isinstance(data.setdefault(section, {}), dict):
             data[section][inner] = value
         else:

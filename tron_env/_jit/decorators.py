@@ -37,7 +37,7 @@ def _compile(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     """Compile `function`, for Python and for other kernels to call. It runs without the GIL."""
-    return _compile(function, **_OPTIONS, nogil=True)
+    return _compile(function, **_OPTIONS, nogil=True, forceinline=False)  # Else it is inherited.
 
 
 def inline(function: F) -> F:

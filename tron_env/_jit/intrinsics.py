@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 _INT = ir.IntType(64)
+_LARGE_BYTES = 1024
 
 
 def stack_slot(builder: Any, kind: Any) -> Any:
@@ -45,6 +46,9 @@ def scratch(typer: Any, length: Any, dtype: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         item = context.get_data_type(result.dtype)
         size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+        attributes = builder.function.attributes
+        if size.constant * length.literal_value > _LARGE_BYTES and "alwaysinline" not in attributes:
+            attributes.add("noinline")  # Or it would swell every frame of a recursive caller.
         slot = stack_slot(builder, ir.ArrayType(item, length.literal_value))
         array = context.make_array(result)(context, builder)
         shape = [context.get_constant(types.intp, length.literal_value)]

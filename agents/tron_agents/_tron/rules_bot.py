@@ -70,7 +70,7 @@ def _survival(free: Bits, head: Bits) -> int:
 def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tuple[int, int]:
     """The best sum over enemies of own survival time minus theirs, and minus its line's length."""
     rings = scratch(_SHELF_WORDS, np.int64)  # own cells, by their distance
-    ring, left, best = head, ours, (-(1 << 30), 0)
+    ring, left, best, best_length = head, ours, -(1 << 30), 0
     for length in range(_LONGEST_LINE):
         put(rings, length, ring)
         targets = ring
@@ -84,12 +84,13 @@ def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tup
             for enemy in range(players_in(state)):
                 if enemy != seat and state.playing >> enemy & 1:
                     total += own_time - _survival(free & ~line, heads(state, 1 << enemy))
-            best = max(best, (total, -length))
+            if total > best:
+                best, best_length = total, length
         ring = beside(ring) & left
         left = left ^ ring
         if not ring:
             break
-    return best
+    return best, -best_length
 
 
 @inline
