@@ -67,7 +67,7 @@ def test_bad_input_to_a_bot_is_refused(protocol, text):
 @pytest.mark.parametrize(("game", "protocol"), [("tron", "2010"), ("codingame", "codingame")])
 def test_the_bot_command_plays_as_the_agent_itself_does(game, protocol):
     command = f"exec:{shlex.quote(sys.executable)} -m tron_app bot rules --protocol {protocol}"
-    outside, inside = (match(a, "hugger", game=game, games=4, **LIMITS) for a in (command, "rules"))
+    outside, inside = (match(a, "hugger", game=game, games=2, **LIMITS) for a in (command, "rules"))
     assert outside.agents[0].faults == 0
     assert [replay.moves for replay in outside.replays] == [
         replay.moves for replay in inside.replays

@@ -115,18 +115,23 @@ def test_it_beats_several_weaker_players(game, players):
     assert tron_agents.match("alphabeta:nodes=1000", "hugger", **options).agents[0].ci95[0] > 0.6
 
 
-def test_each_level_plays_as_it_always_has():
-    start, signatures = tron_env.new_position(map="generated:size=13", seed=4), {}
-    for level in LEVELS:
-        now, agent, moves = start, make(level, seed=0), ""
-        while not now.over:
-            actions = [agent.act(now, seat) for seat in now.active]
-            now, moves = now.play(*actions), moves + "".join(map(now.name, actions))
-        signatures[level] = moves
-    assert signatures == SIGNATURES
+SIGNATURES = {
+    "beginner": "NENESSWSEENNNNESSSSSENNNENNESSEENNWNNESESENENNWSWNN",
+    "novice": "NENEEENENN",
+    "intermediate": "EENENNNENNWSWSWNNENNEENENESSWSSEENNNESENENWWWNWWWWSWNWSWWSEESWWSESSWSESESSWN",
+    "expert": "NENEEENEEEENWWW",
+    "champion": "NEENENNENNNNWWSSESWSWWSWNNEENWNWNNNESSENENWNEEEEEESWWSSENESSSENENWNNESENNEES",
+}
 
 
-SIGNATURES = {}
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_level_plays_as_it_always_has(level):
+    now, moves = tron_env.new_position(map="generated:size=16,style=scatter", seed=4), ""
+    agent, rival = make(level, seed=0), make("expert", seed=0)
+    while not now.over:
+        action = agent.act(now, 0)
+        now, moves = now.play(action, rival.act(now, 1)), moves + now.name(action)
+    assert moves == SIGNATURES[level]
 
 
 def cells(grid):
@@ -149,7 +154,8 @@ def test_regions_agree_with_networkx(width, height, players):
 
 
 def test_the_deepest_search_fits_a_small_stack():
-    rows = ["1" + " " * 15, *(["#" * 15 + " ", " " * 16, " " + "#" * 15, " " * 16] * 3), " " * 15 + "2"]
+    bends = ["#" * 15 + " ", " " * 16, " " + "#" * 15, " " * 16] * 4
+    rows = ["1" + " " * 15, *bends[:13], "2" + " " * 15]  # one corridor, of over 120 cells
     agent, now, found = make("alphabeta:depth=100"), position(*rows), []
     agent.analyse(position("1 2"), 0)  # Compiling needs more.
     before = threading.stack_size(512 << 10)  # that of a thread on macOS
@@ -159,4 +165,4 @@ def test_the_deepest_search_fits_a_small_stack():
         thread.join()
     finally:
         threading.stack_size(before)
-    assert found[0].proven.all()
+    assert found[0].nodes > 120

@@ -44,7 +44,7 @@ class _TronSearch(Searching):
             weights=weights.dtype,
             contempt=np.float64,  # a draw is worth this many cells less than an even game
             apart=np.float64,  # the worth of a cell of lead once the players are separated
-            extends=np.bool_,
+            selective=np.bool_,  # whether some moves are searched deeper than others
             splits=np.bool_,  # whether separated players are searched alone
             seat=number,
             rival=number,
@@ -74,9 +74,9 @@ class AlphaBeta(_TronSearch):
         table_mb: int = TABLE_MB,
         seed: int | None = None,
         heuristic: Any = None,
-        contempt: float = 0.0,
-        apart: float = 3.0,
-        extend: bool = True,
+        contempt: float = 5.0,
+        apart: float = 20.0,
+        selective: bool = True,
         **weights: float,
     ) -> None:
         super().__init__(ms=ms, nodes=nodes, depth=depth, table_mb=table_mb, seed=seed)
@@ -84,7 +84,7 @@ class AlphaBeta(_TronSearch):
         self._style = {
             "contempt": real("contempt", contempt, -1000, 1000),
             "apart": real("apart", apart, 0, 1000),
-            "extends": flag("extend", extend),
+            "selective": flag("selective", selective),
             "splits": True,
         }
 

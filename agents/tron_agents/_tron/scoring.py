@@ -57,7 +57,7 @@ def apart(bot: Record, table: Array, state: Record, ply: int, rounds: int) -> in
         second = 1 - 2 / (players_in(state) - 1)
         paid = 1.0 if lead > 0 else second if lead < 0 else (1 + second) / 2
         return outcome(bot, paid, ply + 2 * min(ours, theirs) + 2)
-    return _guess(bot, state, bot.apart * lead)
+    return _guess(bot, state, bot.apart * lead if lead else -bot.contempt)
 
 
 @inline

@@ -25,6 +25,7 @@ from tron_env._jit import Array, Record, clone, inline, kernel, lowest_bit, popc
 from tron_env._rules import MAX_SEATS, key, next_seat, play, players_in
 
 MAX_PLY = 120
+_SCOUTING_DEPTH = 3
 HISTORY = (np.int32, (2, 64 * 64 * 4))  # for each side, the cut-offs by cell and move
 
 
@@ -161,18 +162,22 @@ def search(
         if score != INFINITE:
             return score
 
-    # 4. The moves. A forced one costs less depth.
+    # 4. The moves. A forced one costs no depth. Those after the first must show that they may be
+    # better: first one round less deep, then with a null window.
     moves, best, floor = scratch(4, np.int64), -INFINITE, alpha
     count = _ordered_moves(bot, state, ply, best_move, moves)
-    deeper = depth - 1 + (count == 1) * bot.extends
+    deeper = depth - 1 + (count == 1) * bot.selective
     for k in range(count):
         child, move = clone(state), moves[k]
         advance(bot, child, ply, move, pending)
-        score = alpha + 1
-        if k > 0 and depth > 2 and beta > alpha + 1:
-            score = -search(bot, table, child, move, ply + 1, deeper, -alpha - 1, -alpha)
-        if alpha < score < beta or k == 0 or depth <= 2 or beta == alpha + 1:
-            score = -search(bot, table, child, move, ply + 1, deeper, -beta, -alpha)
+        score, after = alpha + 1, ply + 1
+        scouts = k > 0 and depth >= _SCOUTING_DEPTH
+        if scouts and bot.selective:
+            score = -search(bot, table, child, move, after, deeper - 2, -alpha - 1, -alpha)
+        if scouts and score > alpha:
+            score = -search(bot, table, child, move, after, deeper, -alpha - 1, -alpha)
+        if not scouts or alpha < score < beta:
+            score = -search(bot, table, child, move, after, deeper, -beta, -alpha)
         if bot.budget.spent:
             return 0
         if score > best:
