@@ -1,7 +1,7 @@
 """`BatchEnv`: many games stepped by one kernel. Every other environment is built on it."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,6 +20,11 @@ from tron_env._views import from_view
 MAX_GAMES = 1 << 20
 MAX_BYTES = 8 << 30
 _OPTIONS = ("game", "seed", "observation", "actions", "shaping", "shaping_gamma", "illegal")
+
+
+def refuse_batch_options(options: Mapping[str, Any]) -> None:
+    for name in options.keys() & {"autoreset", "observe", "final_observation", "copy"}:
+        raise InputError(f"{name} is an option of BatchEnv alone; leave it out here")
 
 
 class Step(NamedTuple):
@@ -96,7 +101,7 @@ class BatchEnv:
         )
         self._states = np.zeros(count, self._setup.state.dtype)
         self._streams = np.zeros(count, STREAM)
-        self._origins = np.zeros(count, np.int64)  # the source of each game; -1 for a position
+        self._origins = np.zeros(count, _stepping.ORIGIN)
         self._given = np.zeros((count, players), np.int64)
         self._stepped = np.ones(count, bool)
         self._every = np.ones(count, bool)
@@ -138,14 +143,16 @@ class BatchEnv:
         """Game `index` as it stands."""
         self._check_started()
         i = whole("a game's index", index, 0, self.num_envs - 1)
-        name = self._setup.names[self._origins[i]] if self._origins[i] >= 0 else ""
+        source = self._origins["source"][i]
+        name = self._setup.names[source] if source >= 0 else ""
         return Position(self._game, self._states[i : i + 1], name)
 
     def _begin(self, chosen: Array, states: Array | None = None) -> None:
         if states is None:
             _stepping.begin(self._setup.sources, self._states, self._streams, self._origins, chosen)
         else:
-            self._states[chosen], self._origins[chosen] = states, -1
+            self._states[chosen], self._origins["source"][chosen] = states, -1
+            self._origins["serial"][chosen] += 1
         _stepping.publish(self._view.record, self._states, chosen, self._out)
         self._started = True
 
@@ -226,4 +233,4 @@ class BatchEnv:
         """Start every game from states of this batch's own type and size, unchecked."""
         seed_streams(self._streams, seeds, self._every)
         self._begin(self._every, states)
-        self._setup, self._origins[:] = replace(self._setup, names=[map_name]), 0
+        self._setup, self._origins["source"] = replace(self._setup, names=[map_name]), 0

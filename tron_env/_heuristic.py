@@ -11,6 +11,7 @@ from tron_env._jit import Array, record, variant
 from tron_env._rules import evaluate
 
 MAX_WEIGHT = 1e6
+_BUILT_IN = ("heuristic tron_env.", "heuristic tron_agents.")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def find_heuristic(name: str) -> Heuristic:
     """The latest of that name, unless it is the name of a built-in one."""
     known: dict[str, Heuristic] = {}
     for one in DEFINED:
-        if one.name not in known or not known[one.name]._tag.startswith("heuristic tron_"):
+        if one.name not in known or not known[one.name]._tag.startswith(_BUILT_IN):
             known[one.name] = one
     return known[one_of("heuristic", name, known)]
 

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete
 from pettingzoo import AECEnv, ParallelEnv
 
 from tron_env import _render
-from tron_env._batch import BatchEnv
+from tron_env._batch import BatchEnv, refuse_batch_options
 from tron_env._errors import InputError, whole
 from tron_env._jit import Array
 from tron_env._position import Position
@@ -52,6 +52,7 @@ class _OneGame:
         illegal: str = "lose",
         **options: Any,
     ) -> None:
+        refuse_batch_options(options)
         self.render_mode = _render.checked_mode(render_mode)
         self._batch = batch = BatchEnv(1, game, illegal=illegal, autoreset=False, **options)
         self._seats = {f"player_{seat}": _Seat(batch, seat) for seat in range(batch.players)}

@@ -27,14 +27,17 @@ SETTINGS = record(
     illegal_loses=np.bool_,
     may_forfeit=np.bool_,
 )
+ORIGIN = record(
+    source=np.int64,  # -1 for a game that began from a given position
+    serial=np.int64,  # counts the games in this place of the batch
+)
 Outputs = tuple[Array, Array, Array, Array, Array, Array, Array]
 
 
 @inline
-def _begin(state: Record, sources: Array, stream: Record) -> int:
-    source = draw(stream, len(sources))
-    start(state, sources[source], stream)
-    return source
+def _begin(state: Record, sources: Array, stream: Record, origin: Record) -> None:
+    origin.source, origin.serial = draw(stream, len(sources)), origin.serial + 1
+    start(state, sources[origin.source], stream)
 
 
 @inline
@@ -143,7 +146,7 @@ def step(
                 done[i] = True
                 _observe_seats(view, state, last_seen[i])
                 if setting.autoreset:
-                    origins[i] = _begin(state, sources, streams[i])
+                    _begin(state, sources, streams[i], origins[i])
             _observe_seats(view, state, seen[i])
         elif seen.shape[2]:
             refresh(view, state, movers, seen[i])
@@ -153,10 +156,10 @@ def step(
 
 @kernel
 def begin(sources: Array, states: Array, streams: Array, origins: Array, chosen: Array) -> None:
-    """Start new games, and note in `origins` [N] which source each came from."""
+    """Start new games."""
     for i in range(len(states)):
         if chosen[i]:
-            origins[i] = _begin(states[i], sources, streams[i])
+            _begin(states[i], sources, streams[i], origins[i])
 
 
 @kernel

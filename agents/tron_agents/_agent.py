@@ -1,16 +1,22 @@
 """The `Agent` interface, and the base of agents that decide for many games at once."""
 
+import copy
 import secrets
 from dataclasses import dataclass
+from typing import Any, SupportsIndex
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tron_agents._user_code import by_file, describe
 from tron_env import BatchEnv, InputError, Position
 from tron_env._errors import array, whole
 from tron_env._game import Game
 from tron_env._jit import Array
-from tron_env._random import checked_seed
+from tron_env._random import MAX_SEED, checked_seed
 from tron_env._views import to_view
+
+SEED_SALT = -1
 
 
 @dataclass(frozen=True)
@@ -88,8 +94,26 @@ class Agent:
 
     def _act_for(self, env: BatchEnv, pairs: Array) -> Array:
         """[B] actions in the env's mode for the (game, seat) in `pairs` [B, 2]."""
-        chosen = [checked_action(self, env.position(i), seat) for i, seat in pairs.tolist()]
+        copies = _COPIES.setdefault(env, {}).setdefault(id(self), (self, {}))[1]
+        chosen, seeds = [], env._noise(SEED_SALT, pairs) % MAX_SEED
+        for (i, seat), seed in zip(pairs.tolist(), seeds.tolist(), strict=True):
+            position, serial = env.position(i), int(env._origins["serial"][i])
+            if (i, seat) not in copies or copies[i, seat][0] != serial:
+                copies[i, seat] = serial, fresh_copy(self)
+                copies[i, seat][1].on_start(position, seat, seed)
+            chosen.append(checked_action(copies[i, seat][1], position, seat))
         return to_view(env._game, env._view, env._states, pairs, np.array(chosen, np.int64))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A class from a user's file is pickled by the file's path: no import would find it."""
+        rebuild, arguments, *state = super().__reduce_ex__(max(2, int(protocol)))
+        return *(by_file(type(self)) or (rebuild, arguments)), *state
+
+
+# For `act_batch`: by env, agent and (game, seat), the game's serial number and the agent's copy.
+_COPIES: WeakKeyDictionary[
+    BatchEnv, dict[int, tuple[Agent, dict[tuple[int, int], tuple[int, Agent]]]]
+] = WeakKeyDictionary()
 
 
 class Batched(Agent):
@@ -148,3 +172,13 @@ def checked_action(agent: Agent, position: Position, seat: int) -> int:
     action = whole(f"the action of {agent.name}", agent.act(position, seat), 0, last)
     position._check_legal(seat, action)
     return action
+
+
+def fresh_copy(agent: Agent) -> Agent:
+    try:
+        return copy.deepcopy(agent)
+    except Exception as error:
+        raise InputError(
+            f"{agent.name} cannot be copied for each game ({describe(error)}); "
+            "open such resources in on_start, or define __deepcopy__"
+        ) from error

@@ -11,6 +11,7 @@ from tron_env._jit import Array, Record, inline, now, record
 MAX_MS = 3_600_000
 MAX_NODES = 10**12
 MAX_DEPTH = 100
+ANY_DEPTH = MAX_DEPTH + 1
 TABLE_MB, MAX_TABLE_MB = 16, 4096
 # A timed search stops early enough for its answer to arrive in time.
 _RESERVE_SHARE, _RESERVE_SECONDS = 0.05, 2e-4
@@ -52,7 +53,7 @@ def budget_record(ms: float | None, nodes: int | None, depth: int | None) -> Arr
     seconds = math.inf if ms is None else real("ms", ms, 0.01, MAX_MS) / 1000
     budget["seconds"] = max(seconds * (1 - _RESERVE_SHARE) - _RESERVE_SECONDS, seconds / 2)
     budget["max_nodes"] = MAX_NODES if nodes is None else whole("nodes", nodes, 1, MAX_NODES)
-    budget["max_depth"] = MAX_DEPTH if depth is None else whole("depth", depth, 1, MAX_DEPTH)
+    budget["max_depth"] = ANY_DEPTH if depth is None else whole("depth", depth, 1, MAX_DEPTH)
     return budget
 
 

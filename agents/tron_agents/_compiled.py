@@ -1,6 +1,7 @@
 """Agents that think inside compiled code: each is a record type and a variant of `think`."""
 
 import functools
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from tron_agents._agent import Analysis, BatchAnalysis, Batched, scatter, wanted_pairs
 from tron_env import BatchEnv, InputError, Position
 from tron_env._game import Game
-from tron_env._jit import Array, Record, hook, inline, kernel, record
+from tron_env._jit import Array, CompileError, Record, cause_of, hook, inline, kernel, record
 from tron_env._random import STREAM, draw
 from tron_env._rules import MAX_SEATS
 from tron_env._views import from_view, to_view
@@ -70,7 +71,7 @@ class Compiled(Batched):
 
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._equipment: dict[str, tuple[Array, Any]] = {}
+        self._equipment: dict[str, tuple[Array, Any, threading.Lock]] = {}
 
     def _equip(self, game: Game) -> tuple[Array, Any]:
         """The `bot` and `memory` for `think`."""
@@ -86,9 +87,14 @@ class Compiled(Batched):
         if game.name not in self._equipment:
             if self.games and game.name not in self.games:
                 raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
-            self._equipment[game.name] = self._equip(game)
+            self._equipment[game.name] = *self._equip(game), threading.Lock()
         actions = np.empty(len(pairs), np.int64)
-        _think_for_all(*self._equipment[game.name], states, pairs, noise, reports, actions)
+        bots, memory, in_use = self._equipment[game.name]
+        try:
+            with in_use:
+                _think_for_all(bots, memory, states, pairs, noise, reports, actions)
+        except CompileError as error:
+            raise InputError(f"{self.name}: numba cannot compile it: {cause_of(error)}") from error
         return actions
 
     def __getstate__(self) -> dict[str, Any]:

@@ -90,6 +90,9 @@ def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -
     for position, seat in protocol.turns(clean(line).rstrip("\n") for line in lines):
         if last is None:
             agent.on_start(position, seat, seed)
+        else:
+            for step in protocol.steps(last, position):
+                agent.on_step(*step)
         last = position
         yield protocol.answers[checked_action(agent, position, seat)]
     if last is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tron_agents._agent import Agent, Batched
-from tron_env import InputError
+from tron_env import InputError, Position
 from tron_env._errors import array
 from tron_env._game import Game
 from tron_env._jit import Array
@@ -21,6 +21,9 @@ class FunctionAgent(Batched):
     def __init__(self, function: Function, observation: str | None, actions: str | None) -> None:
         super().__init__()
         self._function, self._observation, self._actions = function, observation, actions
+
+    def _check(self, position: Position) -> None:
+        position._game.checked_view(position._state, self._observation, self._actions)
 
     def _decide(self, game: Game, states: Array, pairs: Array, noise: Array) -> Array:
         view = game.checked_view(states[:1], self._observation, self._actions)

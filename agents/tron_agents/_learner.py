@@ -8,6 +8,7 @@ import numpy as np
 from tron_agents._specs import Spec, make
 from tron_agents._table import CALLER, Table
 from tron_env import BatchEnv, InputError, Position
+from tron_env._batch import refuse_batch_options
 from tron_env._errors import array, whole
 from tron_env._jit import Array
 from tron_env._views import look
@@ -28,6 +29,7 @@ class LearnerBatch:
         illegal: str = "lose",
         **options: Any,
     ) -> None:
+        refuse_batch_options(options)
         pool = opponent if isinstance(opponent, list | tuple) else [opponent]
         if not pool:
             raise InputError("opponent is an empty pool; give at least one")
@@ -43,9 +45,9 @@ class LearnerBatch:
     def reset(self, games: Array, seed: Any = None, position: Position | None = None) -> None:
         """Start new `games` (bool [N]). One that ends before the learner's turn is replaced."""
         for _ in range(_MAX_FALSE_STARTS):
-            if self.env._started:
-                self._table.leave(games)
-            self.env.reset(seed, games, position)
+            left = self._table.positions(games)
+            self.env.reset(seed, games, position)  # It may refuse, so the opponents leave after it.
+            self._table.leave(games, left)
             self._seat_everyone(games)
             self._play_on(games, np.zeros(len(games)))
             games, seed = games & self.out(), None

@@ -6,6 +6,7 @@ import selectors
 import signal
 import subprocess
 import time
+import weakref
 from collections.abc import Sequence
 
 import psutil
@@ -26,19 +27,34 @@ def kill_descendants(pid: int) -> None:
                 child.kill()
 
 
+def _end(child: subprocess.Popen[bytes], selector: selectors.BaseSelector) -> None:
+    with child, selector:
+        kill_descendants(child.pid)
+        assert child.stdin
+        child.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(_PARTING_SECONDS)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
 class Process:
+    """It ends at the latest when this object does."""
+
     def __init__(self, command: Sequence[str]) -> None:
         pipe = subprocess.PIPE
         try:
-            self._child = child = subprocess.Popen(
+            child = subprocess.Popen(
                 command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
             raise BotError(f"could not be started: {error.strerror}") from None
         assert child.stdin and child.stdout and child.stderr
-        self._pipes = child.stdin, child.stdout, child.stderr
-        self._in, self._out, self._err = (stream.fileno() for stream in self._pipes)
+        self._in, self._out, self._err = (
+            stream.fileno() for stream in (child.stdin, child.stdout, child.stderr)
+        )
         self._selector, self._stderr = selectors.DefaultSelector(), b""
+        self._finalizer = weakref.finalize(self, _end, child, self._selector)
         for descriptor in (self._in, self._out, self._err):
             os.set_blocking(descriptor, False)
         self._selector.register(self._out, selectors.EVENT_READ)
@@ -68,16 +84,7 @@ class Process:
 
     def end(self) -> None:
         """Give it a moment to leave at the end of its input, then end it and all its children."""
-        kill_descendants(self._child.pid)
-        self._selector.close()
-        self._pipes[0].close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._child.wait(_PARTING_SECONDS)
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-        for stream in self._pipes:
-            stream.close()
+        self._finalizer()
 
     def _read(self) -> bytes:
         data = os.read(self._out, 2 * _MAX_ANSWER_BYTES)

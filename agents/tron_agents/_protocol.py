@@ -26,5 +26,9 @@ class Protocol(ABC):
         return iter(())
 
     @abstractmethod
+    def steps(self, before: Position, after: Position) -> Iterator[tuple[Position, dict[int, int]]]:
+        """The position and the actions of each step between two of a bot's turns."""
+
+    @abstractmethod
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
         """The bot's side: the position and its own seat, for each prompt in `lines`."""

@@ -1,13 +1,12 @@
 """Agents seated at the games of a batch, for environments, matches and training alike."""
 
-import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tron_agents._agent import Agent, Batched, checked_action
+from tron_agents._agent import SEED_SALT, Agent, Batched, checked_action, fresh_copy
 from tron_agents._user_code import describe
-from tron_env import BatchEnv, InputError, Step
+from tron_env import BatchEnv, InputError, Position, Step
 from tron_env._errors import array
 from tron_env._jit import Array
 from tron_env._random import MAX_SEED
@@ -15,7 +14,6 @@ from tron_env._stepping import FORFEIT
 from tron_env._views import from_view, to_view
 
 CALLER = -1  # in `seating`: the caller acts for this seat
-_SEED_SALT = -1
 
 
 def is_shared(agent: Agent) -> bool:
@@ -48,15 +46,20 @@ class Table:
             return
         self.leave(games)
         pairs = np.ascontiguousarray(np.argwhere(games[:, None] & np.isin(seating, self._copied)))
-        seeds = self.env._noise(_SEED_SALT, pairs) % MAX_SEED
+        seeds = self.env._noise(SEED_SALT, pairs) % MAX_SEED
         for (i, seat), seed in zip(pairs.tolist(), seeds.tolist(), strict=True):
-            agent = self._copies[i, seat] = _fresh_copy(self.agents[seating[i, seat]])
+            agent = self._copies[i, seat] = fresh_copy(self.agents[seating[i, seat]])
             self._guarded((i, seat), agent.on_start, self.env.position(i), seat, seed)
 
-    def leave(self, games: Array) -> None:
+    def positions(self, games: Array) -> dict[int, Position]:
+        """Of those of `games` (bool [N]) in which some agent waits to be told the end."""
+        return {i: self.env.position(i) for i, _ in self._copies if games[i]}
+
+    def leave(self, games: Array, positions: dict[int, Position] | None = None) -> None:
         """Tell the agents in `games` (bool [N]) that these have ended, and forget them."""
+        positions = positions or self.positions(games)
         for i, seat in [place for place in self._copies if games[place[0]]]:
-            self._guarded((i, seat), self._copies.pop((i, seat)).on_end, self.env.position(i))
+            self._guarded((i, seat), self._copies.pop((i, seat)).on_end, positions[i])
 
     def act(self, actions: Array, games: Array | None = None) -> None:
         """Write into `actions` [N, P] those of the seated agents, in `games` (bool [N]) or all."""
@@ -129,13 +132,3 @@ class Table:
                 raise
             self.faults.setdefault(place, describe(error))
             return None
-
-
-def _fresh_copy(agent: Agent) -> Agent:
-    try:
-        return copy.deepcopy(agent)
-    except Exception as error:
-        raise InputError(
-            f"{agent.name} cannot be copied for each game ({describe(error)}); "
-            "open such resources in on_start, or define __deepcopy__"
-        ) from error

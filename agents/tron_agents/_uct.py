@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._budget import BUDGET, MAX_DEPTH, Searching, open_budget, spend, table
+from tron_agents._budget import ANY_DEPTH, BUDGET, Searching, open_budget, spend, table
 from tron_agents._compiled import MAX_LINE, bot_record, replaces, think
 from tron_env._game import Game
 from tron_env._jit import Array, Record, clone, inline, kernel, record, scratch, variant
@@ -181,7 +181,7 @@ def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -
     forced = root.first[seat + 1] - root.first[seat] == 1 and not report.wanted
     while not (forced or spend(budget)):
         deepest = max(deepest, _simulate(bot, nodes, edges, state))
-        if budget.max_depth < MAX_DEPTH and (
+        if budget.max_depth < ANY_DEPTH and (
             deepest > budget.max_depth * round_length
             or budget.nodes >= budget.max_depth * _PLAYOUTS_A_ROUND
         ):

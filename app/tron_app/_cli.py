@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -194,6 +195,9 @@ def list_agents(as_json: shared.Json = False) -> None:
 
 
 def main() -> None:
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # As Ctrl-C does, these end the bots too.
+        if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         app()
     except ValueError as error:

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import tron_agents
 from tests.reference import masked_random
-from tron_env import InputError
+from tron_env import BatchEnv, InputError
 
 ID = "tron_env:Tron-v0"
 
@@ -88,3 +88,25 @@ def test_bad_actions_are_refused_and_change_nothing():
             env.step(actions)
     for _ in range(5):
         assert data_equivalence(env.step([0, 0]), twin.step([0, 0]), exact=True)
+
+
+def test_a_refused_reset_keeps_the_opponent():
+    env, twin = (gymnasium.make(ID, **SETTINGS[1]).unwrapped for _ in range(2))
+    env.reset(seed=0), twin.reset(seed=0)
+    with pytest.raises(InputError):
+        env.reset(seed=-1)
+    action = int(env.action_masks().argmax())
+    assert data_equivalence(env.step(action), twin.step(action), exact=True)
+
+
+def test_act_batch_gives_each_game_its_own_memory():
+    agent, envs = Counter(), [BatchEnv(n, seed=s, map="room:7x7") for n, s in ((3, 0), (1, 2))]
+    for env in envs:
+        env.reset()
+    for _ in range(40):
+        many, one = (agent.act_batch(env) for env in envs)
+        assert many[2].tolist() == one[0].tolist()
+        envs[0].step(many)
+        if envs[1].step(one).done[0]:
+            start = envs[1].position(0)
+            assert agent.act_batch(copy.deepcopy(envs[1]))[0, 0] == Counter().act(start, 0)

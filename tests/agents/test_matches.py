@@ -1,4 +1,5 @@
 import hashlib
+import json
 
 import numpy as np
 import pytest
@@ -136,6 +137,7 @@ def test_an_interval_is_not_empty_when_all_games_are_won():
         (["random"] * 2, {"games": 0}),
         (["random"] * 2, {"workers": 0}),
         (["random"] * 2, {"mapp": "room:9x9"}),
+        (["random", tron_agents.from_function(max, observation="locl")], {}),
         (["random", "exec:cat"], {"players": 3}),
         (["random", "exec:cat"], {"game": "codingame", "map": "room:9x9"}),
     ],
@@ -143,3 +145,8 @@ def test_an_interval_is_not_empty_when_all_games_are_won():
 def test_a_bad_match_is_refused(agents, options):
     with pytest.raises(InputError):
         match(*agents, **options)
+
+
+def test_an_evaluation_counts_the_faults_of_its_opponents():
+    result = tron_agents.evaluate("random", against=Faulty(0), games=2).to_dict()
+    assert json.loads(json.dumps(result))["opponents"][0]["opponent_faults"] == 2

@@ -7,7 +7,7 @@ import pytest
 
 import tron_env
 from tests import reference
-from tron_agents import make, match
+from tron_agents import Agent, make, match
 from tron_agents._external import answers
 from tron_agents._tron.protocols import PROTOCOLS
 from tron_env import InputError
@@ -104,3 +104,18 @@ def test_a_bot_may_write_a_great_deal_to_stderr():
         f"exec:sh -c '{script}'", "hugger", map=tron_env.Map(["1   #2 "]), games=2, **LIMITS
     )
     assert (result.agents[0].faults, result.agents[0].wins) == (0, 1)
+
+
+def test_a_bot_is_told_the_steps_between_its_turns():
+    told = []
+
+    class Listener(Agent):
+        def act(self, position, seat):
+            return 1
+
+        def on_step(self, position, actions):
+            told.append((actions, position.active))
+
+    lines = "3 0,0 0 0 0,5 5 5 5,6 5 6 5,3 0,0 0 1 0,-1 -1 -1 -1,6 5 5 5"
+    assert list(answers(Listener(), "codingame", iter(lines.split(",")), 0)) == ["RIGHT"] * 2
+    assert told == [({0: 1}, (1,)), ({}, (2,)), ({2: 3}, (0,))]

@@ -1,6 +1,7 @@
 import _thread
 import functools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import numpy as np
@@ -166,3 +167,11 @@ def test_the_deepest_search_fits_a_small_stack():
     finally:
         threading.stack_size(before)
     assert found[0].nodes > 120
+
+
+def test_threads_may_share_an_agent():
+    agent = make("alphabeta:depth=4,selective=false")
+    starts = [tron_env.new_position(seed=seed) for seed in range(12)]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda start: agent.analyse(start, 0).values.tolist(), starts))
+    assert together == [agent.analyse(start, 0).values.tolist() for start in starts]

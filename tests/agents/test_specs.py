@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import pytest
 
 import tron_agents
@@ -47,6 +51,7 @@ def hungry(weights, state, seat):
         ("greedy:heuristic=voronoy", "did you mean 'voronoi'"),
         ("greedy:heuristic=chambers,link=1", "did you mean 'links'"),
         ("py:absent.py", "absent.py: No such file"),
+        ("py:~nobody-here.py", "No such file"),
         ("exec:./absent", "no such program"),
         ("exec:cat 'x", "cannot be split"),
         (len, "from_function"),
@@ -89,3 +94,16 @@ def test_agents_refuse_a_seat_that_does_not_act():
         make("random").analyse(position("1 2"), 0)
     with pytest.raises(InputError, match="Position"):
         tron_agents.make("random").act([[0]], 0)
+
+
+def test_an_agent_from_a_file_unpickles_in_another_process(tmp_path):
+    (tmp_path / "bot.py").write_text(BOT)
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).act(None, 0))"
+    data = pickle.dumps(make(f"py:{tmp_path}/bot.py,way=2"))
+    assert subprocess.check_output([sys.executable, "-c", code], input=data).strip() == b"2"
+
+
+def test_a_heuristic_that_does_not_compile_is_named(tmp_path):
+    (tmp_path / "typo.py").write_text(HEURISTIC.replace("weights.appetite", "weights.apetite"))
+    with pytest.raises(InputError, match=r"cannot compile.*apetite.*typo.py\", line 8"):
+        make(f"greedy:heuristic={tmp_path}/typo.py").act(position("1  2"), 0)

@@ -34,6 +34,7 @@ def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text, saving):
 
 def test_a_first_row_with_two_starts_is_no_header():
     assert Map.from_text("1  2\n #  \n").rows == ("1  2", " #  ")
+    assert Map.from_text("3 4\n###\n#1#\n#2#\n###\n").height == 4
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,26 @@
 """All that knows numba's insides: the decorators, their disk cache and the intrinsics."""
 
-from tron_env._jit.decorators import Array, Record, bind, hook, inline, kernel, record, variant
+from tron_env._jit.decorators import (
+    Array,
+    CompileError,
+    Record,
+    bind,
+    cause_of,
+    hook,
+    inline,
+    kernel,
+    record,
+    variant,
+)
 from tron_env._jit.intrinsics import assign, clone, lowest_bit, now, popcount, scratch, unpack
 
 __all__ = [
     "Array",
+    "CompileError",
     "Record",
     "assign",
     "bind",
+    "cause_of",
     "clone",
     "hook",
     "inline",

@@ -1,6 +1,7 @@
 """Kernels, the records that they work on, and hooks, whose code is chosen by a record's tags."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -13,6 +14,8 @@ from tron_env._jit import cache
 
 Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
 Array: TypeAlias = NDArray[Any]
+CompileError = numba.core.errors.NumbaError
+_CAUSES = "Unknown attribute|Field |Untyped global|NameError|No implementation|Use of unsupported"
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,6 +46,15 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """Compile `function` into the kernels that call it. Python must not call it."""
     return _compile(function, **_INLINE)
+
+
+def cause_of(error: Exception) -> str:
+    """The innermost cause in a `CompileError`, and where it is, on one line."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    lines = [line.strip() for line in text.splitlines()]
+    place = next((k for k, line in enumerate(lines) if line.startswith('File "')), len(lines))
+    causes = [line for line in lines[:place] if re.match(_CAUSES, line)] or lines
+    return " ".join([causes[-1][:160], *lines[place : place + 1]]).rstrip(":")
 
 
 def bind(function: Callable[..., T], *args: Any) -> Callable[[], T]:

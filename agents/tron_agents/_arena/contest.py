@@ -77,7 +77,8 @@ class Contest:
         for agent, part in itertools.product(self.agents, self._openings):
             agent._check(Position(self.game, part.states[:1]))
         move_ms, first_ms = (
-            None if ms is None else real("a time limit", ms, 1, MAX_MS) for ms in limits
+            None if ms is None else real(name, ms, 1, MAX_MS)
+            for name, ms in zip(("move_ms", "first_move_ms"), limits, strict=True)
         )
         self._limits = move_ms, first_ms
 
@@ -138,7 +139,7 @@ class Contest:
         seating = np.array(list(dict.fromkeys(pairing.lineup)))[job.seating()]
         pairing.returns[numbers] = played.returns.reshape(shape)
         pairing.seating[numbers] = seating.reshape(shape)
-        pairing.errors.extend((seating[place], text) for place, text in played.faults.items())
+        pairing.errors.extend((int(seating[place]), text) for place, text in played.faults.items())
         pairing.errors.sort()
         if numbers[0] == 0:
             pairing.replays.extend(self._longest_opening(job, played, seating))

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import wait
 from typing import TypeVar
 
@@ -29,7 +30,8 @@ def map_jobs(
         yield from enumerate(map(function, jobs))
         return
     try:
-        pickle.dumps(jobs[0])
+        for job in jobs:
+            pickle.dumps(job)
     except Exception as error:
         raise InputError(
             f"an agent cannot be sent to other processes ({error}); use workers=1, or a py: spec"
@@ -41,6 +43,11 @@ def map_jobs(
         try:
             for future in as_completed(futures):
                 yield futures.pop(future), future.result()
+        except BrokenProcessPool:
+            raise InputError(
+                "a worker process died: an agent crashed it, or is defined where workers cannot "
+                "import it; use workers=1, or a py: spec"
+            ) from None
         finally:
             if futures:
                 for process in pool._processes.values():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._budget import MAX_DEPTH, TABLE_MB, Searching, open_budget, spend
+from tron_agents._budget import ANY_DEPTH, TABLE_MB, Searching, open_budget, spend
 from tron_agents._compiled import MAX_LINE, bot_record, think
 from tron_agents._heuristics import Choice
 from tron_agents._tron import solver
@@ -126,7 +126,7 @@ def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -
 
 @variant(_alone, "solving agent")
 def _solve(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
-    if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == MAX_DEPTH:
+    if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == ANY_DEPTH:
         solver.longest_path(bot, memory, area, x, y, size)
         return bot.path[0] + 0
     best = (hugging_order(area, x, y) & 7) - 1

@@ -45,12 +45,27 @@ def _after(before: Board | None, board: Board) -> Board:
     return replace(board, headings=np.array(headings))
 
 
-class Contest2010(Protocol):
+class _Tron(Protocol):
+    first_move_ms = 3000
+
+    def steps(self, before: Position, after: Position) -> Iterator[tuple[Position, dict[int, int]]]:
+        """A seat that has gone is taken to have forfeited, as no protocol tells its last move."""
+        headings = Board.of(after._state).headings.tolist()
+        for _ in range(before.players):
+            actions = {seat: headings[seat] for seat in before.active if seat in after.playing}
+            before = before.play(*actions.values()) if actions else before.forfeit(*before.active)
+            if before.over or before.active == after.active:
+                yield after, actions
+                return
+            yield before, actions
+
+
+class Contest2010(_Tron):
     """Each turn the bot gets the whole board as a map, in which it is 1 and its opponent 2."""
 
     name, game = "2010", "tron"
     answers = ("1", "2", "3", "4")
-    move_ms, first_move_ms = 1000, 3000
+    move_ms = 1000
 
     def check(self, position: Position) -> None:
         if position.players != 2:
@@ -77,12 +92,12 @@ class Contest2010(Protocol):
             yield Position(find_game(self.game), board.state()), 0
 
 
-class CodinGame(Protocol):
+class CodinGame(_Tron):
     """Each turn the bot gets every seat's start and head. It must remember the trails itself."""
 
     name, game = "codingame", "codingame"
     answers = ("UP", "RIGHT", "DOWN", "LEFT")
-    move_ms, first_move_ms = 100, 1000
+    move_ms = 100
 
     def check(self, position: Position) -> None:
         cells = Board.of(position._state).cells

@@ -11,7 +11,7 @@ from tron_agents._tron.filling import fill, hugging_order
 from tron_agents._tron.regions import tron_state
 from tron_agents._tron.sweep import GRID, MAX_CELLS, lay_out, sweep, trace, widest, workspace
 from tron_agents._tron.transpositions import ENTRY, NO_MOVE, forget_all
-from tron_env import Position
+from tron_env import InputError, Position
 from tron_env._errors import whole
 from tron_env._games.tron.rules import moved
 from tron_env._games.tron.territory import free_cells, reach
@@ -118,9 +118,11 @@ def solve(
 ) -> Solution:
     """The longest path for `seat` if nobody else moves, within `ms` or `nodes`; by default 1 s."""
     state = tron_state(position)
+    if position._seat(seat) not in position.playing:
+        raise InputError(f"seat {seat} is out; solve for one of {position.playing}")
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
     memory = tables(whole("table_mb", table_mb, 1, MAX_TABLE_MB) << 20)
-    length, proven = _solve(bot, memory, state, position._seat(seat))
+    length, proven = _solve(bot, memory, state, int(seat))
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

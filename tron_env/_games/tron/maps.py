@@ -91,6 +91,7 @@ def _is_headerless(lines: list[str]) -> bool:
     """Whether a first line such as `1   2` is a row with two starts on it."""
     first, cells = lines[0], "".join(lines)
     starts = all(len(word) == 1 and cells.count(word) == 1 for word in first.split())
+    starts = starts and first.split() != [str(len(first)), str(len(lines) - 1)]
     return starts and not _NOT_A_CELL.search(first) and all(len(x) == len(first) for x in lines)
 
 

@@ -41,7 +41,7 @@ def find_maps(source: object) -> list[Map] | Generated:
         return _generated(source, rest)
     if isinstance(source, str) and colon and kind in ("room", "open"):
         return [_rectangle(source, rest, border=kind == "room")]
-    return _from_disk(Path(source).expanduser())
+    return _from_disk(Path(os.path.expanduser(source)))  # noqa: PTH111 - it never raises
 
 
 def _from_disk(path: Path) -> list[Map]:
