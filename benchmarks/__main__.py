@@ -1,18 +1,15 @@
-"""`python -m benchmarks [NAME ...]` runs the named benchmarks, or all, on one core."""
+"""`python -m benchmarks [NAME ...]` runs the named benchmarks, or all."""
 
 import importlib
-import os
 import sys
 
 from rich.console import Console
 from rich.table import Table
 
-NAMES = ("engine", "training")
+NAMES = ("arena", "engine", "training")
 
 
 def main() -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     table = Table("What", "Ours", "Reference", "Its figure", "Ratio", "Target")
     for name in sys.argv[1:] or NAMES:
         for row in importlib.import_module(f"benchmarks.{name}").rows():
@@ -22,4 +19,5 @@ def main() -> None:
     Console(width=120).print(table)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import contextlib
+import os
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 ROUNDS = 7
@@ -16,6 +18,18 @@ class Row(NamedTuple):
     target: str
 
 
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """On Linux, pin this process. Elsewhere the benchmarks are single-threaded, but may migrate."""
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    if allowed:
+        os.sched_setaffinity(0, {max(allowed)})
+    yield
+    if allowed:
+        os.sched_setaffinity(0, allowed)
+
+
+@one_core()
 def medians(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
     """Run the measures in turn, so that a change in the machine's speed hits them all alike."""
     for measure in measures:

@@ -172,9 +172,13 @@ class BatchEnv:
             game, seat = divmod(refusal, MAX_SEATS)
             action, last = int(self._given[game, seat]), int(self.action_space.n) - 1
             whole(f"the action of seat {seat} in game {game}", action, 0, last)
-            pair = np.array([[game, seat]])
-            plain = from_view(self._game, self._view, self._states, pair, np.array([action]))
-            self.position(game)._check_legal(seat, plain.item())
+            self._check_legal(np.array([[game, seat]]), np.array([action]))
+
+    def _check_legal(self, pairs: Array, actions: Array) -> None:
+        """Raise for an illegal one among `actions` [B], which are in range, for `pairs` [B, 2]."""
+        plain = from_view(self._game, self._view, self._states, pairs, actions)
+        if (k := _stepping.first_illegal(self._states, pairs, plain)) >= 0:
+            self.position(pairs[k, 0])._check_legal(int(pairs[k, 1]), int(plain[k]))
 
     def _result(self) -> Step:
         seen, *middle, final = [a.copy() for a in self._out] if self._copy else self._out

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from tron_env._errors import one_of, real
@@ -20,6 +21,13 @@ class Heuristic:
     games: Sequence[str]
     defaults: Mapping[str, float]
     _tag: str
+    _function: Callable[..., float]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process it is found by its tag, or else defined anew."""
+        if self._tag.startswith(_BUILT_IN):
+            return find_heuristic, (self.name,)
+        return _restore, (self._tag, cloudpickle.dumps(self._function), self.games, self.defaults)
 
     def _weights(self, given: Mapping[str, Any]) -> Array:
         """[1] the record that selects this heuristic in kernels, and holds its parameters."""
@@ -55,7 +63,14 @@ def heuristic(*games: str, **defaults: float) -> Callable[[Callable[..., float]]
         while any(known._tag == tag for known in DEFINED):
             tag += "'"  # Defined again, as in a notebook: the old one's code is compiled already.
         variant(evaluate, tag)(function)
-        DEFINED.append(made := Heuristic(name, games, defaults, tag))
+        DEFINED.append(made := Heuristic(name, games, defaults, tag, function))
         return made
 
     return register
+
+
+def _restore(
+    tag: str, function: bytes, games: Sequence[str], defaults: Mapping[str, float]
+) -> Heuristic:
+    known = [one for one in DEFINED if one._tag == tag]
+    return known[0] if known else heuristic(*games, **defaults)(cloudpickle.loads(function))

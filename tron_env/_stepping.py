@@ -201,6 +201,14 @@ def mark_legal(states: Array, seat: int, legal: Array) -> None:
 
 
 @kernel
+def first_illegal(states: Array, pairs: Array, actions: Array) -> int:
+    for k in range(len(pairs)):
+        if not is_legal(states[pairs[k, 0]], pairs[k, 1], actions[k]):
+            return k
+    return -1
+
+
+@kernel
 def play_one(states: Array, actions: Array) -> None:
     play(states[0], actions)
 

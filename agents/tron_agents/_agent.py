@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tron_agents._user_code import by_file, describe
+from tron_agents._user_code import by_source, describe
 from tron_env import BatchEnv, InputError, Position
 from tron_env._errors import array, whole
 from tron_env._game import Game
@@ -105,9 +105,9 @@ class Agent:
         return to_view(env._game, env._view, env._states, pairs, np.array(chosen, np.int64))
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A class from a user's file is pickled by the file's path: no import would find it."""
+        """A class from a user's file is pickled with its source: no import would find it."""
         rebuild, arguments, *state = super().__reduce_ex__(max(2, int(protocol)))
-        return *(by_file(type(self)) or (rebuild, arguments)), *state
+        return *(by_source(type(self)) or (rebuild, arguments)), *state
 
 
 # For `act_batch`: by env, agent and (game, seat), the game's serial number and the agent's copy.

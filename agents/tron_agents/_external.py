@@ -7,11 +7,12 @@ import shutil
 from collections.abc import Iterator
 
 from tron_agents._agent import Agent, checked_action
+from tron_agents._budget import MAX_MS
 from tron_agents._process import BotError, Process
 from tron_agents._protocol import Protocol
 from tron_agents._tron.protocols import PROTOCOLS
 from tron_env import InputError, Position
-from tron_env._errors import one_of
+from tron_env._errors import one_of, real
 from tron_env._files import clean
 
 
@@ -36,7 +37,7 @@ class External(Agent):
     def with_limits(self, move_ms: float | None, first_move_ms: float | None) -> "External":
         """The same program under another clock. None is the protocol's own limit."""
         timed = copy.copy(self)
-        timed._limits = move_ms, first_move_ms
+        timed._limits = _limit("move_ms", move_ms), _limit("first_move_ms", first_move_ms)
         return timed
 
     def _check(self, position: Position) -> None:
@@ -77,6 +78,10 @@ class External(Agent):
     def __getstate__(self) -> dict[str, object]:
         """A copy starts a process of its own."""
         return {**vars(self), "_process": None, "_opening": None}
+
+
+def _limit(name: str, ms: float | None) -> float | None:
+    return None if ms is None else real(name, ms, 1, MAX_MS)
 
 
 def _protocol_of(position: Position) -> Protocol:

@@ -1,5 +1,8 @@
 """Any function from observations to actions, as an agent."""
 
+import functools
+import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -37,8 +40,21 @@ class FunctionAgent(Batched):
         return from_view(game, view, states, pairs, chosen)
 
 
+def _predict(model: Any, seen: Array, masks: Array) -> Any:
+    masked = "action_masks" in inspect.signature(model.predict).parameters
+    return model.predict(seen, deterministic=True, **({"action_masks": masks} if masked else {}))[0]
+
+
+def _best_allowed(module: Any, seen: Array, masks: Array) -> Any:
+    torch = sys.modules["torch"]
+    like = next(module.parameters(), torch.zeros(0))
+    with torch.no_grad():
+        scores = module(torch.from_numpy(seen).to(like)).float().cpu().numpy()
+    return np.where(masks, array("its scores", scores, masks.shape, np.float32), -np.inf).argmax(1)
+
+
 def from_function(
-    function: Function,
+    function: Any,
     observation: str | None = None,
     actions: str | None = None,
     *,
@@ -46,10 +62,19 @@ def from_function(
 ) -> Agent:
     """An agent from `function(observations [B, ...], masks [B, A]) -> actions [B]`.
 
-    It sees and answers as in an environment with these options, whatever the one it plays in uses.
+    A torch module that maps observations to scores [B, A] plays its best allowed action, and a
+    Stable-Baselines3 model its deterministic one. The agent sees and answers as in an environment
+    with these options, whatever the one it plays in uses.
     """
-    if not callable(function):
+    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
+    if hasattr(function, "predict"):
+        decide: Function = functools.partial(_predict, function)
+    elif torch and isinstance(function, torch.nn.Module):
+        decide = functools.partial(_best_allowed, function)
+    elif callable(function):
+        decide = function
+    else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
-    agent = FunctionAgent(function, observation, actions)
+    agent = FunctionAgent(decide, observation, actions)
     agent.name = name or str(getattr(function, "__name__", type(function).__name__))
     return agent

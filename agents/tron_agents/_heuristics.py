@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tron_agents._plugins import load_heuristics
 from tron_agents._user_code import load_module, only
 from tron_env import InputError
 from tron_env._errors import real, unknown
@@ -32,8 +33,8 @@ class Choice:
     """
 
     def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
-        self._given, self._values = given, dict(values)
-        candidates = DEFINED if given is None else [_find(given)]
+        self._chosen, self._values = None if given is None else _find(given), dict(values)
+        candidates = [self._chosen] if self._chosen else DEFINED
         parameters = list(dict.fromkeys(name for one in candidates for name in one.defaults))
         for name, value in values.items():
             if name not in parameters:
@@ -41,7 +42,7 @@ class Choice:
             real(name, value, -MAX_WEIGHT, MAX_WEIGHT)
 
     def weights(self, game: Game, default: str) -> Array:
-        chosen = _find(default if self._given is None else self._given)
+        chosen = self._chosen or find_heuristic(default)
         if chosen.games and game.name not in chosen.games:
             plays = " and ".join(chosen.games)
             raise InputError(f"the heuristic {chosen.name} is for {plays}, not for {game.name}")
@@ -56,4 +57,6 @@ def _find(given: object) -> Heuristic:
         own = f"heuristic {module.__name__}."
         found = [one for one in DEFINED if one._tag.startswith(own)]
         return only(found, str(given), "function under @tron_agents.heuristic(...)")
+    if all(one.name != given for one in DEFINED):
+        load_heuristics()
     return find_heuristic(str(given))

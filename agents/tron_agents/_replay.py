@@ -1,16 +1,24 @@
-"""`Replay`: a played game."""
+"""`Replay`: a played game, and files of them."""
 
-from collections.abc import Iterator
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from tron_env import Position
+from tron_env import InputError, Position
+from tron_env._files import write_atomically
 from tron_env._stepping import FORFEIT
+
+FORMAT, VERSION = "tron-env replays", 1
+_GIVES_UP = "-"
 
 
 @dataclass(frozen=True)
 class Replay:
     start: Position
-    agents: tuple[str, ...]  # by seat
+    agents: tuple[str, ...]  # by seat; only names, never run
     seed: int
     moves: tuple[tuple[int, ...], ...]  # for each step, the active seats' actions; -1 gives up
 
@@ -18,18 +26,61 @@ class Replay:
         """The start, and the position after each step."""
         position = self.start
         yield position
-        for step in self.moves:
-            moves = dict(zip(position.active, step, strict=True))
-            legal = {
-                seat: a for seat, a in moves.items() if a != FORFEIT and a in position.legal(seat)
-            }
-            if len(legal) < len(moves):
-                position = position.forfeit(*moves.keys() - legal.keys())
-            if legal and not position.over:
-                position = position.play(*legal.values())
+        for number, step in enumerate(self.moves, 1):
+            try:
+                position = _after(position, step)
+            except InputError as error:
+                raise InputError(f"step {number}: {error}") from None
             yield position
 
     @property
     def end(self) -> Position:
-        *_, last = self.positions()
-        return last
+        return deque(self.positions(), maxlen=1)[0]
+
+
+def _after(position: Position, step: tuple[int, ...]) -> Position:
+    if position.over:
+        raise InputError("the game has ended already")
+    if FORFEIT in step and len(step) == len(position.active):
+        leaving = [seat for seat, a in zip(position.active, step, strict=True) if a == FORFEIT]
+        position, step = position.forfeit(*leaving), tuple(a for a in step if a != FORFEIT)
+        if position.over or not step:
+            return position
+    return position.play(*step)
+
+
+def to_line(replay: Replay) -> str:
+    names = {FORFEIT: _GIVES_UP, **dict(enumerate(replay.start._game.action_names))}
+    game = {
+        "map": replay.start.map_name,
+        "agents": replay.agents,
+        "seed": replay.seed,
+        "start": replay.start.to_text(),
+        "moves": " ".join(",".join(names[action] for action in step) for step in replay.moves),
+    }
+    return json.dumps(game, separators=(",", ":"))
+
+
+def from_line(line: str) -> Replay:
+    try:
+        game = json.loads(line)
+        start, name = Position.from_text(game["start"]), str(game["map"])
+        agents, seed = tuple(map(str, game["agents"])), int(game["seed"])
+        steps = [step.split(",") for step in game["moves"].split()]
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise InputError("not a game: it needs map, agents, seed, start and moves") from None
+    if len(agents) != start.players:
+        raise InputError(f"it names {len(agents)} agents for {start.players} seats")
+    moves = tuple(tuple(FORFEIT if a == _GIVES_UP else start.parse(a) for a in s) for s in steps)
+    return Replay(Position(start._game, start._state, name), agents, seed, moves)
+
+
+def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
+    """Write a replay file: a line with its version, then a line of JSON for each game."""
+    lines = [json.dumps({"format": FORMAT, "version": VERSION}), *map(to_line, replays), ""]
+    try:
+        write_atomically(Path(path), "\n".join(lines).encode())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; save it elsewhere") from None

@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tron_agents import _plugins
 from tron_agents._agent import Agent
 from tron_agents._external import External
 from tron_agents._heuristics import settings_of
@@ -16,7 +17,7 @@ from tron_agents._tron.alphabeta import AlphaBeta, Territory
 from tron_agents._tron.rules_bot import Rules
 from tron_agents._tron.simple import GAMES, Chaser, Hugger
 from tron_agents._uct import Uct
-from tron_agents._user_code import describe, load_module, only
+from tron_agents._user_code import describe, load_module
 from tron_env import InputError
 from tron_env._errors import missing_extra, nearest, one_of
 from tron_env._settings import parse_settings
@@ -82,6 +83,7 @@ def catalogue() -> list[Entry]:
             for k, kind in BUILT_IN.items()
         ),
         *(Entry(alias, f"The same as {spec}.", []) for alias, spec in ALIASES.items()),
+        *(Entry(name, "A plug-in.", []) for name in _plugins.agents()),
         Entry("PATH", "The policy in a run folder or checkpoint.", ["temperature", "seed"]),
         Entry("py:FILE.py", "The Agent in that file; or py:FILE.py:factory,key=value", []),
         Entry("exec:COMMAND", "A program that speaks the 2010 or CodinGame protocol.", []),
@@ -97,6 +99,9 @@ def _build(text: str, seed: int | None) -> Agent:
     name, _, preset = ALIASES.get(head.strip().lower(), head.strip().lower()).partition(":")
     if name in BUILT_IN:
         return _built_in(BUILT_IN[name], {"seed": seed, **_settings(preset), **_settings(rest)})
+    plugins = _plugins.agents()
+    if name in plugins:
+        return _made_by(plugins[name](), _settings(rest))
     path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")  # noqa: PTH110
     if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes overlong names
         (loader,) = entry_points(group="tron_env.checkpoints", name="torch")
@@ -105,7 +110,7 @@ def _build(text: str, seed: int | None) -> Agent:
         except ModuleNotFoundError as error:
             raise missing_extra("train", error) from None
         return load(Path(path), {"seed": seed, **_settings(rest)})
-    known = [*BUILT_IN, *ALIASES]
+    known = [*BUILT_IN, *ALIASES, *plugins]
     raise InputError(
         f"unknown agent {text!r}, and no such run folder or checkpoint: {nearest(head, known)}"
         f"Known: {', '.join(known)}, py:FILE, exec:COMMAND"
@@ -131,12 +136,11 @@ def _from_python(text: str) -> Agent:
     module, settings = load_module(Path(parts[1])), _settings(parts[3] or "")
     own = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")}
     if parts[2]:
-        factory = own[one_of(f"factory in {parts[1]}", parts[2], own)]
-    else:
-        classes = {v for v in own.values() if inspect.isclass(v) and issubclass(v, Agent)}
-        mine = [kind for kind in classes if kind.__module__ == module.__name__]
-        leaves = [kind for kind in mine if not any(kind in other.__mro__[1:] for other in mine)]
-        factory = only(leaves, parts[1], "subclass of tron_agents.Agent, or name a factory")
+        return _made_by(own[one_of(f"factory in {parts[1]}", parts[2], own)], settings)
+    return _made_by(_plugins.agent_class(module, parts[1]), settings)
+
+
+def _made_by(factory: Callable[..., Any], settings: dict[str, Any]) -> Agent:
     try:
         agent = factory(**settings)
     except Exception as error:

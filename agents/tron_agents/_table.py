@@ -96,13 +96,9 @@ class Table:
     def _ask_shared(self, agent: Agent, pairs: Array) -> Array:
         env = self.env
         try:
-            if isinstance(agent, Batched):
-                return agent._act_for(env, pairs)
-            answer = agent.act_batch(env)
-            answer = array(f"the actions of {agent.name}", answer, self.seating.shape, np.int64)
-            chosen: Array = answer[pairs[:, 0], pairs[:, 1]]
-            if not 0 <= chosen.min() <= chosen.max() < env.action_space.n:
-                raise InputError(f"an action of {agent.name} is out of range")
+            chosen = _actions_of(agent, env, pairs)
+            if self._referee and not agent._trusted:
+                env._check_legal(pairs, chosen)
             return chosen
         except Exception as error:
             if not self._referee or agent._trusted:
@@ -132,3 +128,13 @@ class Table:
                 raise
             self.faults.setdefault(place, describe(error))
             return None
+
+
+def _actions_of(agent: Agent, env: BatchEnv, pairs: Array) -> Array:
+    if isinstance(agent, Batched):
+        return agent._act_for(env, pairs)
+    answer = array(f"the actions of {agent.name}", agent.act_batch(env), env._given.shape, np.int64)
+    chosen: Array = answer[pairs[:, 0], pairs[:, 1]]
+    if not 0 <= chosen.min() <= chosen.max() < env.action_space.n:
+        raise InputError(f"an action of {agent.name} is out of range")
+    return chosen

@@ -1,14 +1,17 @@
 """Charts as SVG that can stand inside a page."""
 
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from tron_agents import Score
+from tron_agents._arena.tournament import Rating
 from tron_env._drawing import SEAT_COLOURS
 
 _INK = "#7d8590"  # readable on a light page and on a dark one
@@ -23,10 +26,16 @@ _STYLE: Any = {
 }
 
 
+def _label(name: str) -> str:
+    """Paths differ at their ends, so a long name loses its start."""
+    return name if len(name) <= 32 else f"…{name[-31:]}"
+
+
 def _svg(figure: Figure) -> str:
     text = io.StringIO()
     blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    figure.savefig(text, format="svg", transparent=True, metadata=blank)
+    with warnings.catch_warnings(action="ignore"):  # The browser has the glyphs that ours lacks.
+        figure.savefig(text, format="svg", transparent=True, metadata=blank)
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
@@ -54,8 +63,37 @@ def bars(scores: Sequence[Score]) -> str:
     axes, places = figure.subplots(), range(len(scores))
     errors = [[s.score - s.ci95[0] for s in scores], [s.ci95[1] - s.score for s in scores]]
     axes.barh(places, [s.score for s in scores], xerr=errors, color=SEAT_COLOURS[0], ecolor=_INK)
-    axes.set_yticks(places, [s.name[:40] for s in scores])
+    axes.set_yticks(places, [_label(s.name) for s in scores])
     axes.set_xlim(0, 1)
     axes.invert_yaxis()
     axes.axvline(0.5, color=_INK, linewidth=0.6, linestyle=":")
+    return _svg(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def ratings(rows: Sequence[Rating]) -> str:
+    figure = Figure((8, 0.8 + 0.32 * len(rows)), layout="constrained")
+    axes, places = figure.subplots(), range(len(rows))
+    halves = [row.ci95[1] - row.elo for row in rows]
+    axes.errorbar([row.elo for row in rows], places, xerr=halves, fmt="o", color=SEAT_COLOURS[0])
+    axes.set_yticks(places, [_label(row.name) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_xlabel("Elo")
+    axes.grid(axis="x", color=_INK, alpha=0.2)
+    return _svg(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def cross_table(names: Sequence[str], scores: Sequence[Sequence[float | None]]) -> str:
+    grid, size = np.array(scores, float), len(names)
+    figure = Figure((max(8, 2 + 0.45 * size), 1.2 + 0.4 * size), layout="constrained")
+    axes, labels = figure.subplots(), list(map(_label, names))
+    axes.pcolormesh(grid, cmap="RdBu", vmin=-0.4, vmax=1.4)  # pale enough for dark text
+    for y, x in np.argwhere(~np.isnan(grid)):
+        axes.text(x + 0.5, y + 0.5, f"{grid[y, x]:.2f}", ha="center", va="center", color="black")
+    axes.set_xticks(np.arange(size) + 0.5, labels, rotation=30, ha="left")
+    axes.set_yticks(np.arange(size) + 0.5, labels)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.invert_yaxis()
     return _svg(figure)

@@ -72,6 +72,7 @@ def evaluate(
     games: shared.Games = None,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
+    ray: shared.Ray = None,
     move_ms: shared.MoveMs = None,
     first_move_ms: shared.FirstMoveMs = None,
     as_json: shared.Json = False,
@@ -80,7 +81,7 @@ def evaluate(
     import tron_agents
     from tron_app._across import print_evaluations
 
-    options, results = shared.game_options(maps, players, option), []
+    options, results = shared.game_options(tron_agents.evaluate, maps, players, option), []
     for spec in agents:  # A mistake in the last should not show only after the first has played.
         tron_agents.make(spec)
     with output.progress_bar() as show:
@@ -94,6 +95,7 @@ def evaluate(
                 move_ms=move_ms,
                 first_move_ms=first_move_ms,
                 workers=workers,
+                ray=ray,
                 progress=functools.partial(show, spec),
                 **options,
             )
@@ -105,6 +107,11 @@ def evaluate(
 @app.command()
 def match(
     agents: Annotated[list[str], Argument(help="Two to four specs. The last fills spare seats.")],
+    save: Annotated[Path | None, Option(help="A new file for the replays.")] = None,
+    sprt: Annotated[
+        bool, Option("--sprt", help="Stop once it is clear whether the first agent is stronger.")
+    ] = False,
+    sprt_elo: Annotated[float, Option(help="The margin that --sprt must not miss.")] = 30,
     game: shared.Game = None,
     maps: shared.Maps = None,
     players: shared.Players = None,
@@ -112,6 +119,7 @@ def match(
     games: shared.Games = None,
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
+    ray: shared.Ray = None,
     move_ms: shared.MoveMs = None,
     first_move_ms: shared.FirstMoveMs = None,
     as_json: shared.Json = False,
@@ -119,25 +127,109 @@ def match(
     """Play agents against each other, with every opening from every seat."""
     import tron_agents
 
-    options = shared.game_options(maps, players, option)
+    options = shared.game_options(tron_agents.match, maps, players, option)
     with output.progress_bar() as show:
         progress = functools.partial(show, "playing")
         result = tron_agents.match(
             *agents,
+            save=save,
+            sprt=sprt_elo if sprt else None,
             game=game,
             games=games,
             seed=seed,
             move_ms=move_ms,
             first_move_ms=first_move_ms,
             workers=workers,
+            ray=ray,
             progress=progress,
             **options,
         )
     if as_json:
         output.print_json(result.to_dict())
     else:
-        title = f"{result.games:,} games ({output.setting(result.facts)})"
-        output.print_scores(title, "Agent", result.agents)
+        output.print_match(result)
+
+
+@app.command()
+def tournament(
+    agents: Annotated[list[str], Argument(help="Two or more specs.")],
+    out: Annotated[Path, Option(help="The folder for the games and the results.")],
+    resume: Annotated[bool, Option("--resume", help="Play only the games it lacks.")] = False,
+    gauntlet: Annotated[
+        bool, Option("--gauntlet", help="Play only the first agent's pairings.")
+    ] = False,
+    game: shared.Game = None,
+    maps: shared.Maps = None,
+    players: shared.Players = None,
+    option: shared.GameOptions = None,
+    games: shared.Games = None,
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    ray: shared.Ray = None,
+    move_ms: shared.MoveMs = None,
+    first_move_ms: shared.FirstMoveMs = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Rate agents by a round robin, and write JSON, CSV and report.html."""
+    import tron_agents
+    from tron_app._standings import print_standings, write_standings
+
+    options = shared.game_options(tron_agents.tournament, maps, players, option)
+    with output.progress_bar() as show:
+        result = tron_agents.tournament(
+            agents,
+            out,
+            resume=resume,
+            gauntlet=gauntlet,
+            game=game,
+            games=games,
+            seed=seed,
+            move_ms=move_ms,
+            first_move_ms=first_move_ms,
+            workers=workers,
+            ray=ray,
+            progress=functools.partial(show, "playing"),
+            **options,
+        )
+    report = write_standings(result, out)
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        print_standings(result)
+    output.warn(result.facts)
+    output.say(f"Report: {report}")
+
+
+@app.command()
+def replay(
+    files: Annotated[list[Path], Argument(help="Replay files, 2010 records or tournaments.")],
+    gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
+    number: Annotated[int, Option(min=1, help="The game for --gif, as the table numbers it.")] = 1,
+    as_json: shared.Json = False,
+) -> None:
+    """Check that games follow the rules to their end, and list their results."""
+    import tron_agents
+    from tron_app._gif import write_gif
+    from tron_env._errors import whole
+    from tron_env._files import check_new
+
+    if gif:
+        check_new(gif)
+    replays = [one for file in files for one in tron_agents.load_replays(file)]
+    if gif:
+        write_gif(replays[whole("--number", number, 1, len(replays)) - 1], gif)
+    rows = [(r.start.map_name, r.agents, r.end.returns, len(r.moves)) for r in replays]
+    if as_json:
+        keys = "map", "agents", "returns", "steps"
+        output.print_json({"games": [dict(zip(keys, row, strict=True)) for row in rows]})
+    else:
+        lines = [
+            (k, name, " vs ".join(agents), " ".join(f"{paid:.2g}" for paid in returns), steps)
+            for k, (name, agents, returns, steps) in enumerate(rows, 1)
+        ]
+        output.print_table(
+            f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines
+        )
 
 
 @app.command()

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Option
@@ -30,21 +32,21 @@ MoveMs = Annotated[
 FirstMoveMs = Annotated[
     float | None, Option(help="The same for its first, launch included.", show_default=False)
 ]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; 'local' starts one.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
-_NOT_OF_THE_GAME = {"game", "games", "seed", "workers", "move_ms", "first_move_ms"} | {
-    "agent",
-    "against",
-    "progress",
-    "suite",
-}
 
 
-def game_options(maps: str | None, players: int | None, pairs: list[str] | None) -> dict[str, Any]:
+def game_options(
+    command: Callable[..., Any], maps: str | None, players: int | None, pairs: list[str] | None
+) -> dict[str, Any]:
+    """The keyword arguments of `command` that are meant for the game."""
     from tron_env import InputError
     from tron_env._settings import parse_settings
 
     options = parse_settings(pairs or [])
-    for key in options.keys() & _NOT_OF_THE_GAME:
+    for key in options.keys() & inspect.signature(command).parameters.keys():
         raise InputError(f"--option {key}: not an option of the game; see --help")
     flags = {"map": maps, "players": players}
     return {**options, **{key: value for key, value in flags.items() if value is not None}}

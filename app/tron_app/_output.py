@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from tron_agents import Evaluation, Score
+    from tron_agents import Evaluation, MatchResult, Score
 
 _PIPE_WIDTH = 200
 
@@ -61,9 +61,30 @@ def print_scores(title: str, first_column: str, scores: Sequence["Score"]) -> No
         say(f"fault: {error}")
 
 
+def warn(facts: Mapping[str, Any]) -> None:
+    for warning in facts["warnings"]:
+        say(f"warning: {warning}")
+
+
+def print_match(result: "MatchResult") -> None:
+    print_scores(f"{result.games:,} games ({setting(result.facts)})", "Agent", result.agents)
+    if result.sprt:
+        first, second = (agent.name for agent in result.agents)
+        verdicts = {
+            True: f"{first} is stronger than {second}",
+            False: f"{first} is not {result.sprt.elo:g} Elo stronger than {second}",
+            None: "not clear yet; allow more --games",
+        }
+        print(
+            f"SPRT: {verdicts[result.sprt.stronger]} (log-likelihood ratio {result.sprt.llr:.2f})"
+        )
+    warn(result.facts)
+
+
 def print_evaluation(result: "Evaluation") -> None:
     title = f"{result.agent}: {result.games:,} games against each ({setting(result.facts)})"
     print_scores(title, "Against", result.opponents)
+    warn(result.facts)
     for opponent, faults in zip(result.opponents, result.opponent_faults, strict=True):
         if faults:
             say(f"warning: {opponent.name} lost {faults} games by its own faults")

@@ -1,23 +1,18 @@
-"""A run's `report.html`: one file that needs nothing else."""
+"""A run's `report.html`."""
 
 import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from tron_agents import Replay
 from tron_app import _charts
 from tron_app._output import setting
+from tron_app._pages import write_page
 from tron_env._drawing import SEAT_COLOURS
-from tron_env._files import write_atomically
 from tron_train._run import Result
-
-_PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined
-)
 
 
 def _game(replay: Replay) -> dict[str, Any]:
@@ -36,7 +31,10 @@ def write_report(result: Result) -> Path:
             group, _, name = key.partition("/")
             if group in groups:
                 groups[group][name].append((row["samples"], value))
-    page = _PAGES.get_template("report.html").render(
+    return write_page(
+        result.folder,
+        "training.html",
+        facts=result.evaluation.facts,
         run=result,
         setting=setting(result.evaluation.facts),
         bars=Markup(_charts.bars(result.evaluation.opponents)),
@@ -45,6 +43,3 @@ def write_report(result: Result) -> Path:
         games=list(map(_game, result.evaluation.replays)),
         config=json.dumps(result.config, indent=2),
     )
-    path = result.folder / "report.html"
-    write_atomically(path, page.encode())
-    return path

@@ -123,3 +123,11 @@ def test_generic_agents_play_it():
     result = tron_agents.match("uct:nodes=500", "random", game="pile", games=60)
     assert result.agents[0].score > 0.7
     assert result.replays[0].end.over
+
+
+def test_the_arena_plays_it_and_counts_an_illegal_action_as_a_fault(tmp_path):
+    three = tron_agents.from_function(lambda seen, masks: [2] * len(seen), name="three")
+    result = tron_agents.tournament([three, "random"], tmp_path, game="pile", stones=7, games=40)
+    assert 0 < result.agents[0].faults < 40
+    assert "too few stones" in result.agents[0].errors[0]
+    assert len(list(tron_agents.load_replays(tmp_path))) == 40

@@ -1,6 +1,8 @@
 import _thread
 import functools
+import gc
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
@@ -95,11 +97,17 @@ def test_no_search_depends_on_an_earlier_one():
     assert np.array_equal(many.values[19], one.values[0])
 
 
-def test_tables_keep_their_stated_size():
+def test_tables_keep_their_stated_size_over_a_thousand_games():
     agent = make("alphabeta:nodes=200,table_mb=2")
     tron_agents.match(agent, "random", games=20, map="room:9x9")
+    tracemalloc.start()
+    tron_agents.match(agent, "random", games=1000, map="room:9x9")
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
     entries, space = agent._equipment["tron"][1]
     assert 1 << 20 < entries.nbytes + sum(part.nbytes for part in space) <= 2 << 20
+    assert kept < 1 << 19
 
 
 def test_ctrl_c_ends_a_long_search():

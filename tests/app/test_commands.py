@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tron_train._checkpoint import Checkpoint
 
@@ -48,6 +49,36 @@ def test_eval_plays_every_contest_map(tron, shared):
     )
     result = json.loads(done.stdout)
     assert (len(result["maps"]), result["games"], result["suite"]) == (23, 138, None)
+
+
+def test_a_tournament_keeps_names_as_text_and_leads_to_its_games(tron, tmp_path):
+    names = "<script>", "=1+1"
+    for folder in ("tron_plugins", "maps"):
+        (tmp_path / folder).mkdir()
+    for name in names:
+        (tmp_path / f"tron_plugins/{name}.py").write_text(
+            "import tron_agents\nclass Bot(tron_agents.Agent):\n"
+            "    def act(self, position, seat):\n        raise ValueError('<img src=x>')\n"
+        )
+        (tmp_path / f"maps/{name}.txt").write_text("1    \n     \n    2\n")
+    done = tron("tournament", *names, "greedy", "--maps", "maps", "--games", 8, "--out", "t")
+    assert re.search(r"1 +greedy +\d+ +\d+ to \d+ +1.000 +0 +1.00 +1.00", done.stdout)
+    page = (tmp_path / "t/report.html").read_text()
+    assert not re.search("<script|<img", page)
+    assert (page.count("<svg"), "ValueError: &lt;img src=x&gt;" in page) == (2, True)
+    for table in ("ratings", "cross", "maps"):
+        text = (tmp_path / f"t/{table}.csv").read_text("utf-8-sig")
+        assert text.count("=1+1") == text.count("'=1+1") > 0
+    games = json.loads(tron("replay", "t", "--json").stdout)["games"]
+    assert len(games) == json.loads((tmp_path / "t/results.json").read_text())["games"] == 24
+
+
+def test_a_saved_match_replays_as_a_gif(tron, tmp_path):
+    done = tron("match", "greedy", "random", "--sprt", "--save", "games")
+    assert "SPRT: greedy is stronger than random" in done.stdout
+    games = json.loads(tron("replay", "games", "--gif", "a.gif", "--number", 2, "--json").stdout)
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == games["games"][1]["steps"] + 1
 
 
 def test_agents_lists_the_specs(tron):

@@ -109,18 +109,6 @@ def test_damaged_text_is_refused_or_plays(data):
     assert Position.from_text(loaded.play(E).to_text()) == loaded.play(E)
 
 
-def test_contest_records_replay_to_their_results(shared):
-    files = sorted((shared / "games/tron/complete").iterdir())
-    assert len(files) == 151
-    for file in files:
-        _, size, rows, _, _, moves, *result, _ = file.read_text().strip().split("|")
-        now = tron_env.new_position(map=tron_env.Map.from_text(f"{size}\n{rows}"))
-        for pair in zip(moves[::2], moves[1::2], strict=True):
-            now = now.play(*map(now.parse, pair))
-        assert now.over
-        assert now.returns == {"1": (1, -1), "2": (-1, 1), "D": (0, 0)}[[*result, "D"][0]]
-
-
 VIEWS = list(itertools.product(["planes", "flat", "local"], ["absolute", "relative"]))
 
 

@@ -5,31 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from tron_env import InputError
+from tron_env._files import locked
 from tron_train._checkpoint import FILE_NAME, Checkpoint
 from tron_train._config import Config, validated
 
-_LOCK = ".lock"
 _MAY_CHANGE = {"samples", "device", "threads", "checkpoint_seconds", "evaluation"}
 
 
 @contextlib.contextmanager
 def claim(folder: Path, config: Config, resume: bool) -> Iterator[Checkpoint | None]:
     """Hold the folder for this process, and give the checkpoint to go on from, if there is one."""
-    lock = filelock.FileLock(folder / _LOCK, timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"{folder}: a run is going on there; wait, or use another --out") from None
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; use another --out") from None
-    try:
+    with locked(folder):
         yield _checkpoint_in(folder, config, resume)
-    finally:
-        lock.release()
 
 
 def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | None:

@@ -87,7 +87,11 @@ def _digest(module: str) -> str | None:
 
 def depend(tags: frozenset[str], function: Callable[..., Any]) -> None:
     """Make every kernel whose arguments carry `tags` depend on the source of `function`."""
-    _variants.setdefault(tags, set()).add(_digest(function.__module__) or secrets.token_hex())
+    # One from a notebook, or from a pickle, has no source to go by, and so is never found again.
+    file = _file_of(function.__module__)
+    in_file = file is not None and file.name == Path(function.__code__.co_filename).name
+    digest = _digest(function.__module__) if in_file else None
+    _variants.setdefault(tags, set()).add(digest or secrets.token_hex())
 
 
 def tags_of(kind: Any) -> set[str]:

@@ -1,21 +1,23 @@
-"""Running independent jobs on several cores."""
+"""One map over jobs, for this process, for several cores and for a Ray cluster."""
 
 import multiprocessing
 import os
-import pickle
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from tron_agents._arena import parcel
+from tron_agents._arena.cluster import map_on_ray
 from tron_agents._process import kill_descendants
 from tron_env import InputError
 
-J = TypeVar("J")
-R = TypeVar("R")
+S, J, R = TypeVar("S"), TypeVar("J"), TypeVar("R")
+_DEATHS_IN_A_ROW = 3
+_parcel = b""  # in a worker
 
 
 def cores() -> int:
@@ -23,40 +25,56 @@ def cores() -> int:
 
 
 def map_jobs(
-    function: Callable[[J], R], jobs: Sequence[J], workers: int
-) -> Iterator[tuple[int, R]]:
-    """Yield (index, result) for each job as it ends."""
-    if min(workers, len(jobs)) <= 1:
-        yield from enumerate(map(function, jobs))
-        return
-    try:
-        for job in jobs:
-            pickle.dumps(job)
-    except Exception as error:
-        raise InputError(
-            f"an agent cannot be sent to other processes ({error}); use workers=1, or a py: spec"
-        ) from None
+    function: Callable[[S, J], R],
+    shared: S,
+    jobs: Sequence[J],
+    workers: int,
+    ray: str | None = None,
+) -> Generator[tuple[int, R], None, None]:
+    """Yield the index and `function(shared, job)` of each job as it ends.
+
+    `shared` is sent to each worker once, with the source of the user's files. A job whose worker
+    dies is run again. Closing the generator ends the jobs that are left.
+    """
+    if ray is not None and jobs:
+        yield from map_on_ray(parcel.pack(function, shared), jobs, ray, workers)
+    elif min(workers, len(jobs)) > 1:
+        yield from _map_on_cores(parcel.pack(function, shared), jobs, workers)
+    else:
+        yield from enumerate(function(shared, job) for job in jobs)
+
+
+def _map_on_cores(
+    packed: bytes, jobs: Sequence[Any], workers: int
+) -> Generator[tuple[int, Any], None, None]:
     # Not fork: a child would inherit torch's threads in the middle of their work.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(min(workers, len(jobs)), context, _become_worker) as pool:
-        futures = {pool.submit(function, job): index for index, job in enumerate(jobs)}
-        try:
-            for future in as_completed(futures):
-                yield futures.pop(future), future.result()
-        except BrokenProcessPool:
-            raise InputError(
-                "a worker process died: an agent crashed it, or is defined where workers cannot "
-                "import it; use workers=1, or a py: spec"
-            ) from None
-        finally:
-            if futures:
-                for process in pool._processes.values():
+    context, left, deaths = multiprocessing.get_context("spawn"), dict(enumerate(jobs)), 0
+    while left:
+        if deaths == _DEATHS_IN_A_ROW:
+            raise InputError(parcel.KEEPS_DYING)
+        size, deaths = min(workers, len(left)), deaths + 1
+        with ProcessPoolExecutor(size, context, _become_worker, (packed,)) as pool:
+            try:
+                futures = {pool.submit(_run, job): index for index, job in left.items()}
+                for future in as_completed(futures):
+                    result, index, deaths = future.result(), futures.pop(future), 0
+                    del left[index]
+                    yield index, result
+            except BrokenProcessPool:
+                continue
+            finally:
+                for process in list(pool._processes.values()) if left else ():
                     process.terminate()
 
 
-def _become_worker() -> None:
+def _run(job: Any) -> Any:
+    return parcel.run(_parcel, job)
+
+
+def _become_worker(packed: bytes) -> None:
     """Use one core, leave Ctrl-C to the parent, and end when the parent does."""
-    os.environ["OMP_NUM_THREADS"] = "1"
+    global _parcel
+    _parcel, os.environ["OMP_NUM_THREADS"] = packed, "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _end)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -1,26 +1,40 @@
 """`match` and `evaluate`."""
 
-from collections.abc import Sequence
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
-from tron_agents._arena.contest import Contest, Progress
+import numpy as np
+
+from tron_agents._arena import sprt as sequential
+from tron_agents._arena.contest import Contest, Progress, seated, setting
+from tron_agents._arena.pairing import Pairing
+from tron_agents._arena.referee import Played
 from tron_agents._arena.scores import Score
-from tron_agents._replay import Replay
-from tron_agents._specs import Spec, ladder, make
+from tron_agents._replay import Replay, save_replays
+from tron_agents._specs import Spec, ladder
 from tron_env import InputError
+from tron_env._errors import real
+from tron_env._files import check_new
 from tron_env._rules import MAX_SEATS
+
+SPRT_GAMES = 20_000
 
 
 @dataclass(frozen=True)
 class MatchResult:
     games: int
     agents: tuple[Score, ...]  # in the order given
+    sprt: sequential.Verdict | None
     replays: tuple[Replay, ...]  # the games of one opening, a long one
-    facts: dict[str, Any]  # versions, game, maps and seed
+    facts: dict[str, Any]  # versions, game, maps, seed and warnings
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.facts, "games": self.games, "agents": list(map(asdict, self.agents))}
+        agents, sprt = list(map(asdict, self.agents)), self.sprt and asdict(self.sprt)
+        return {**self.facts, "games": self.games, "agents": agents, "sprt": sprt}
 
 
 @dataclass(frozen=True)
@@ -43,30 +57,63 @@ def match(
     game: str | None = None,
     games: int | None = None,
     seed: int = 0,
+    sprt: float | None = None,
+    save: str | os.PathLike[str] | None = None,
     move_ms: float | None = None,
     first_move_ms: float | None = None,
     workers: int | None = 1,
+    ray: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> MatchResult:
     """Play every opening once from each rotation of the seats. `options` are the game's own.
 
     With more `players` than agents, the last agent takes the spare seats. `games` is rounded up to
-    whole rotations; by default it is about 100, and covers every map. `move_ms` and
-    `first_move_ms` are the limits for `exec:` agents, by default their protocol's.
+    whole rotations; by default it is about 100, and covers every map. With `sprt`, a margin in Elo,
+    the match stops once it is clear whether the first agent is that much stronger or no stronger.
+    `save` is a new file for the replays. `move_ms` and `first_move_ms` limit `exec:` agents.
     """
-    if not 2 <= len(agents) <= MAX_SEATS:
-        raise InputError(f"a match takes 2 to {MAX_SEATS} agents, not {len(agents)}")
-    game, options = _setting(agents, game, {"players": len(agents)} if agents[2:] else {}, options)
-    contest = Contest(agents, game, games, seed, options, (move_ms, first_move_ms))
-    if contest.players < len(agents):
+    if not 2 <= len(agents) <= (MAX_SEATS if sprt is None else 2):
         raise InputError(
-            f"{len(agents)} agents do not fit in {contest.players} seats; raise players"
+            f"a match takes 2 to {MAX_SEATS} agents, and 2 for sprt, not {len(agents)}"
         )
-    lineup = [min(seat, len(agents) - 1) for seat in range(contest.players)]
-    (pairing,) = contest.play([lineup], workers, progress)
-    scores = [pairing.score_of(k, agent.name) for k, agent in enumerate(contest.agents)]
-    return MatchResult(contest.games, tuple(scores), tuple(pairing.replays), contest.facts())
+    if sprt is not None:
+        sprt, games = real("the sprt margin", sprt, 1, 1000), SPRT_GAMES if games is None else games
+    if save is not None:
+        check_new(Path(save))
+    made = seated(agents, move_ms, first_move_ms)
+    if agents[2:] and options.get("players") is None:
+        options["players"] = len(agents)
+    game, options = setting(made, game, options)
+    contest = Contest(made, game, games, seed, options)
+    if contest.players < len(agents):
+        raise InputError(f"{len(agents)} agents need as many seats, not {contest.players}")
+    lineup = tuple(min(seat, len(agents) - 1) for seat in range(contest.players))
+    (pairing,), kept, verdict = contest.schedule([lineup]), [], None
+    with contextlib.closing(contest.play(workers, ray, progress)) as jobs:
+        for played in jobs:
+            kept += [] if save is None else [played]
+            verdict = None if sprt is None else _verdict(pairing, sprt)
+            if verdict and verdict.stronger is not None:
+                pairing.keep_first(verdict.openings)
+                break
+    if save is not None:
+        save_replays(save, _in_order(contest, kept, len(pairing.returns)))
+    scores = tuple(pairing.score_of(k, name) for k, name in enumerate(contest.names))
+    return MatchResult(scores[0].games, scores, verdict, contest.examples(pairing), contest.facts())
+
+
+def _verdict(pairing: Pairing, margin: float) -> sequential.Verdict:
+    """On the openings up to the first unfinished one, in whatever order the jobs end."""
+    returns = pairing.returns[: np.append(pairing.finished, False).argmin()]
+    return sequential.decide((returns[:, pairing.seating == 0].mean(axis=1) + 1) / 2, margin)
+
+
+def _in_order(contest: Contest, jobs: list[Played], openings: int) -> Iterator[Replay]:
+    places = {int(n): (played, k) for played in jobs for k, n in enumerate(played.numbers)}
+    for number in range(openings):
+        played, k = places[number]
+        yield from played.replays(k, contest.opening(number), contest.names)
 
 
 def evaluate(
@@ -80,6 +127,7 @@ def evaluate(
     move_ms: float | None = None,
     first_move_ms: float | None = None,
     workers: int | None = 1,
+    ray: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -88,32 +136,22 @@ def evaluate(
     With no option but `players`, the openings are the versioned suite's, so that two people's
     figures compare. `suite=False` plays the game's default map instead.
     """
-    game, options = _setting([agent], game, {}, options)
+    made = seated([agent], move_ms, first_move_ms)
+    game, options = setting(made, game, options)
     rivals = ladder(game) if against is None else against
     opponents: list[Any] = list(rivals) if isinstance(rivals, list | tuple) else [rivals]
     if not opponents:
         raise InputError("`against` is empty; name an opponent, or leave it out for the ladder")
-    suite = suite and options.keys() <= {"players"}
-    contest = Contest(
-        [agent, *opponents], game, games, seed, options, (move_ms, first_move_ms), suite
-    )
-    lineups = [[0, *[k] * (contest.players - 1)] for k in range(1, len(contest.agents))]
-    pairings = contest.play(lineups, workers, progress)
+    made += seated(opponents, move_ms, first_move_ms)
+    contest = Contest(made, game, games, seed, options, suite and options.keys() <= {"players"})
+    pairings = contest.schedule([(0, *[k] * (contest.players - 1)) for k in range(1, len(made))])
+    for _ in contest.play(workers, ray, progress):
+        pass
     return Evaluation(
-        contest.agents[0].name,
-        contest.games,
-        tuple(one.score_of(0, contest.agents[one.lineup[1]].name) for one in pairings),
-        tuple(sum(culprit != 0 for culprit, _ in one.errors) for one in pairings),
-        tuple(one.replays[0] for one in pairings),
+        contest.names[0],
+        contest.count * contest.players,
+        tuple(one.score_of(0, contest.names[one.lineup[1]]) for one in pairings),
+        tuple(len(one.errors_of(one.lineup[1])) for one in pairings),
+        tuple(contest.examples(one)[0] for one in pairings),
         contest.facts(),
     )
-
-
-def _setting(
-    specs: Sequence[Spec], game: str | None, defaults: dict[str, Any], options: dict[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """The game and its options: those given, else those of a trained agent, else classic Tron."""
-    home_game, players = next(filter(None, (make(spec)._home for spec in specs)), ("tron", 2))
-    trained = {"players": players} if players > 2 and game in (None, home_game) else {}
-    given = {"map" if k == "maps" else k: v for k, v in options.items() if v is not None}
-    return home_game if game is None else game, {**trained, **defaults, **given}

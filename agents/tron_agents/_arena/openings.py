@@ -23,9 +23,10 @@ class Openings:
     map_name: str
     numbers: Array  # [K] their places among all the match's openings
     states: Array  # [K]
+    keys: Array  # [K] their hashes
 
-    def __getitem__(self, part: slice) -> "Openings":
-        return Openings(self.map_name, self.numbers[part], self.states[part])
+    def __getitem__(self, part: Array) -> "Openings":
+        return Openings(self.map_name, self.numbers[part], self.states[part], self.keys[part])
 
 
 @kernel
@@ -67,7 +68,7 @@ def _on_one_map(setup: Setup, seed: int, numbers: Array) -> Openings:
             break
         rounds[again] = _FIRST_ROUNDS + attempt if attempt < _ATTEMPTS else 0
         states[again], keys[again] = _make(setup, seed, numbers[again], rounds[again])
-    return Openings(setup.names[0], numbers, states)
+    return Openings(setup.names[0], numbers, states, keys)
 
 
 def fair_setups(game: Game, options: Mapping[str, Any]) -> list[Setup]:

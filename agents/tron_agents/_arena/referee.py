@@ -1,81 +1,92 @@
 """Playing a set of openings from every seat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tron_agents._agent import Agent
 from tron_agents._arena.openings import Openings
-from tron_agents._external import External
-from tron_agents._specs import Spec, make
+from tron_agents._replay import Replay
 from tron_agents._table import Table, is_shared
-from tron_env import BatchEnv
+from tron_env import BatchEnv, Position
 from tron_env._game import Game
 from tron_env._jit import Array
 from tron_env._random import MAX_SEED
 
 NO_MOVE = -2  # in `Played.moves`: the seat was not active
+Lineup = tuple[int, ...]  # for each seat in the first rotation, the number of an agent
+
+
+def rotations(lineup: Lineup) -> Array:
+    """[P, P] the agent in each seat, for each of an opening's games."""
+    return np.array([np.roll(lineup, shift) for shift in range(len(lineup))])
 
 
 @dataclass(frozen=True)
 class Job:
-    """Each opening is played once for each rotation of the `lineup` round the seats."""
-
     game: Game
-    agents: Sequence[Spec]
-    lineup: Sequence[int]  # for each seat in the first rotation, one of `agents`
+    lineup: Lineup
     openings: Openings
     seed: int
-    limits: tuple[float | None, float | None]  # for programs: ms a move, and for the first
-
-    def seating(self) -> Array:
-        """[G, P] indices of `agents`, for the G = K x P games."""
-        rotations = [np.roll(self.lineup, shift) for shift in range(len(self.lineup))]
-        return np.tile(rotations, (len(self.openings.numbers), 1))
 
     def seeds(self) -> Array:
-        """[G] They depend on the opening alone, so how a match is split into jobs does not show."""
-        players = len(self.lineup)
-        first = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0]) % (
-            MAX_SEED // 2
-        )
+        """[G] They depend on the opening alone, so how games are split into jobs does not show."""
+        players, scrambled = len(self.lineup), np.random.SeedSequence(self.seed)
+        first = int(scrambled.generate_state(1, np.uint64)[0]) % (MAX_SEED // 2)
         return np.ravel(first + self.openings.numbers[:, None] * players + np.arange(players))
 
 
 @dataclass(frozen=True)
 class Played:
+    """The G = K x P games of K openings, opening after opening."""
+
+    lineup: Lineup
+    numbers: Array  # [K]
+    seeds: Array  # [G]
     returns: Array  # [G, P]
-    faults: dict[tuple[int, int], str]  # what an agent did wrong, by (game, seat)
+    faults: list[tuple[int, int, str]]  # a game, a seat, and what its agent did wrong
     steps: Array  # [G]
     moves: Array  # int16 [sum of steps, P], game after game: an action, FORFEIT or NO_MOVE
 
+    def replays(self, k: int, start: Position, names: Sequence[str]) -> Iterator[Replay]:
+        """The games of the k-th opening here."""
+        first = k * len(self.lineup)
+        at = int(self.steps[:first].sum())
+        for i, seating in enumerate(rotations(self.lineup), first):
+            rows, at = self.moves[at : at + self.steps[i]].tolist(), at + self.steps[i]
+            moves = tuple(tuple(action for action in row if action != NO_MOVE) for row in rows)
+            yield Replay(start, tuple(names[a] for a in seating), int(self.seeds[i]), moves)
 
-def play(job: Job) -> Played:
-    agents = [make(spec) for spec in job.agents]
-    agents = [a.with_limits(*job.limits) if isinstance(a, External) else a for a in agents]
-    states = np.repeat(job.openings.states, len(job.lineup))
-    seating, seeds, like = job.seating(), job.seeds(), job.game.options_like(states[:1])
+    def fingerprints(self) -> Array:
+        """[G] equal for games with the same moves."""
+        firsts = np.cumsum(self.steps) - self.steps
+        odd = np.random.default_rng(0).integers(1 << 62, size=(self.steps.max(), len(self.lineup)))
+        weights = odd[np.arange(len(self.moves)) - np.repeat(firsts, self.steps)]
+        return np.add.reduceat(((self.moves + 3) * weights).sum(axis=1), firsts)
+
+
+def play(agents: Sequence[Agent], job: Job) -> Played:
+    """Play each opening once for each rotation of the line-up round the seats."""
+    present, lineup = np.unique(job.lineup, return_inverse=True)
+    agents, openings = [agents[k] for k in present], job.openings
+    states, seeds = np.repeat(openings.states, len(lineup)), job.seeds()
+    seating = np.tile(rotations(tuple(lineup)), (len(openings.numbers), 1))
     # Agents that get a copy for each game may be processes, so their games go one at a time.
     size = len(states) if all(map(is_shared, agents)) else 1
-    env = BatchEnv(size, job.game.name, autoreset=False, observe=False, illegal="lose", **like)
-    parts = []
+    like = job.game.options_like(states[:1])
+    env = BatchEnv(size, job.game.name, autoreset=False, observe=False, **like)
+    parts, faults = [], []
     for first in range(0, len(states), size):
-        part = slice(first, first + size)
-        env._load(states[part], seeds[part], job.openings.map_name)
-        parts.append(_play_out(Table(env, agents, referee=True), seating[part]))
-    faults = {
-        (k * size + int(i), int(seat)): message
-        for k, played in enumerate(parts)
-        for (i, seat), message in played.faults.items()
-    }
-    returns, steps, moves = (
-        np.concatenate([getattr(played, name) for played in parts])
-        for name in ("returns", "steps", "moves")
-    )
-    return Played(returns, faults, steps, moves)
+        part, table = slice(first, first + size), Table(env, agents, referee=True)
+        env._load(states[part], seeds[part], openings.map_name)
+        parts.append(_play_out(table, seating[part]))
+        faults += [(first + int(i), int(seat), text) for (i, seat), text in table.faults.items()]
+    returns, steps, moves = map(np.concatenate, zip(*parts, strict=True))
+    return Played(job.lineup, openings.numbers, seeds, returns, faults, steps, moves)
 
 
-def _play_out(table: Table, seating: Array) -> Played:
+def _play_out(table: Table, seating: Array) -> tuple[Array, Array, Array]:
     env, every = table.env, np.ones(len(seating), bool)
     movers, moves = [], []
     try:
@@ -85,9 +96,9 @@ def _play_out(table: Table, seating: Array) -> Played:
             table.act(actions)
             table.step(actions)
             movers.append(running)
-            moves.append(actions[running])
+            moves.append(actions.take(running, axis=0))
     finally:
         table.leave(every)
     games = np.concatenate(movers)
-    by_game = np.concatenate(moves)[np.argsort(games, kind="stable")]
-    return Played(env._states["returns"].copy(), table.faults, np.bincount(games), by_game)
+    order = np.argsort(games.astype(np.min_scalar_type(len(seating))), kind="stable")
+    return env._states["returns"].copy(), np.bincount(games), np.concatenate(moves).take(order, 0)

@@ -1,0 +1,44 @@
+"""The results of one line-up, as they come in."""
+
+import numpy as np
+
+from tron_agents._arena.referee import Lineup, Played, rotations
+from tron_agents._arena.scores import Score, score
+from tron_env._jit import Array
+
+
+class Pairing:
+    def __init__(self, lineup: Lineup, openings: int) -> None:
+        self.lineup, self.seating = lineup, rotations(lineup)
+        self.finished = np.zeros(openings, bool)
+        self.returns = np.zeros((openings, *self.seating.shape))  # [openings, rotations, seats]
+        self.fingerprints = np.zeros((openings, len(lineup)), np.int64)
+        self.errors: list[tuple[int, int, str]] = []  # an opening, an agent, and what it did
+        self.first_job: Played | None = None
+
+    def enter(self, played: Played) -> None:
+        numbers, players = played.numbers, len(self.lineup)
+        self.finished[numbers] = True
+        self.returns[numbers] = played.returns.reshape(-1, players, players)
+        self.fingerprints[numbers] = played.fingerprints().reshape(-1, players)
+        for game, seat, text in played.faults:
+            culprit = self.seating[game % players, seat]
+            self.errors.append((int(numbers[game // players]), int(culprit), text))
+        if numbers[0] == 0:
+            self.first_job = played
+
+    def keep_first(self, openings: int) -> None:
+        self.returns, self.fingerprints = self.returns[:openings], self.fingerprints[:openings]
+        self.errors = [error for error in self.errors if error[0] < openings]
+
+    def errors_of(self, agent: int) -> list[str]:
+        return [text for _, culprit, text in sorted(self.errors) if culprit == agent]
+
+    def score_of(self, agent: int, name: str) -> Score:
+        mine = np.broadcast_to(self.seating == agent, self.returns.shape)
+        return score(name, self.returns, mine, self.errors_of(agent))
+
+    def repeats(self, opening_keys: Array) -> int:
+        """How many games have the same opening and moves as another before them."""
+        games = self.fingerprints + opening_keys[: len(self.fingerprints), None]
+        return games.size - len(np.unique(games))

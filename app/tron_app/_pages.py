@@ -1,0 +1,18 @@
+"""Reports: single HTML files that need nothing else. All that is put into them is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from tron_env._files import write_atomically
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+def write_page(folder: Path, template: str, **values: Any) -> Path:
+    path, page = folder / "report.html", _TEMPLATES.get_template(template)
+    write_atomically(path, page.render(folder=folder, **values).encode(errors="replace"))
+    return path

@@ -1,0 +1,235 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+import tron_agents
+import tron_env
+from tests.agents.test_specs import BOT, HEURISTIC
+from tron_agents import load_replays, make, match, tournament
+from tron_env import InputError, Map
+
+SMALL = {"map": ["room:9x9", "room:8x7"], "games": 20}
+# It plays as `hugger` does, but the first process to ask it after `trap` is laid dies.
+MORTAL = """
+import os, time, tron_agents, helper
+
+class Mortal(tron_agents.Agent):
+    def __init__(self, trap="", pause=0):
+        self.trap, self.pause = trap, pause
+
+    def act(self, position, seat):
+        time.sleep(self.pause)
+        try:
+            os.remove(self.trap)
+        except OSError:
+            return helper.first_open(position, seat)
+        os._exit(1)
+"""
+HELPER = "def first_open(position, seat):\n    return position.action_mask(seat).argmax()\n"
+
+
+def test_a_round_robin_is_made_of_matches():
+    names = ["random", "greedy", "hugger"]
+    result = tournament(names, **SMALL)
+    assert (result.games, result.anchor, result.facts["warnings"]) == (60, None, [])
+    assert result.agents[1].against[0] == pytest.approx(
+        match("random", "greedy", **SMALL).agents[1].score
+    )
+    assert np.mean([row.elo for row in result.agents]) == pytest.approx(1500)
+    assert max(result.agents, key=lambda row: row.elo).name == "greedy"
+    assert all(np.mean(row.by_map) == pytest.approx(row.score) for row in result.agents)
+
+
+def test_a_gauntlet_anchored_on_the_middle_level():
+    result = tournament(["random", "intermediate", "random"], gauntlet=True, **SMALL)
+    _, anchor, twin = result.agents
+    assert (anchor.elo, anchor.ci95, twin.name) == (1500, (1500, 1500), "random #2")
+    assert (result.games, anchor.against[2]) == (40, None)
+
+
+@pytest.mark.parametrize(
+    ("agents", "games"), [(["greedy", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)]
+)
+def test_a_free_for_all(agents, games):
+    result = tournament(agents, players=4, map="room:11x11", games=60)
+    assert result.games == games
+    assert all(result.agents[0].elo > other.elo for other in result.agents[1:])
+
+
+def test_repeated_games_get_a_warning():
+    result = match("hugger", "chaser", map=Map(["1  #  2"]), games=20)
+    assert "repeat another move for move" in result.facts["warnings"][0]
+
+
+def test_the_sprt_stops_early_and_at_the_same_game_with_any_workers():
+    one, two = (
+        match("greedy", "uct:nodes=5", sprt=30, games=4000, map=SMALL["map"], workers=w)
+        for w in (1, 2)
+    )
+    assert (one.sprt, one.agents) == (two.sprt, two.agents)
+    assert one.sprt.stronger
+    assert one.games == 2 * one.sprt.openings < 400
+    assert match("random", "greedy", sprt=30).sprt.stronger is False
+    assert match("random", "random", sprt=5, games=4).sprt.stronger is None
+
+
+def test_a_folder_is_resumed_only_as_it_was(tmp_path):
+    first = tournament(["random", "hugger"], tmp_path, **SMALL)
+    assert len(list(load_replays(tmp_path))) == 20
+    with pytest.raises(InputError, match="add --resume"):
+        tournament(["random", "hugger"], tmp_path, **SMALL)
+    with pytest.raises(InputError, match="other agents"):
+        tournament(["random", "greedy"], tmp_path, resume=True, **SMALL)
+    job = next(tmp_path.glob("games/*"))
+    job.write_bytes(job.read_bytes()[:-50])
+    with pytest.raises(InputError, match="damaged"):
+        tournament(["random", "hugger"], tmp_path, resume=True, **SMALL)
+    job.unlink()
+    assert tournament(["random", "hugger"], tmp_path, resume=True, **SMALL) == first
+
+
+@pytest.fixture
+def mortal(tmp_path, monkeypatch):
+    (tmp_path / "code").mkdir()
+    for name, source in {"mortal": MORTAL, "helper": HELPER, "hungry": HEURISTIC}.items():
+        (tmp_path / f"code/{name}.py").write_text(source)
+    monkeypatch.delitem(sys.modules, "helper", raising=False)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return f"py:{tmp_path}/code/mortal.py,trap={tmp_path}/trap"
+
+
+def test_a_killed_tournament_resumes_to_the_same_result(tmp_path, tron, mortal):
+    arguments = [
+        "tournament",
+        f"{mortal},pause=0.003",
+        "random",
+        "hugger",
+        "--games",
+        "60",
+        "--maps",
+        "room:9x9",
+    ]
+    command = [sys.executable, "-m", "tron_app", *arguments, "--out", "cut", "--workers", "2"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        while process.poll() is None and not list(tmp_path.glob("cut/games/[!.]*")):
+            time.sleep(0.01)
+        process.kill()
+    stored = {file: file.stat().st_mtime_ns for file in tmp_path.glob("cut/games/[!.]*")}
+    assert 0 < len(list(load_replays(tmp_path / "cut"))) < 180
+    resumed = tron(*arguments, "--out", "cut", "--resume", "--json").stdout
+    assert json.loads(resumed) == json.loads(tron(*arguments, "--out", "whole", "--json").stdout)
+    assert list(load_replays(tmp_path / "cut")) == list(load_replays(tmp_path / "whole"))
+    assert stored == {file: file.stat().st_mtime_ns for file in stored}
+
+
+def cast(tmp_path, mortal):
+    """Agents of every kind, whose files are then gone."""
+    network = torch.nn.Linear(417, 4)
+    specs = [mortal, f"greedy:heuristic={tmp_path}/code/hungry.py", "uct:nodes=20"]
+    agents = [*map(make, specs), tron_agents.from_function(network, "local", "relative")]
+    shutil.rmtree(tmp_path / "code")
+    return agents
+
+
+def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
+    agents = cast(tmp_path, mortal)
+    alone = tournament(agents, **SMALL)
+    (tmp_path / "trap").touch()
+    assert tournament(agents, workers=2, **SMALL) == alone
+    assert not (tmp_path / "trap").exists()
+    assert not any(row.faults for row in alone.agents)
+
+
+ON_TWO_NODES = """
+import pathlib, sys
+from tron_agents._arena.cluster import on_loopback
+from tests.agents.test_tournaments import SMALL, cast, tournament
+
+folder = pathlib.Path(sys.argv[1])
+agents = cast(folder, sys.argv[2])
+alone = tournament(agents, **SMALL)
+with on_loopback():
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+    nodes = [cluster.add_node(num_cpus=1)]
+
+    def lose_a_node(done, total):
+        if nodes and 3 * done > total:
+            cluster.remove_node(nodes.pop(), allow_graceful=False)
+
+    try:
+        assert cluster.address.startswith("127.0.0.1:")
+        (folder / "trap").touch()
+        assert tournament(agents, ray=cluster.address, progress=lose_a_node, **SMALL) == alone
+        assert not nodes and not (folder / "trap").exists()
+    finally:
+        cluster.shutdown()
+"""
+
+
+def test_a_two_node_cluster_gives_the_same_result_when_a_worker_and_a_node_die(
+    tmp_path, mortal, pytestconfig
+):
+    command = [sys.executable, "-c", ON_TWO_NODES, tmp_path, mortal]
+    subprocess.run(command, cwd=pytestconfig.rootpath, check=True, timeout=600)
+
+
+def test_ray_local_gives_the_same_result(tron):
+    arguments = "match", "uct:nodes=20", "random", "--maps", "room:9x9", "--json"
+    assert tron(*arguments, "--ray", "local").stdout == tron(*arguments).stdout
+
+
+def test_plug_ins_are_found_in_a_folder_and_by_entry_point(tmp_path, monkeypatch):
+    (tmp_path / "tron_plugins").mkdir()
+    (tmp_path / "tron_plugins/straight.py").write_text(BOT)
+    (tmp_path / "tron_plugins/mine.py").write_text(HEURISTIC.replace("hungry", "from_folder"))
+    (tmp_path / "package_of_bots.py").write_text(BOT + HEURISTIC.replace("hungry", "from_package"))
+    info = tmp_path / "bots-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: bots\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        "[tron_env.agents]\neast = package_of_bots:eastward\n"
+        "[tron_env.heuristics]\nfrom_package = package_of_bots:from_package\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    now = tron_env.new_position(map=Map(["   1     2 "]))
+    specs = (
+        "straight:way=2",
+        "east",
+        "greedy:heuristic=from_folder",
+        "greedy:heuristic=from_package,appetite=-1",
+    )
+    assert [make(spec).act(now, 0) for spec in specs] == [2, 1, 1, 3]
+    with pytest.raises(InputError, match="did you mean 'straight'"):
+        make("strait")
+
+
+def test_a_torch_module_and_an_sb3_model_are_agents_in_one_line():
+    now = tron_env.new_position(map=Map(["1  2", "    "]))
+    module = torch.nn.Linear(417, 4)
+    module.bias.data = torch.tensor([400.0, 100, 200, 300])
+    assert tron_agents.from_function(module, "local").act(now, 0) == 2
+    model = PPO("MlpPolicy", gymnasium.make("tron_env:Tron-v0", observation="local"), device="cpu")
+    expected = model.predict(now.observe(1, "local"), deterministic=True)[0]
+    assert tron_agents.from_function(model, "local").act(now, 1) == expected
+
+
+def test_a_function_is_asked_for_many_games_at_once():
+    sizes = []
+
+    def first_open(seen, masks):
+        sizes.append(len(seen))
+        return masks.argmax(1)
+
+    match(tron_agents.from_function(first_open), "random", games=200)
+    assert sizes[0] == 200
