@@ -56,7 +56,7 @@ def test_a_gauntlet_anchored_on_the_middle_level():
 
 
 @pytest.mark.parametrize(
-    ("agents", "games"), [(["greedy", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)]
+    ("agents", "games"), [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)]
 )
 def test_a_free_for_all(agents, games):
     result = tournament(agents, players=4, map="room:11x11", games=60)
@@ -202,7 +202,7 @@ def test_plug_ins_are_found_in_a_folder_and_by_entry_point(tmp_path, monkeypatch
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    now = tron_env.new_position(map=Map(["   1     2 "]))
+    now = tron_env.new_position(map=Map(["   1        2   "]))
     specs = (
         "straight:way=2",
         "east",

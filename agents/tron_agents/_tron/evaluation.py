@@ -51,7 +51,7 @@ def _chambers(
     return worth - _worth(weights, theirs, heads(state, rivals), ours | tied)
 
 
-@heuristic(*GAMES, cells=-0.45, links=0.35, fillable=0.5, hurried=0.5, front=-1.0, crowd=0.5)
+@heuristic(*GAMES, cells=-0.45, links=0.35, fillable=0.5, hurried=0.5, front=-1.0, crowd=1.5)
 def chambers(weights: Record, state: Record, seat: int) -> float:
     """Own Voronoi region minus the rival's, each a weighted sum of its `cells`, the `links` between
     them, those on the `front`, and the two bounds of `fill_bound`. Against several rivals it is the

@@ -19,9 +19,13 @@ _MAX_GUESS = CERTAIN // 20
 
 
 @inline
-def _prospect(state: Record) -> int:
-    """The mean return of the places that are still open."""
-    return CERTAIN - CERTAIN * (popcount(state.playing) - 1) // (players_in(state) - 1)
+def _still_playing(state: Record) -> int:
+    """What guesses are added to: the mean return of the last duel, however many are left.
+
+    A bonus for each rival that goes out would buy kills at any price in space, and first places
+    are won by space.
+    """
+    return CERTAIN - CERTAIN // (players_in(state) - 1)
 
 
 @inline
@@ -36,7 +40,7 @@ def outcome(bot: Record, paid: float, ply: int) -> int:
 def _guess(bot: Record, state: Record, cells: float) -> int:
     bot.guesses += 1
     bounded = max(-_MAX_GUESS, min(cells * CELL, _MAX_GUESS)) if cells == cells else 0.0
-    return _prospect(state) + round(bounded)
+    return _still_playing(state) + round(bounded)
 
 
 @inline
@@ -62,10 +66,12 @@ def apart(bot: Record, table: Array, state: Record, ply: int, rounds: int) -> in
 
 @inline
 def value_of(bot: Record, state: Record, score: int, proven: bool) -> float:
-    """A score as a value in [-1, 1]. Guesses lie strictly between the returns that are possible."""
+    """A score as a value in [-1, 1]. A guess is centred on the mean of the open places' returns."""
     steps = players_in(state) - 1
     nearest = round(score * steps / CERTAIN) / steps
-    rest = score - nearest * CERTAIN
     if proven or abs(nearest) == 1:
         return nearest
-    return nearest + (1 - abs(nearest)) * as_value(rest / CELL)
+    lead = score - nearest * CERTAIN
+    if abs(score - _still_playing(state)) <= _MAX_GUESS:
+        nearest = 1 - (popcount(state.playing) - 1) / steps
+    return nearest + (1 - abs(nearest)) * as_value(lead / CELL)
