@@ -56,7 +56,8 @@ def test_a_gauntlet_anchored_on_the_middle_level():
 
 
 @pytest.mark.parametrize(
-    ("agents", "games"), [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)]
+    ("agents", "games"),
+    [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)],
 )
 def test_a_free_for_all(agents, games):
     result = tournament(agents, players=4, map="room:11x11", games=60)
