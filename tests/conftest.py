@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it in the background.
 settings.register_profile(
     "seeded",
     derandomize=True,

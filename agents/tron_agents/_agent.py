@@ -106,8 +106,8 @@ class Agent:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """A class from a user's file is pickled with its source: no import would find it."""
-        rebuild, arguments, *state = super().__reduce_ex__(max(2, int(protocol)))
-        return *(by_source(type(self)) or (rebuild, arguments)), *state
+        plain = super().__reduce_ex__(max(2, int(protocol)))
+        return *(by_source(type(self)) or plain[:2]), *plain[2:]
 
 
 # For `act_batch`: by env, agent and (game, seat), the game's serial number and the agent's copy.

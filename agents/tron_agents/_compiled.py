@@ -93,7 +93,7 @@ class Compiled(Batched):
         try:
             with in_use:
                 _think_for_all(bots, memory, states, pairs, noise, reports, actions)
-        except CompileError as error:
+        except (CompileError, KeyError) as error:
             raise InputError(f"{self.name}: numba cannot compile it: {cause_of(error)}") from error
         return actions
 

@@ -82,7 +82,7 @@ def test_a_broken_file_is_named(tmp_path, source, message):
 @pytest.mark.parametrize("agent", ["greedy:", "alphabeta:depth=1,"])
 def test_a_heuristic_from_a_file_with_named_parameters(tmp_path, agent):
     (tmp_path / "hungry.py").write_text(HEURISTIC)
-    now, spec = position("   1        2   "), f"{agent}heuristic={tmp_path}/hungry.py"
+    now, spec = position("   1        2   ", " " * 16), f"{agent}heuristic={tmp_path}/hungry.py"
     assert make(spec).act(now, 0) == 1
     assert make(f"{spec},appetite=-1").act(now, 0) == 3
 
@@ -103,7 +103,15 @@ def test_an_agent_from_a_file_unpickles_in_another_process(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], input=data).strip() == b"2"
 
 
-def test_a_heuristic_that_does_not_compile_is_named(tmp_path):
-    (tmp_path / "typo.py").write_text(HEURISTIC.replace("weights.appetite", "weights.apetite"))
-    with pytest.raises(InputError, match=r"cannot compile.*apetite.*typo.py\", line 8"):
+@pytest.mark.parametrize(
+    ("typo", "message"),
+    [
+        ("weights.apetite", "'apetite', which is no parameter"),
+        ("apetite", "NameError.*apetite"),
+        ("seat.hunger", 'typo.py", line 8'),
+    ],
+)
+def test_a_heuristic_that_does_not_compile_is_named(tmp_path, typo, message):
+    (tmp_path / "typo.py").write_text(HEURISTIC.replace("weights.appetite", typo))
+    with pytest.raises(InputError, match=f"cannot compile.*{message}"):
         make(f"greedy:heuristic={tmp_path}/typo.py").act(position("1  2"), 0)

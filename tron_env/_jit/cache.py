@@ -25,6 +25,7 @@ import platformdirs
 from numba.core import bytecode, caching, compiler, serialize
 
 from tron_env._files import write_atomically
+from tron_env._jit.fragments import adopt
 
 KEEP_SECONDS = 30 * 24 * 3600
 PATIENCE_SECONDS = 3.0
@@ -83,6 +84,11 @@ def _digest(module: str) -> str | None:
             waiting += imports - seen
             seen |= imports
     return hashlib.sha256(b"\0".join(sorted(sources))).hexdigest()
+
+
+def note(function: Callable[..., Any]) -> None:
+    """Hash the source of a function that kernels call, as it is now."""
+    _digest(function.__module__)
 
 
 def depend(tags: frozenset[str], function: Callable[..., Any]) -> None:
@@ -163,6 +169,7 @@ class Cache(caching.NullCache):
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
+        adopt(cres)
         if time.monotonic() - self._missed_at > PATIENCE_SECONDS:
             _say_compiling()
         self._missed_at = 0.0

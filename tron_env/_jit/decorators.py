@@ -7,10 +7,12 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import CPUDispatcher
 from numba.extending import overload
 from numpy.typing import NDArray
 
 from tron_env._jit import cache
+from tron_env._jit.fragments import Fragment
 
 Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
 Array: TypeAlias = NDArray[Any]
@@ -21,35 +23,51 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime, kernels cannot allocate, and so they never count references.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_CALLED = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": Fragment}
+_INLINE = {**_CALLED, "forceinline": True}
 
 _hooks: dict[Callable[..., Any], dict[frozenset[str], Callable[..., Any]]] = {}
 
 
-def _compile(function: F, **options: Any) -> F:
+class _Kernel(CPUDispatcher):
+    """What Python calls. Other kernels call its `fragment` instead."""
+
+    fragment: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.fragment)
+
+
+def _fragment(function: Callable[..., Any], **options: Any) -> Any:
+    cache.note(function)
     dispatcher = numba.njit(**options)(function)
-    if cache.SUPPORTED:
-        dispatcher._cache = cache.Cache(function)
     # Numba would compile a callee again for every constant that it is called with.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: template(
         tuple(map(numba.types.unliteral, args)), kws
     )
-    return cast(F, dispatcher)
+    return dispatcher
 
 
 def kernel(function: F) -> F:
     """Compile `function`, for Python and for other kernels to call. It runs without the GIL."""
-    return _compile(function, **_OPTIONS, nogil=True, forceinline=False)  # Else it is inherited.
+    whole = _Kernel(function, targetoptions={**_OPTIONS, "nopython": True, "nogil": True})
+    whole.fragment = _fragment(function, **_CALLED, forceinline=False)  # Else it is inherited.
+    if cache.SUPPORTED:
+        whole._cache = cache.Cache(function)
+    return cast(F, whole)
 
 
 def inline(function: F) -> F:
     """Compile `function` into the kernels that call it. Python must not call it."""
-    return _compile(function, **_INLINE)
+    return cast(F, _fragment(function, **_INLINE))
 
 
 def cause_of(error: Exception) -> str:
-    """The innermost cause in a `CompileError`, and where it is, on one line."""
+    """The innermost cause of an error in compiling, and where it is, on one line."""
+    if isinstance(error, KeyError):  # This is what numba raises for a record.
+        return f"it reads {error}, which is no parameter or field"
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
     place = next((k for k, line in enumerate(lines) if line.startswith('File "')), len(lines))

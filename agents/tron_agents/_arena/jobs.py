@@ -15,7 +15,9 @@ from tron_agents._arena.cluster import map_on_ray
 from tron_agents._process import kill_descendants
 from tron_env import InputError
 
-S, J, R = TypeVar("S"), TypeVar("J"), TypeVar("R")
+S = TypeVar("S")
+J = TypeVar("J")
+R = TypeVar("R")
 _DEATHS_IN_A_ROW = 3
 _parcel = b""  # in a worker
 

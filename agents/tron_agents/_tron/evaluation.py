@@ -1,27 +1,12 @@
 """Tron's heuristics for search. Scores are in cells, from the side of one seat."""
 
-from tron_agents._tron.chambers import fill_bound
 from tron_agents._tron.simple import GAMES
-from tron_env._games.tron.territory import beside, free_cells, heads, links, race
+from tron_env._games.tron.chambers import fill_bound
+from tron_env._games.tron.territory import beside, free_cells, heads, links, split
 from tron_env._heuristic import heuristic
 from tron_env._jit import Record, hook, inline, popcount, variant
 from tron_env._jit.bits import Bits, count, nothing
 from tron_env._rules import evaluate
-
-
-@inline
-def split(state: Record, seat: int) -> tuple[Bits, Bits, Bits]:
-    """The cells of `seat`, those of its rivals, and those that they enter at the same moment.
-
-    Where seats take turns, whoever moves first gets the cells that are equally near.
-    """
-    free = free_cells(state)
-    ours, theirs, tied = race(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
-    if state.active == state.playing:
-        return ours, theirs, tied
-    if state.active >> seat & 1:
-        return ours | tied, theirs, nothing(free)
-    return ours, theirs | tied, nothing(free)
 
 
 @hook

@@ -1,8 +1,8 @@
 """Searching one head alone, for how long it can go on."""
 
 from tron_agents._budget import spend
-from tron_agents._tron.chambers import fill_bound
 from tron_agents._tron.transpositions import EXACT, FOR_GOOD, NO_MOVE, recall, remember
+from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.rules import moved
 from tron_env._games.tron.territory import beside, reach
 from tron_env._jit import Array, Record, inline, kernel

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tron_agents._compiled import NO_MEMORY, Compiled, bot_record, report_dtype, think
-from tron_agents._tron.chambers import fill_bound
 from tron_agents._tron.simple import GAMES
 from tron_env import Position
 from tron_env._game import Game
+from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
 from tron_env._games.tron.territory import beside, free_cells, heads, race, reach
 from tron_env._jit import Array, Record, inline, kernel, lowest_bit, popcount, scratch, variant

@@ -11,7 +11,7 @@ search, and a sweep that never had to drop any is a proof.
 import numpy as np
 
 from tron_agents._budget import spend, table
-from tron_agents._tron.chambers import fillable
+from tron_env._games.tron.chambers import fillable
 from tron_env._games.tron.rules import moved
 from tron_env._games.tron.state import EAST, MAX_SIDE, NORTH, SOUTH, WEST
 from tron_env._jit import Array, Record, inline, kernel, lowest_bit, record, scratch

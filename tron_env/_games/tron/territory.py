@@ -55,6 +55,21 @@ def race(free: Bits, ours: Bits, theirs: Bits) -> tuple[Bits, Bits, Bits]:
     return we_reach & ~they_reach, they_reach & ~we_reach, we_reach & they_reach
 
 
+@inline
+def split(state: Record, seat: int) -> tuple[Bits, Bits, Bits]:
+    """The cells of `seat`, those of its rivals, and those that they enter at the same moment.
+
+    Where seats take turns, whoever moves first gets the cells that are equally near.
+    """
+    free = free_cells(state)
+    ours, theirs, tied = race(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    if state.active == state.playing:
+        return ours, theirs, tied
+    if state.active >> seat & 1:
+        return ours | tied, theirs, nothing(free)
+    return ours, theirs | tied, nothing(free)
+
+
 @kernel
 def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
     """The cells nearer to `seat` than to any rival, and those nearer to some rival."""
