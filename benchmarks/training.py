@@ -2,6 +2,7 @@
 
 import cProfile
 from collections.abc import Iterator
+from pathlib import Path
 from time import perf_counter
 
 import gymnasium
@@ -15,7 +16,7 @@ from tron_train import _config
 from tron_train._networks import PolicyValue
 from tron_train._ppo import Ppo
 
-CONFIG = _config.load("quick", {})
+CONFIG = _config.load("quick", {"device": "cpu"})
 UPDATES = 4
 
 
@@ -57,19 +58,19 @@ def percent_in_torch(learner: Ppo) -> float:
     """The time in torch's functions. Operators on tensors count as ours, so it errs low."""
     with cProfile.Profile() as profile:
         for _ in range(UPDATES):
-            learner.update(0)
+            learner.update(0, 0)
     times = [(str(entry.code), entry.inlinetime) for entry in profile.getstats()]
     return 100 * sum(t for name, t in times if "torch" in name) / sum(t for _, t in times)
 
 
 def rows() -> Iterator[Row]:
     torch.set_num_threads(1)
-    learner, peer = Ppo(CONFIG, torch.device("cpu")), stable_baselines()
-    learner.rollouts.restart(0)
+    learner, peer = Ppo(CONFIG, Path()), stable_baselines()
+    learner.restart(0)
 
     def ours() -> float:
         began = perf_counter()
-        return sum(learner.update(0)[0] for _ in range(UPDATES)) / (perf_counter() - began)
+        return sum(learner.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - began)
 
     def theirs() -> float:
         began, before = perf_counter(), peer.num_timesteps

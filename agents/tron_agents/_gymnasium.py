@@ -64,7 +64,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 class VectorEnv(gymnasium.vector.VectorEnv):
     """The same, step for step, as `SyncVectorEnv` over `SingleEnv`, in any autoreset mode."""
 
-    metadata = {**_render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {**_render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,

@@ -11,15 +11,15 @@ from tron_env import InputError
 from tron_env._errors import real, unknown
 from tron_env._game import Game
 from tron_env._heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic
-from tron_env._jit import Array, inline
+from tron_env._jit import inline
 
-_HALF_WON = 20.0
+HALF_WON = 20.0
 
 
 @inline
 def as_value(score: float) -> float:
     """A heuristic's score as a value in (-1, 1)."""
-    return score / (abs(score) + _HALF_WON)
+    return score / (abs(score) + HALF_WON)
 
 
 def settings_of(kind: type) -> list[str]:
@@ -33,7 +33,7 @@ class Choice:
     """
 
     def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
-        self._chosen, self._values = None if given is None else _find(given), dict(values)
+        self._chosen, self.values = None if given is None else _find(given), dict(values)
         candidates = [self._chosen] if self._chosen else DEFINED
         parameters = list(dict.fromkeys(name for one in candidates for name in one.defaults))
         for name, value in values.items():
@@ -41,12 +41,12 @@ class Choice:
                 raise unknown("setting", name, settings_of(agent) + parameters)
             real(name, value, -MAX_WEIGHT, MAX_WEIGHT)
 
-    def weights(self, game: Game, default: str) -> Array:
+    def chosen(self, game: Game, default: str) -> Heuristic:
         chosen = self._chosen or find_heuristic(default)
         if chosen.games and game.name not in chosen.games:
             plays = " and ".join(chosen.games)
             raise InputError(f"the heuristic {chosen.name} is for {plays}, not for {game.name}")
-        return chosen._weights(self._values)
+        return chosen
 
 
 def _find(given: object) -> Heuristic:

@@ -7,6 +7,7 @@ import numpy as np
 from tron_agents._compiled import NO_MEMORY, Analysing, Compiled, bot_record, replaces, think
 from tron_agents._heuristics import Choice, as_value
 from tron_env._game import Game
+from tron_env._heuristic import Heuristic
 from tron_env._jit import Array, Record, clone, inline, scratch, variant
 from tron_env._rules import (
     MAX_CHOICES,
@@ -40,8 +41,11 @@ class Greedy(Analysing):
         super().__init__(seed)
         self._heuristic = Choice(heuristic, weights, type(self))
 
+    def _heuristic_for(self, game: Game) -> Heuristic:
+        return self._heuristic.chosen(game, game.heuristic)
+
     def _equip(self, game: Game) -> tuple[Array, Any]:
-        weights = self._heuristic.weights(game, game.heuristic)
+        weights = self._heuristic_for(game)._weights(self._heuristic.values)
         bot = bot_record("greedy agent", weights=weights.dtype)
         bot["weights"] = weights
         return bot, NO_MEMORY

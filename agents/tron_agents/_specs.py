@@ -4,7 +4,6 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +11,8 @@ from tron_agents import _plugins
 from tron_agents._agent import Agent
 from tron_agents._external import External
 from tron_agents._heuristics import settings_of
+from tron_agents._neural import Neural
+from tron_agents._policy import Policy
 from tron_agents._simple import Greedy, Random
 from tron_agents._tron.alphabeta import AlphaBeta, Territory
 from tron_agents._tron.rules_bot import Rules
@@ -19,7 +20,7 @@ from tron_agents._tron.simple import GAMES, Chaser, Hugger
 from tron_agents._uct import Uct
 from tron_agents._user_code import describe, load_module
 from tron_env import InputError
-from tron_env._errors import missing_extra, nearest, one_of
+from tron_env._errors import nearest, one_of
 from tron_env._settings import parse_settings
 
 BUILT_IN: dict[str, type[Agent]] = {
@@ -31,6 +32,8 @@ BUILT_IN: dict[str, type[Agent]] = {
     "territory": Territory,
     "alphabeta": AlphaBeta,
     "uct": Uct,
+    "policy": Policy,
+    "neural": Neural,
 }
 # These never change: a signature test pins their play, so that scores against them compare.
 LEVELS = {
@@ -84,7 +87,7 @@ def catalogue() -> list[Entry]:
         ),
         *(Entry(alias, f"The same as {spec}.", []) for alias, spec in ALIASES.items()),
         *(Entry(name, "A plug-in.", []) for name in _plugins.agents()),
-        Entry("PATH", "The policy in a run folder or checkpoint.", ["temperature", "seed"]),
+        Entry("PATH", "The agent in a run folder or checkpoint, with that agent's settings.", []),
         Entry("py:FILE.py", "The Agent in that file; or py:FILE.py:factory,key=value", []),
         Entry("exec:COMMAND", "A program that speaks the 2010 or CodinGame protocol.", []),
     ]
@@ -96,20 +99,19 @@ def _build(text: str, seed: int | None) -> Agent:
         return _from_python(rest)
     if head == "exec":
         return External(rest)
-    name, _, preset = ALIASES.get(head.strip().lower(), head.strip().lower()).partition(":")
-    if name in BUILT_IN:
-        return _built_in(BUILT_IN[name], {"seed": seed, **_settings(preset), **_settings(rest)})
+    name = head.strip().lower()
+    if name in BUILT_IN or name in ALIASES:
+        name, settings = split_spec(text)
+        return built_in(name, {"seed": seed, **settings})
     plugins = _plugins.agents()
     if name in plugins:
         return _made_by(plugins[name](), _settings(rest))
     path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")  # noqa: PTH110
     if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes overlong names
-        (loader,) = entry_points(group="tron_env.checkpoints", name="torch")
-        try:
-            load: Callable[..., Agent] = loader.load()
-        except ModuleNotFoundError as error:
-            raise missing_extra("train", error) from None
-        return load(Path(path), {"seed": seed, **_settings(rest)})
+        from tron_agents._checkpoint import Checkpoint  # Other bots start faster without pydantic.
+        from tron_agents._trained import load_agent
+
+        return load_agent(Checkpoint(Path(path)), {"seed": seed, **_settings(rest)})
     known = [*BUILT_IN, *ALIASES, *plugins]
     raise InputError(
         f"unknown agent {text!r}, and no such run folder or checkpoint: {nearest(head, known)}"
@@ -117,15 +119,23 @@ def _build(text: str, seed: int | None) -> Agent:
     )
 
 
+def split_spec(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the settings in the spec of a built-in agent."""
+    head, _, rest = text.partition(":")
+    name, _, preset = ALIASES.get(head.strip().lower(), head.strip().lower()).partition(":")
+    return name, {**_settings(preset), **_settings(rest)}
+
+
 def _settings(text: str) -> dict[str, Any]:
     return parse_settings(text.split(",") if text.strip() else [])
 
 
-def _built_in(kind: type[Agent], settings: dict[str, Any]) -> Agent:
+def built_in(name: str, settings: dict[str, Any]) -> Agent:
+    kind = BUILT_IN[name]
     parameters = inspect.signature(kind).parameters.values()
     if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
-        for name in settings:
-            one_of("setting", name, settings_of(kind))
+        for setting in settings:
+            one_of("setting", setting, settings_of(kind))
     return kind(**settings)
 
 

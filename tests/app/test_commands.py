@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-
 from tron_train._checkpoint import Checkpoint
 
 ROOT = Path(__file__).parents[2]

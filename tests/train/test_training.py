@@ -6,12 +6,12 @@ import pytest
 import safetensors.torch
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tron_train._checkpoint import Checkpoint
 
 import tron_agents
 import tron_env
 from tron_env import InputError
 from tron_train import _checkpoint, _config, train
-from tron_train._checkpoint import Checkpoint
 
 TINY = {
     "samples": 4000,

@@ -5,23 +5,23 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
+from tron_agents._arena.contest import MAX_WORKERS
+from tron_agents._checkpoint import Network
+from tron_agents._schema import Section, validated
 from tron_env import InputError
 from tron_env._errors import nearest
 from tron_env._files import read_text
 
 SELF_PLAY = "self"
+START = "start"  # as an opponent in evaluations: the agent as the run began
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
-Width = Annotated[int, Field(ge=1, le=8192)]
+Rate = Annotated[float, Field(gt=0, le=1)]
 Games = Annotated[int, Field(ge=1, le=1_000_000)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
 
 
 class Env(Section):
@@ -39,26 +39,60 @@ class Env(Section):
         return dict(self.model_extra or {})
 
 
-class Network(Section):
-    kind: Literal["mlp", "conv"] = "mlp"
-    hidden: Annotated[list[Width], Field(min_length=1, max_length=16)] = [128, 64]
-    channels: Annotated[int, Field(ge=1, le=512)] = 32
-    blocks: Annotated[int, Field(ge=0, le=40)] = 2
-
-
 class Ppo(Section):
     num_envs: Annotated[int, Field(ge=1, le=65_536)] = 512
     rollout: Annotated[int, Field(ge=8, le=4096)] = 32
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
     minibatch: Annotated[int, Field(ge=2)] = 2048
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    learning_rate: Rate = 1e-3
     anneal: bool = True
     gamma: Share = 0.995
     gae_lambda: Share = 0.9
-    clip: Annotated[float, Field(gt=0, le=1)] = 0.2
+    clip: Rate = 0.2
     entropy: Weight = 0.01
     value: Weight = 0.5
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
+
+
+class League(Section):
+    ladder: Annotated[list[str], Field(max_length=64)] = []  # the game's own when empty
+    promotion: Share = 0.55
+    past: Annotated[int, Field(ge=0, le=64)] = 6
+    self_play: Share = 0.3
+
+
+class Teacher(Section):
+    agent: str = "alphabeta:nodes=400"
+    games: Annotated[int, Field(ge=1, le=4096)] = 128
+    shards: Annotated[int, Field(ge=1, le=10_000)] = 8
+    explore: Share = 0.03
+    resign: Share = 1.0
+    td_lambda: Share = 0.8
+
+
+class Imitation(Section):
+    data: str | None = None
+    dagger: Share = 0.5
+    window: Annotated[int, Field(ge=1)] = 20
+    reuse: Annotated[float, Field(gt=0, le=1000)] = 4.0
+    minibatch: Annotated[int, Field(ge=2)] = 512
+    learning_rate: Rate = 2e-3
+    temperature: Annotated[float, Field(ge=1e-4)] = 0.03
+    policy: Weight = 1.0
+    value: Weight = 1.0
+
+
+class Expert(Section):
+    nodes: Annotated[int, Field(ge=1, le=10**9)] = 400
+    games: Games = 200
+
+
+class Evolution(Section):
+    agent: str = "greedy"
+    tune: list[str] = []  # every parameter when empty
+    sigma: Annotated[float, Field(gt=0, le=1000)] = 0.4
+    population: Annotated[int, Field(ge=4, le=1024)] = 12
+    games: Games = 100
 
 
 class Evaluation(Section):
@@ -69,10 +103,28 @@ class Evaluation(Section):
     final_games: Games = 1000
 
 
+# The keys that only some methods read.
+_READ_BY = {
+    "start_from": ("ppo", "league", "imitation", "expert"),
+    "network": ("ppo", "league", "imitation", "expert"),
+    "ppo": ("ppo", "league"),
+    "opponents": ("ppo",),
+    "league": ("league",),
+    "teacher": ("teacher", "imitation", "expert"),
+    "imitation": ("imitation", "expert"),
+    "expert": ("expert",),
+    "evolution": ("evolution",),
+}
+
+
 class Config(Section):
-    method: Literal["ppo"] = "ppo"
+    method: Literal["ppo", "league", "teacher", "imitation", "expert", "evolution"] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     samples: Annotated[int, Field(ge=1)] = 1_000_000
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    start_from: str | None = None
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
+    ray: str | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0 leaves it to torch
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 20.0
@@ -80,33 +132,12 @@ class Config(Section):
     network: Network = Network()
     ppo: Ppo = Ppo()
     opponents: dict[str, Weight] = {SELF_PLAY: 1.0}
+    league: League = League()
+    teacher: Teacher = Teacher()
+    imitation: Imitation = Imitation()
+    expert: Expert = Expert()
+    evolution: Evolution = Evolution()
     evaluation: Evaluation = Evaluation()
-
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def validated(model: type[M], data: object, source: object) -> M:
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "extra_forbidden":
-            keys = _keys(model)
-            hint = nearest(key, keys) or f"Known: {', '.join(keys)}"
-            raise InputError(f"{source}: unknown key {key!r}: {hint}".strip()) from None
-        given = "" if problem["type"] == "missing" else f", not {problem['input']!r}"
-        raise InputError(f"{source}: {key}: {problem['msg']}{given}") from None
-
-
-def _keys(model: type[BaseModel]) -> list[str]:
-    keys = []
-    for name, field in model.model_fields.items():
-        keys.append(name)
-        if isinstance(field.default, BaseModel):
-            keys += [f"{name}.{inner}" for inner in _keys(type(field.default))]
-    return keys
 
 
 def shipped() -> dict[str, Path]:
@@ -139,6 +170,9 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config
         else:
             raise InputError(f"{name}: {section} is not a table, so {key} cannot be set")
     config = validated(Config, data, name)
+    for key, methods in _READ_BY.items():
+        if key in data and config.method not in methods:
+            raise InputError(f"{name}: {key} is for the method {' or '.join(methods)}; remove it")
     if not any(config.opponents.values()):
         raise InputError(f"{name}: opponents: give at least one a weight above 0")
     return config

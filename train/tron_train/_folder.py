@@ -5,12 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tron_agents._checkpoint import FILE_NAME, Checkpoint
+from tron_agents._schema import validated
 from tron_env import InputError
 from tron_env._files import locked
-from tron_train._checkpoint import FILE_NAME, Checkpoint
-from tron_train._config import Config, validated
+from tron_train._config import Config
 
-_MAY_CHANGE = {"samples", "device", "threads", "checkpoint_seconds", "evaluation"}
+_MAY_CHANGE = {
+    "samples",
+    "seconds",
+    "device",
+    "threads",
+    "workers",
+    "ray",
+    "checkpoint_seconds",
+    "evaluation",
+}
 
 
 @contextlib.contextmanager

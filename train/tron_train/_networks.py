@@ -1,13 +1,16 @@
 """Policy and value networks. Each maps observations to logits [B, A] and values [B]."""
 
+import functools
 import itertools
 import math
 
 import torch
 from torch import Tensor, nn
 
+from tron_agents._checkpoint import WEIGHTS, Checkpoint, Network, under
+from tron_agents._policy import Forward
 from tron_env import InputError
-from tron_train._config import Network
+from tron_env._jit import Array
 
 _MASKED = -1e9
 
@@ -53,6 +56,7 @@ class PolicyValue(nn.Module):
     def __init__(self, spec: Network, shape: tuple[int, ...], actions: int) -> None:
         super().__init__()
         self.encoder: nn.Module = nn.Flatten()
+        self.squash = nn.Softsign() if spec.bounded else nn.Identity()
         inputs = math.prod(shape)
         if spec.kind == "conv":
             if len(shape) != 3:
@@ -68,4 +72,28 @@ class PolicyValue(nn.Module):
         """Log-probabilities [B, A], in which masked actions have no chance, and values [B]."""
         hidden = self.trunk(self.encoder(observations.float()))
         logits = self.policy(hidden).masked_fill(~masks, _MASKED)
-        return logits.log_softmax(dim=1), self.value(hidden).squeeze(1)
+        return logits.log_softmax(dim=1), self.squash(self.value(hidden).squeeze(1))
+
+
+@torch.no_grad()
+def outputs(network: PolicyValue, seen: Array) -> Array:
+    """The value, before any squashing, and the logits: [B, 1 + A]."""
+    hidden = network.trunk(network.encoder(torch.from_numpy(seen).to(network.value.weight)))
+    return torch.cat([network.value(hidden), network.policy(hidden)], dim=1).cpu().numpy()
+
+
+def load_network(checkpoint: Checkpoint) -> PolicyValue:
+    needs, weights = checkpoint.needs, under(WEIGHTS, checkpoint.tensors)
+    try:
+        actions = len(needs.position()._game.action_names)
+        with torch.device("meta"):  # Nothing is allocated for a size that the file only claims.
+            network = PolicyValue(needs.network, needs.view().shape, actions)
+        network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)
+    except (InputError, RuntimeError) as error:
+        raise checkpoint.damaged(" ".join(str(error).split())[:200]) from None
+    return network
+
+
+def load_forward(checkpoint: Checkpoint) -> Forward:
+    """The entry point by which a network that numba cannot run becomes an agent."""
+    return functools.partial(outputs, load_network(checkpoint))

@@ -1,30 +1,36 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks."""
 
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 
+from tron_agents import Agent
+from tron_agents._checkpoint import Checkpoint, Needs
+from tron_env._jit import Array
 from tron_train._config import Config
-from tron_train._networks import PolicyValue
+from tron_train._method import Figures, Method
+from tron_train._opponents import League, Opponents
 from tron_train._rollout import Rollouts, Samples
+from tron_train._student import Student
 
 _FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl")
 
 
-class Ppo:
-    def __init__(self, config: Config, device: torch.device) -> None:
-        self._settings = config.ppo
-        self.rollouts = Rollouts(config, device)
-        env = self.rollouts.env
-        self.network = PolicyValue(config.network, env._view.shape, int(env.action_space.n))
-        self.network.to(device)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+class Ppo(Method):
+    def __init__(self, config: Config, folder: Path) -> None:
+        super().__init__(config, folder)
+        self._student = Student(config, self.sample_env, "policy")
+        self._opponents = (League if config.method == "league" else Opponents)(
+            config, self._student
+        )
+        self._rollouts = Rollouts(config, self._opponents, self._student.device)
 
-    def update(self, progress: float) -> tuple[int, dict[str, float]]:
-        """Play one rollout and learn from it. Returns the number of samples, and figures."""
-        settings = self._settings
+    def update(self, number: int, progress: float) -> tuple[int, Figures]:
+        settings = self.config.ppo
         rate = settings.learning_rate * (1 - progress if settings.anneal else 1)
-        self.optimizer.param_groups[0]["lr"] = rate
-        usable, samples, figures = self.rollouts.collect(self.network)
+        usable, samples, figures = self._rollouts.collect(self._student.network)
+        figures |= self._opponents.review(progress)
         if len(usable) < 2:
             return len(usable), figures
         measured = []
@@ -32,13 +38,29 @@ class Ppo:
             order = usable[torch.randperm(len(usable), device=usable.device)]
             for chosen in order.tensor_split(max(1, len(order) // settings.minibatch)):
                 minibatch = Samples._make(column.index_select(0, chosen) for column in samples)
-                measured.append(self._learn(minibatch))
+                measured.append(self._learn(minibatch, rate))
         means = torch.stack(measured).mean(dim=0).tolist()
         return len(usable), {**figures, **dict(zip(_FIGURES, means, strict=True))}
 
-    def _learn(self, batch: Samples) -> Tensor:
-        settings = self._settings
-        log_probs, values = self.network(batch.observations, batch.masks)
+    def agent(self) -> Agent:
+        return self._student.policy()
+
+    def plays(self) -> Needs:
+        return self._student.needs
+
+    def tensors(self) -> dict[str, Array]:
+        return {**self._student.tensors(), **self._opponents.tensors()}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self._student.restore(checkpoint)
+        self._opponents.restore(checkpoint)
+
+    def restart(self, seed: int) -> None:
+        self._rollouts.restart(seed)
+
+    def _learn(self, batch: Samples, rate: float) -> Tensor:
+        settings = self.config.ppo
+        log_probs, values = self._student.network(batch.observations, batch.masks)
         log_ratio = log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probs
         ratio = log_ratio.exp()
         gain = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
@@ -47,10 +69,7 @@ class Ppo:
         value_loss = nn.functional.mse_loss(values, batch.returns)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
 
-        self.optimizer.zero_grad()
         loss = policy_loss + settings.value * value_loss - settings.entropy * entropy
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), settings.max_grad_norm)
-        self.optimizer.step()
+        self._student.descend(loss, rate, settings.max_grad_norm)
         approx_kl = (ratio - 1 - log_ratio).mean()
         return torch.stack([policy_loss, value_loss, entropy, approx_kl]).detach()

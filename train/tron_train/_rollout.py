@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import tron_agents
 from tron_agents._table import CALLER, Table
-from tron_env import BatchEnv, InputError
+from tron_env import InputError
 from tron_env._batch import MAX_BYTES
-from tron_env._game import find_game
 from tron_env._jit import Array
 from tron_env._views import look
 from tron_train._advantages import advantages
-from tron_train._config import SELF_PLAY, Config, Env
+from tron_train._config import Config
+from tron_train._method import make_env
 from tron_train._networks import PolicyValue
+from tron_train._opponents import Opponents
 
 
 class Samples(NamedTuple):
@@ -30,25 +30,10 @@ class Samples(NamedTuple):
 class Rollouts:
     """Each new game draws its opponent. In self-play the network has every seat, else one."""
 
-    def __init__(self, config: Config, device: torch.device) -> None:
-        self._ppo, self._device, settings = config.ppo, device, config.env
-        find_game(settings.game).check_options(settings.options, list(Env.model_fields))
-        self.env = env = BatchEnv(
-            config.ppo.num_envs,
-            settings.game,
-            observation=settings.observation,
-            actions=settings.actions,
-            shaping=settings.shaping,
-            shaping_gamma=config.ppo.gamma,
-            autoreset=False,
-            observe=False,
-            **settings.options,
-        )
-        weights = {name: weight for name, weight in config.opponents.items() if weight}
-        fixed = [name for name in weights if name != SELF_PLAY]
-        self._table = Table(env, [tron_agents.make(name) for name in fixed])
-        self._kinds = np.array([fixed.index(name) if name in fixed else CALLER for name in weights])
-        self._odds = np.cumsum(list(weights.values())) / sum(weights.values())
+    def __init__(self, config: Config, opponents: Opponents, device: torch.device) -> None:
+        self._ppo, self._opponents, self._device = config.ppo, opponents, device
+        self.env = env = make_env(config.env, config.ppo.num_envs, shaping_gamma=config.ppo.gamma)
+        self._table = Table(env, opponents.agents)
         self._rng = np.random.default_rng(0)
 
         room = (config.ppo.rollout + 1) * env.num_envs * env.players
@@ -68,6 +53,7 @@ class Rollouts:
     def collect(self, network: PolicyValue) -> tuple[Tensor, Samples, dict[str, float]]:
         """The next `rollout` steps: which of the samples to train on, the samples, and figures."""
         env, steps = self.env, self._ppo.rollout
+        self._table.agents = self._opponents.agents
         shape = (steps + 1, env.num_envs, env.players)
         reward, value = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         decided, terminated = np.zeros(shape, bool), np.zeros(shape, bool)
@@ -104,6 +90,10 @@ class Rollouts:
         reward, terminated = step.reward.copy(), step.terminated & ours
         our_bits = ours @ (1 << np.arange(self.env.players))
         if (finished := self.env._states["playing"] & our_bits == 0).any():
+            rivals = self._table.seating.max(axis=1)
+            rated = finished & (rivals != CALLER)
+            returns = self.env._states["returns"][rated[:, None] & ours]
+            self._opponents.record(rivals[rated], (returns + 1) / 2)
             self._begin(finished)
         return reward, terminated
 
@@ -111,7 +101,8 @@ class Rollouts:
         self._table.leave(games)
         self.env.reset(seed, games)
         seating, chosen = self._table.seating.copy(), np.flatnonzero(games)
-        drawn = np.searchsorted(self._odds[:-1], self._rng.random(len(chosen)), side="right")
-        seating[chosen] = self._kinds[drawn, None]
+        odds = self._opponents.weights().cumsum()
+        drawn = np.searchsorted(odds, odds[-1] * self._rng.random(len(chosen)), side="right")
+        seating[chosen] = CALLER + drawn[:, None]
         seating[chosen, self._rng.integers(self.env.players, size=len(chosen))] = CALLER
         self._table.seat(games, seating)

@@ -12,18 +12,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
 import tron_agents
+from tron_agents import _checkpoint
+from tron_agents._arena.cluster import connected
+from tron_agents._checkpoint import WEIGHTS, Checkpoint, Description, Standing
 from tron_env import InputError
 from tron_env._files import write_atomically
-from tron_train import _checkpoint, _config, _folder
-from tron_train._checkpoint import Checkpoint, Description, Needs, Standing
-from tron_train._config import Config
-from tron_train._policy import Policy
+from tron_train import _config, _folder
+from tron_train._config import START, Config
+from tron_train._evolution import Evolution
+from tron_train._method import Figures, Method
 from tron_train._ppo import Ppo
+from tron_train._teaching import Expert, Imitation, Labelling
 
+_METHODS: dict[str, Callable[[Config, Path], Method]] = {
+    "ppo": Ppo,
+    "league": Ppo,
+    "teacher": Labelling,
+    "imitation": Imitation,
+    "expert": Expert,
+    "evolution": Evolution,
+}
+_AGENT_FILE = "agent.safetensors"
 _HISTORY_ROWS = 500  # TensorBoard gets every update; the checkpoint keeps about this many.
 
 # Called with a task, how much of it is done, its size, and the latest scores.
@@ -36,7 +50,7 @@ class Result:
     config: dict[str, Any]
     samples: int
     seconds: float
-    history: list[dict[str, float]]  # figures and scores, each row with its "samples"
+    history: list[dict[str, float]]  # figures and scores, each row with its "samples" and "seconds"
     evaluation: tron_agents.Evaluation
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,18 +76,17 @@ def train(
         run = _Run(settings, folder, progress or (lambda *_: None))
     except InputError as error:
         raise InputError(f"{os.fspath(config)}: {error}") from None
-    with _folder.claim(folder, settings, resume) as checkpoint:
-        run.learn(checkpoint)
-        return run.finish()
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (AssertionError, RuntimeError, NotImplementedError):
-        raise InputError(f"device {name!r} is not available here; use 'auto' or 'cpu'") from None
+    cluster = (
+        connected(settings.ray, settings.workers) if settings.ray else contextlib.nullcontext()
+    )
+    with cluster, _folder.claim(folder, settings, resume) as checkpoint:
+        try:
+            run.learn(checkpoint)
+            return run.finish()
+        except OSError as error:
+            raise InputError(
+                f"{folder}: {error.strerror}; the last checkpoint is intact: mend it and resume"
+            ) from error
 
 
 @contextlib.contextmanager
@@ -102,21 +115,14 @@ class _Run:
         if config.threads:
             torch.set_num_threads(config.threads)
         torch.manual_seed(config.seed)
-        self._learner = Ppo(config, _device(config.device))
-        self._learner.rollouts.restart(config.seed)
-        env = self._learner.rollouts.env
-        self._needs = Needs(
-            game=env.game,
-            observation=env._view.observation,
-            actions=env._view.actions,
-            network=config.network,
-            example=env.position(0).to_text(),
-        )
-        for spec in [*config.evaluation.against, *config.evaluation.final_against]:
+        self._method = _METHODS[config.method](config, folder)
+        self._at_start = self._method.agent()
+        self._at_start.name = START
+        for spec in {*config.evaluation.against, *config.evaluation.final_against} - {START}:
             tron_agents.make(spec)
         self._evaluate(["random"], games=1)
         self._samples = self._updates = 0
-        self._seconds, self._history = 0.0, list[dict[str, float]]()
+        self._seconds, self._history = 0.0, list[Figures]()
 
     def learn(self, checkpoint: Checkpoint | None) -> None:
         config = self._config
@@ -124,14 +130,17 @@ class _Run:
             self._save()  # From here on the folder is a run that can be resumed.
         else:
             self._restore(checkpoint)
+        seed = config.seed + (self._updates << 32)  # A resumed run plays new games.
+        torch.manual_seed(seed)
+        self._method.restart(seed)
         logs = SummaryWriter(str(self._folder / "tensorboard"), purge_step=self._samples + 1)
-        saved_at, scores = time.monotonic(), dict[str, float]()
+        saved_at, scores = time.monotonic(), Figures()
         with logs, _deferred_interrupt() as interrupted:
             if not self._history and config.evaluation.times:
                 scores = self._log(logs, {}, evaluate=True, keep=True)
-            while self._samples < config.samples and not interrupted.is_set():
+            while self._done() < 1 and not interrupted.is_set():
                 scores = self._update(logs) or scores
-                self._progress("training", self._samples, config.samples, scores)
+                self._progress("training", int(1000 * self._done()), 1000, scores)
                 if time.monotonic() - saved_at >= config.checkpoint_seconds:
                     self._save()
                     saved_at = time.monotonic()
@@ -141,6 +150,9 @@ class _Run:
 
     def finish(self) -> Result:
         plan = self._config.evaluation
+        if self._method.plays():
+            weights = {k: v for k, v in self._method.tensors().items() if k.startswith(WEIGHTS)}
+            _checkpoint.save(self._folder / _AGENT_FILE, self._description([]), weights)
         evaluation = self._evaluate(
             plan.final_against or plan.against,
             plan.final_games,
@@ -153,80 +165,70 @@ class _Run:
         write_atomically(self._folder / "results.json", json.dumps(result.to_dict()).encode())
         return result
 
+    def _done(self) -> float:
+        """The share of the samples, or of the time, that is used up."""
+        config = self._config
+        return max(self._samples / config.samples, self._seconds / (config.seconds or math.inf))
+
     def _restore(self, checkpoint: Checkpoint) -> None:
-        """Games that were under way are not stored: new ones begin, from seeds not used before."""
-        checkpoint.restore(self._learner.network, self._learner.optimizer)
+        self._method.restore(checkpoint)
         standing = checkpoint.description.standing
         self._samples, self._updates = standing.samples, standing.updates
         self._seconds, self._history = standing.seconds, list(standing.history)
-        seed = self._config.seed + (self._updates << 32)
-        torch.manual_seed(seed)
-        self._learner.rollouts.restart(seed)
 
-    def _update(self, logs: SummaryWriter) -> dict[str, float]:
+    def _update(self, logs: SummaryWriter) -> Figures:
         """Learn once and log it. Returns the scores, if an evaluation was due."""
-        config, before, began = self._config, self._samples, time.monotonic()
-        samples, figures = self._learner.update(before / config.samples)
-        weights = torch.stack([p.detach().abs().max() for p in self._learner.network.parameters()])
-        if not all(map(math.isfinite, [*figures.values(), weights.max().item()])):
-            raise InputError(
-                f"{self._folder}: the loss stopped being finite after {before:,} samples; the last "
-                "checkpoint is intact. Try a lower ppo.learning_rate"
-            )
+        before, began = self._done(), time.monotonic()
+        samples, figures = self._method.update(self._updates, before)
+        if not all(map(math.isfinite, figures.values())):
+            raise self._not_finite()
         seconds = time.monotonic() - began
-        self._samples, self._updates = before + samples, self._updates + 1
+        self._samples, self._updates = self._samples + samples, self._updates + 1
         self._seconds += seconds
         figures["samples_a_second"] = samples / seconds
 
         def passed_one_of(marks: int) -> bool:
-            return self._samples * marks // config.samples > before * marks // config.samples
+            return int(self._done() * marks) > int(before * marks)
 
-        due = passed_one_of(config.evaluation.times)
+        due = passed_one_of(self._config.evaluation.times)
         return self._log(logs, figures, evaluate=due, keep=due or passed_one_of(_HISTORY_ROWS))
 
-    def _log(
-        self, logs: SummaryWriter, figures: dict[str, float], evaluate: bool, keep: bool
-    ) -> dict[str, float]:
+    def _log(self, logs: SummaryWriter, figures: Figures, evaluate: bool, keep: bool) -> Figures:
         plan, scores = self._config.evaluation, {}
         if evaluate:
             scores = {s.name: s.score for s in self._evaluate(plan.against, plan.games).opponents}
-        row = {f"train/{name}": value for name, value in figures.items()}
+        row = {f"train/{name}": float(value) for name, value in figures.items()}
         row |= {f"score/{name}": score for name, score in scores.items()}
         for name, value in row.items():
             logs.add_scalar(name, value, self._samples)
         if keep:
-            self._history.append({"samples": float(self._samples), **row})
+            self._history.append({"samples": float(self._samples), "seconds": self._seconds, **row})
         return scores
 
     def _evaluate(
         self, against: list[str], games: int, progress: Callable[[int, int], object] | None = None
     ) -> tron_agents.Evaluation:
-        """On fair openings of the maps that it trains on."""
-        agent, env = Policy(self._learner.network, self._needs), self._config.env
+        agent = self._method.agent()
         agent.name = str(self._folder)
-        return tron_agents.evaluate(
-            agent,
-            against,
-            game=env.game,
-            games=games,
-            suite=False,
-            progress=progress,
-            **env.options,
-        )
+        rivals = [self._at_start if name == START else name for name in against]
+        return self._method.evaluate(agent, rivals, games, progress=progress)
 
-    def _save(self) -> None:
+    def _description(self, history: list[Figures]) -> Description:
         standing = Standing(
-            samples=self._samples,
-            updates=self._updates,
-            seconds=self._seconds,
-            history=self._history,
+            samples=self._samples, updates=self._updates, seconds=self._seconds, history=history
         )
         config = self._config.model_dump(mode="json")
-        description = Description(needs=self._needs, config=config, standing=standing)
+        return Description(plays=self._method.plays(), config=config, standing=standing)
+
+    def _save(self) -> None:
+        tensors = self._method.tensors()
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise self._not_finite()
         path = self._folder / _checkpoint.FILE_NAME
-        try:
-            _checkpoint.save(path, description, self._learner.network, self._learner.optimizer)
-        except OSError as error:
-            raise InputError(
-                f"{path}: {error.strerror}; the last checkpoint is intact, so mend that and resume"
-            ) from None
+        _checkpoint.save(path, self._description(self._history), tensors)
+
+    def _not_finite(self) -> InputError:
+        return InputError(
+            f"{self._folder}: the loss stopped being finite after {self._samples:,} samples; the "
+            "last checkpoint is intact. Try a lower learning_rate"
+        )

@@ -47,7 +47,7 @@ def on_loopback() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _connected(address: str, workers: int) -> Iterator[Any]:
+def connected(address: str, workers: int) -> Iterator[Any]:
     with on_loopback() if address == LOCAL else contextlib.nullcontext():
         try:
             import ray
@@ -72,7 +72,7 @@ def _connected(address: str, workers: int) -> Iterator[Any]:
 def map_on_ray(
     packed: bytes, jobs: Sequence[Any], address: str, workers: int
 ) -> Generator[tuple[int, Any], None, None]:
-    with _connected(address, workers) as ray:
+    with connected(address, workers) as ray:
         task, shared = ray.remote(num_cpus=1, max_retries=3)(parcel.run), ray.put(packed)
         waiting, running = enumerate(jobs), dict[Any, int]()
         try:

@@ -19,6 +19,7 @@ from tron_env._errors import flag, real
 from tron_env._game import Game
 from tron_env._games.tron.rules import moved, open_moves
 from tron_env._games.tron.territory import free_cells, reach
+from tron_env._heuristic import Heuristic
 from tron_env._jit import Array, Record, hook, kernel, lowest_bit, popcount, variant
 from tron_env._jit.bits import Bits, cell, count
 from tron_env._rules import MAX_SEATS
@@ -88,8 +89,11 @@ class AlphaBeta(_TronSearch):
             "splits": True,
         }
 
+    def _heuristic_for(self, game: Game) -> Heuristic:
+        return self._heuristic.chosen(game, chambers.name)
+
     def _weights(self, game: Game) -> Array:
-        return self._heuristic.weights(game, chambers.name)
+        return self._heuristic_for(game)._weights(self._heuristic.values)
 
 
 class Territory(_TronSearch):

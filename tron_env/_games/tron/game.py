@@ -12,6 +12,7 @@ from tron_env._games.tron import (
     notation,
     observations,
     openings,  # noqa: F401 - it defines a variant
+    outlooks,  # noqa: F401 - and so does this
     setup,
     symmetry,
 )
@@ -22,7 +23,7 @@ from tron_env._rules import players_of
 
 class Tron(Game):
     action_names = DIRECTIONS
-    observations = ("planes", "flat", "local")
+    observations = ("planes", "flat", "local", "chambers", "regions")
     action_modes = ("absolute", "relative")
     heuristic = "voronoi"
     symmetries = 8

@@ -20,6 +20,13 @@ WINDOW_SIZE = WINDOW_PLANES * SIDE * SIDE
 MOVE_FEATURES = 12
 SEAT_FEATURES = 6
 LOCAL_SIZE = WINDOW_SIZE + 4 * MOVE_FEATURES + SEAT_FEATURES
+CHAMBER_FEATURES = 12
+SIDE_FEATURES = 18
+_VECTORS = {
+    "local": LOCAL_SIZE,
+    "chambers": LOCAL_SIZE + 4 * CHAMBER_FEATURES,
+    "regions": 2 * SIDE_FEATURES + 8,
+}
 
 
 def planes_shape(state: Array) -> tuple[int, int, int]:
@@ -35,11 +42,9 @@ def _view_record(observation: str, actions: str) -> Array:
 
 
 def view(state: Array, observation: str, actions: str) -> View:
-    if observation == "local":
-        fields = _view_record("local", actions)
-        return View(
-            observation, actions, fields, (LOCAL_SIZE,), np.float32, low=-1.0, whole_board=False
-        )
+    if observation in _VECTORS:
+        fields, size = _view_record(observation, actions), _VECTORS[observation]
+        return View(observation, actions, fields, (size,), np.float32, low=-1.0, whole_board=False)
     fields, shape = _view_record("planes", actions), planes_shape(state)
     if observation == "flat":
         return View(observation, actions, fields, (math.prod(shape),), np.float32)
@@ -140,7 +145,7 @@ def _write_window(cells: Bits, outside: int, state: Record, seat: int, up: int, 
 
 
 @inline
-def _squash(difference: int) -> float:
+def squash(difference: float) -> float:
     """Into (-1, 1), keeping differences of a few cells large."""
     return difference / (abs(difference) + 8)
 
@@ -164,21 +169,21 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
             features[0] = 1
             features[1] = count(ours) / total
             features[2] = count(theirs) / total
-            features[3] = _squash(margin)
+            features[3] = squash(margin)
             features[4] = room / total
             features[5] = walls_beside(state, x, y) / 4
             features[6] = bool(beside(head) & rivals)
             features[7] = not beside(space | head) & rivals
-            features[8] = _squash(links(ours) - links(theirs))
+            features[8] = squash(links(ours) - links(theirs))
     for move in range(4):
         features = out[move * MOVE_FEATURES :]
         if features[0]:
-            features[9] = _squash(margins[move] - best_margin)
-            features[10] = _squash(spaces[move] - best_space)
+            features[9] = squash(margins[move] - best_margin)
+            features[10] = squash(spaces[move] - best_space)
 
 
 @inline
-def _nearest_rival(state: Record, seat: int) -> tuple[int, int]:
+def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
     """The offset to the rival whose head is fewest steps away, walls aside."""
     offset, nearest = (0, 0), 1 << 20
     for k in range(1, players_in(state)):
@@ -189,8 +194,8 @@ def _nearest_rival(state: Record, seat: int) -> tuple[int, int]:
     return offset
 
 
-@variant(_rules.observe, "tron", "local")
-def _local(view: Record, state: Record, seat: int, out: Array) -> None:
+@inline
+def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     up = state.heading[seat] * view.turned
     free, rivals = free_cells(state), heads(state, ~(1 << seat))
     ours, theirs, _ = race(free, heads(state, 1 << seat), rivals)
@@ -203,13 +208,18 @@ def _local(view: Record, state: Record, seat: int, out: Array) -> None:
     if not state.playing >> seat & 1:
         return
     _write_moves(state, seat, up, moves)
-    dx, dy = _nearest_rival(state, seat)
+    dx, dy = nearest_rival(state, seat)
     for move in range(4):
-        moves[move * MOVE_FEATURES + 11] = _squash((-dy, dx, dy, -dx)[(move + up) & 3])
+        moves[move * MOVE_FEATURES + 11] = squash((-dy, dx, dy, -dx)[(move + up) & 3])
     total = count(free)
     rest[0] = count(ours) / max(1, total)
     rest[1] = count(theirs) / max(1, total)
-    rest[2] = _squash(count(ours) - count(theirs))
+    rest[2] = squash(count(ours) - count(theirs))
     rest[3] = total / (total + 200)
     rest[4] = (popcount(state.playing) - 2) / 2
     rest[5] = (dx + dy) & 1
+
+
+@variant(_rules.observe, "tron", "local")
+def _local(view: Record, state: Record, seat: int, out: Array) -> None:
+    write_local(view, state, seat, out)

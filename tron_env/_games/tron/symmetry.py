@@ -72,8 +72,12 @@ def transform_observations(view: View, symmetry: int, like: Array, seen: Array) 
     if view.observation == "flat":
         planes = seen.reshape(len(seen), *seen_as.planes_shape(like))
         return transform_grid(planes, symmetry).reshape(seen.shape)
-    symmetry, ends = as_seen(view, symmetry), [seen_as.WINDOW_SIZE, -seen_as.SEAT_FEATURES]
-    window, moves, rest = np.split(np.arange(seen_as.LOCAL_SIZE), ends)
+    if view.observation == "regions":
+        return seen
+    symmetry, size = as_seen(view, symmetry), seen_as.LOCAL_SIZE
+    ends = [seen_as.WINDOW_SIZE, size - seen_as.SEAT_FEATURES, size]
+    window, moves, rest, more = np.split(np.arange(view.size), ends)
     window = transform_grid(window.reshape(-1, seen_as.SIDE, seen_as.SIDE), symmetry)
-    moves = moves.reshape(4, -1)[np.argsort(directions(symmetry))]
-    return seen[:, np.concatenate([window.ravel(), moves.ravel(), rest])]
+    order = np.argsort(directions(symmetry))
+    moves, more = (part.reshape(4, len(part) // 4)[order].ravel() for part in (moves, more))
+    return seen[:, np.concatenate([window.ravel(), moves, rest, more])]

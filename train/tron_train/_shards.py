@@ -1,0 +1,75 @@
+"""Teacher data on disk: `.npz` files that are read a few at a time."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tron_env import BatchEnv, InputError
+from tron_env._jit import Array
+
+FORMAT, VERSION = "tron-env teacher data", 1
+_MIXED_SHARDS = 4
+
+
+class Shard(NamedTuple):
+    observation: Array  # [B, ...]
+    mask: Array  # bool [B, A]
+    values: Array  # [B, A] the teacher's value for each action
+    action: Array  # [B] its choice
+    value: Array  # [B] the position's, from the teacher's values and from how the game went on
+
+
+def _header(env: BatchEnv) -> dict[str, Any]:
+    view = {"observation": env._view.observation, "actions": env._view.actions}
+    return {"format": FORMAT, "version": VERSION, "game": env.game, **view}
+
+
+def encode(shard: Shard, env: BatchEnv) -> bytes:
+    arrays: dict[str, Any] = {
+        name: column.astype(np.float16) if column.dtype.kind == "f" else column
+        for name, column in shard._asdict().items()
+    }
+    data = io.BytesIO()
+    np.savez_compressed(data, header=json.dumps(_header(env)), **arrays)
+    return data.getvalue()
+
+
+def read(path: Path, env: BatchEnv) -> Shard:
+    """A shard, which must be of the game and view of `env`."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            header = json.loads(str(arrays["header"]))
+            version, shard = header["version"], Shard(*(arrays[name] for name in Shard._fields))
+    except Exception as error:
+        raise InputError(f"{path}: not a whole shard of teacher data ({error!r})") from None
+    if version != VERSION:
+        raise InputError(f"{path}: version {version!r} is not known here; upgrade tron-env")
+    for key, wanted in _header(env).items():
+        if header.get(key) != wanted:
+            raise InputError(f"{path}: its {key} is {header.get(key)!r}, not {wanted!r} as in env")
+    rows, actions = shard.value.shape[:1], int(env.action_space.n)
+    shapes = [(*rows, *env._view.shape), (*rows, actions), (*rows, actions), rows, rows]
+    kinds = [np.dtype(env._view.dtype).kind, "b", "f", "i", "f"]
+    if [(c.shape, c.dtype.kind) for c in shard] != list(zip(shapes, kinds, strict=True)):
+        raise InputError(f"{path}: its arrays do not fit env; use the same maps and players")
+    if not shard.action.size or not 0 <= shard.action.min() <= shard.action.max() < actions:
+        raise InputError(f"{path}: it is empty, or has an action out of range")
+    return shard
+
+
+def minibatches(
+    paths: Sequence[Path], env: BatchEnv, size: int, rng: np.random.Generator
+) -> Iterator[Shard]:
+    """Without end, in random order. Memory depends on the size of shards, not on their number."""
+    while True:
+        order = rng.permutation(len(paths))
+        for group in np.array_split(order, -(-len(paths) // _MIXED_SHARDS)):
+            shards = (read(paths[k], env) for k in group)
+            mixed = Shard(*map(np.concatenate, zip(*shards, strict=True)))
+            rows = rng.permutation(len(mixed.value))
+            for chosen in np.array_split(rows, max(1, len(rows) // size)):
+                yield Shard(*(column[chosen] for column in mixed))
