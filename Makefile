@@ -21,5 +21,5 @@ bench: .venv/dev .venv/bench
 # One marker for each extra that has been installed.
 .venv/%: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]" --editable examples/pile-game
 	touch $@

@@ -12,7 +12,7 @@ from time import perf_counter
 import tron_agents
 import tron_env
 from benchmarks.timing import ROUNDS
-from tron_agents._tron.alphabeta import AlphaBeta
+from tron_agents._alphabeta import AlphaBeta
 
 _WALL, _INSIDE = "#" * 15, " " * 12
 ROOM = tron_env.Map((_WALL, f"#1{_INSIDE}#", *[f"# {_INSIDE}#"] * 11, f"#{_INSIDE}2#", _WALL))

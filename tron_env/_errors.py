@@ -23,7 +23,8 @@ def nearest(name: object, known: Iterable[str]) -> str:
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     names = list(known)
     hint = nearest(name, names)
-    return InputError(f"unknown {what} {name!r}: {hint}Known: {', '.join(names) or 'none'}")
+    listed = ", ".join(names if len(names) <= 40 else [*names[:: len(names) // 8], "and more"])
+    return InputError(f"unknown {what} {name!r:.200}: {hint}Known: {listed or 'none'}")
 
 
 def missing_extra(extra: str, error: ModuleNotFoundError) -> InputError:

@@ -1,5 +1,6 @@
 """The Python half of the game interface, and the registry. `_rules` has the kernel half."""
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -7,15 +8,17 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from tron_env import _games
-from tron_env._drawing import Drawing
-from tron_env._errors import one_of, unknown
-from tron_env._jit import Array
+from tron_env._drawing import Drawing, Point
+from tron_env._errors import InputError, one_of, unknown
+from tron_env._jit import Array, record
+from tron_env._rules import players_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Setup:
 
     sources: Array  # [S] records whose field `state` is a game's state
     names: Sequence[str]  # [S]
+
+    @staticmethod
+    def fixed(state: Array, name: str) -> "Setup":
+        """Every game begins from this state."""
+        sources = np.zeros(1, record(state=state.dtype))
+        sources["state"] = state
+        return Setup(sources, [name])
 
     @property
     def state(self) -> Array:
@@ -61,6 +71,9 @@ class Game(ABC):
     observations: Sequence[str]  # the first is the default
     action_modes: Sequence[str] = ("absolute",)
     heuristic: str  # the name of the default
+    search_heuristic: str | None = None  # that for alpha-beta, if it is another
+    fixed_start: bool = True  # whether the options alone decide how a game begins
+    keys: Mapping[str, str] = {}  # for the web page: the action of each key on a keyboard
     suite: Mapping[str, Any] = {}  # the options of the evaluation suite
     symmetries: int = 1
 
@@ -79,6 +92,18 @@ class Game(ABC):
 
     @abstractmethod
     def draw(self, state: Array) -> Drawing: ...
+
+    def prompt(self, state: Array) -> str:
+        """What an active seat is to do, for people."""
+        return "move"
+
+    def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
+        """The points of the drawing that people click for an action. With none it is a button."""
+        return []
+
+    def pack(self, state: Array) -> bytes:
+        """Bytes that are equal just for equal states."""
+        return state.tobytes()
 
     def fit(self, state: Array, like: Array) -> Array:
         """`state` as it is held in a batch of states `like` this one, if that is possible."""
@@ -111,16 +136,28 @@ class Game(ABC):
         """[B, ...] observations of states `like` this one, as those of the transformed states."""
         return seen
 
+    @functools.cached_property
+    def options(self) -> Mapping[str, Any]:
+        """The game's own, with their defaults."""
+        return {k: p.default for k, p in inspect.signature(self.setup).parameters.items()}
+
+    @functools.cached_property
+    def action_ids(self) -> Mapping[str, int]:
+        return {name.lower(): number for number, name in enumerate(self.action_names)}
+
     def check_options(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> None:
         """Refuse a mistyped option, which may have been meant as one of `others`."""
-        known = inspect.signature(self.setup).parameters
+        known = ["players", *self.options]
         for option in options:
             if option not in known:
-                raise unknown(f"{self.name} option", option, [*known, *others])
+                raise unknown(f"{self.name} option", option, dict.fromkeys([*known, *others]))
 
     def checked_setup(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> Setup:
         self.check_options(options, others)
-        return self.setup(**options)
+        setup = self.setup(**{k: v for k, v in options.items() if k in self.options})
+        if options.get("players") not in (None, players := players_of(setup.state)):
+            raise InputError(f"{self.name} is for {players} players, not {options['players']!r}")
+        return setup
 
     def checked_view(self, state: Array, observation: str | None, actions: str | None) -> View:
         """`view`, where None is the default."""
@@ -137,11 +174,41 @@ class Game(ABC):
 
 
 @functools.cache
-def games() -> dict[str, Game]:
+def _built_in() -> dict[str, Game]:
     """Every folder under `_games` lists its rule sets as `GAMES`."""
     folders = [f"{_games.__name__}.{m.name}" for m in pkgutil.iter_modules(_games.__path__)]
     return {game.name: game for folder in folders for game in importlib.import_module(folder).GAMES}
 
 
+@functools.cache
+def _plugged_in() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="tron_env.games")}
+
+
+def game_names() -> list[str]:
+    return list({**_built_in(), **_plugged_in()})
+
+
+@functools.cache
+def _load(name: str) -> Game:
+    point = _plugged_in()[name]
+    try:
+        game = point.load()()
+    except Exception as error:
+        raise InputError(f"the game {name!r} from {point.value} raised {error!r}") from error
+    if not isinstance(game, Game) or game.name != name:
+        raise InputError(f"the entry point {point.value} must be a Game whose name is {name!r}")
+    return game
+
+
 def find_game(name: str) -> Game:
-    return games()[one_of("game", name, games())]
+    return _built_in().get(one_of("game", name, game_names())) or _load(name)
+
+
+def every_game() -> list[Game]:
+    """With those of other packages that can be imported."""
+    found = []
+    for name in game_names():
+        with contextlib.suppress(InputError):
+            found.append(find_game(name))
+    return found

@@ -1,5 +1,7 @@
 """`Position`: one moment of any game, as a value."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from tron_env._jit import Array
 from tron_env._random import STREAM, checked_seed, seed_streams
 from tron_env._rules import MAX_SEATS, players_of
 from tron_env._views import look
+
+_Steps = tuple[tuple[int, ...], ...]
 
 
 class Position:
@@ -80,10 +84,9 @@ class Position:
 
     def parse(self, text: str) -> int:
         """The id of an action written in the game's notation, in either letter case."""
-        names = [name.lower() for name in self._game.action_names]
-        if (wanted := str(text).strip().lower()) not in names:
+        if (wanted := str(text).strip().lower()) not in self._game.action_ids:
             raise unknown("action", text, self._game.action_names)
-        return names.index(wanted)
+        return self._game.action_ids[wanted]
 
     def name(self, action: int) -> str:
         """The inverse of `parse`."""
@@ -112,6 +115,33 @@ class Position:
         _stepping.forfeit_one(state, sum(1 << seat for seat in leaving))
         return Position(self._game, state, self._map_name)
 
+    def turns(self) -> Iterator[tuple[_Steps, "Position"]]:
+        """Each position that a whole turn can lead to, once, with steps for `play` that get there.
+
+        A turn lasts until another seat is active. In a simultaneous game it is one step.
+        """
+        seen = {self}
+        waiting: list[tuple[_Steps, Position]] = [((), self)] if self.active else []
+        while waiting:
+            steps, now = waiting.pop()
+            for step in itertools.product(*map(now.legal, now.active)):
+                if (after := now.play(*step)) not in seen:
+                    seen.add(after)
+                    if after.active == self.active and not self._game.simultaneous:
+                        waiting.append(((*steps, step), after))
+                    else:
+                        yield (*steps, step), after
+
+    def key(self) -> bytes:
+        """Equal just for equal positions of one game. Keys may change, so store `to_text()`."""
+        return self._game.pack(self._state)
+
+    def canonical(self) -> "Position":
+        """The one of its symmetric images that all of them choose."""
+        game = self._game
+        images = (game.transform(self._state, index) for index in range(game.symmetries))
+        return Position(game, min(images, key=game.pack), self._map_name)
+
     def to_text(self) -> str:
         return f"{self.game}\n{self._game.to_text(self._state)}"
 
@@ -132,7 +162,10 @@ class Position:
 
     def _check_legal(self, seat: int, action: Any) -> None:
         name = self.name(action)
-        if action not in self.legal(seat):
+        if (
+            _stepping.first_illegal(self._state, np.array([[0, seat]]), np.array([int(action)]))
+            == 0
+        ):
             rule = self._game.broken_rule(self._state, seat, int(action))
             raise InputError(f"seat {seat} cannot play {name}: {rule}")
 

@@ -3,11 +3,11 @@
 import gymnasium
 import pettingzoo
 
-from tron_env._game import games
+from tron_env._game import game_names
 
 
 def register() -> None:
-    for name in games():
+    for name in game_names():
         words, options = name.split("-"), {"game": name}
         zoo_id = f"tron_env/{'_'.join(words)}-v0"
         pettingzoo.register("parallel", zoo_id, "tron_env:parallel_env", kwargs=options)

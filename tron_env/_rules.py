@@ -12,6 +12,7 @@ from tron_env._jit import (
     Array,
     Record,
     assign,
+    clone,
     hook,
     inline,
     lowest_bit,
@@ -23,6 +24,7 @@ from tron_env._random import draw
 
 MAX_SEATS = 4
 MAX_CHOICES = 256
+CERTAIN = 1e15  # a return of 1, in a heuristic's units
 
 
 def state_record(*tags: str, players: int, **fields: Any) -> np.dtype[Any]:
@@ -130,6 +132,16 @@ def play_alone(state: Record, seat: int, action: int) -> None:
 
 
 @hook
+def appraise(heuristic: Record, state: Record, seat: int, action: int) -> float:
+    """How good an action looks to `greedy`."""
+    after = clone(state)
+    play_alone(after, seat, action)
+    if after.playing >> seat & 1:
+        return evaluate(heuristic, after, seat) + 0.0
+    return after.returns[seat] * CERTAIN
+
+
+@hook
 def preference(state: Record, seat: int, action: int) -> int:
     """Breaks ties between actions that evaluate the same: more is better."""
     return 0
@@ -153,11 +165,16 @@ def encode(view: Record, state: Record, seat: int, action: int) -> int:
     return action
 
 
+@inline
+def listed_choice(state: Record, seat: int, stream: Record) -> int:
+    listed = scratch(MAX_CHOICES, np.int16)
+    return listed[draw(stream, choices(state, seat, listed))] + 0
+
+
 @hook
 def random_choice(state: Record, seat: int, stream: Record) -> int:
     """One of `choices`, uniformly."""
-    listed = scratch(MAX_CHOICES, np.int16)
-    return listed[draw(stream, choices(state, seat, listed))] + 0
+    return listed_choice(state, seat, stream)
 
 
 @hook

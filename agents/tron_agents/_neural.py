@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tron_agents._alphabeta import AlphaBeta
 from tron_agents._budget import TABLE_MB
 from tron_agents._heuristics import HALF_WON
 from tron_agents._network import MAX_LAYERS, Mlp, forward
 from tron_agents._shipped import shipped
-from tron_agents._tron.alphabeta import AlphaBeta
 from tron_agents._tron.evaluation import judge
 from tron_env import InputError
 from tron_env._game import Game

@@ -8,18 +8,16 @@ from tron_agents._compiled import NO_MEMORY, Analysing, Compiled, bot_record, re
 from tron_agents._heuristics import Choice, as_value
 from tron_env._game import Game
 from tron_env._heuristic import Heuristic
-from tron_env._jit import Array, Record, clone, inline, scratch, variant
+from tron_env._jit import Array, Record, inline, scratch, variant
 from tron_env._rules import (
+    CERTAIN,
     MAX_CHOICES,
+    appraise,
     choices,
-    evaluate,
     is_legal,
-    play_alone,
     preference,
     random_choice,
 )
-
-_CERTAIN = 1e15  # A return of 1, in a heuristic's units.
 
 
 class Random(Compiled):
@@ -51,22 +49,13 @@ class Greedy(Analysing):
         return bot, NO_MEMORY
 
 
-@inline
-def _look_ahead(weights: Record, state: Record, seat: int, action: int) -> float:
-    after = clone(state)
-    play_alone(after, seat, action)
-    if after.playing >> seat & 1:
-        return evaluate(weights, after, seat) + 0.0
-    return after.returns[seat] * _CERTAIN  # type: ignore[no-any-return]
-
-
 @variant(think, "greedy agent")
 def _greedy(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     listed = scratch(MAX_CHOICES, np.int16)
     best, best_score, ties = 0, (0.0, 0), 0
     for k in range(choices(state, seat, listed)):
         action = listed[k] + 0
-        score = _look_ahead(bot.weights, state, seat, action), preference(state, seat, action)
+        score = appraise(bot.weights, state, seat, action), preference(state, seat, action)
         better, ties = replaces(score, best_score, ties, bot.stream)
         if better:
             best, best_score = action, score
@@ -80,6 +69,6 @@ def _analyse(weights: Record, state: Record, seat: int, report: Record) -> None:
     report.depth = 1
     for action in range(len(report.values)):
         if is_legal(state, seat, action):
-            score = _look_ahead(weights, state, seat, action)
-            report.values[action] = score / _CERTAIN if abs(score) > 1e12 else as_value(score)
+            score = appraise(weights, state, seat, action)
+            report.values[action] = score / CERTAIN if abs(score) > 1e12 else as_value(score)
             report.nodes += 1

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from tron_agents import _plugins
 from tron_agents._agent import Agent
+from tron_agents._alphabeta import AlphaBeta
 from tron_agents._external import External
 from tron_agents._heuristics import settings_of
 from tron_agents._neural import Neural
 from tron_agents._policy import Policy
 from tron_agents._simple import Greedy, Random
-from tron_agents._tron.alphabeta import AlphaBeta, Territory
+from tron_agents._tron.alphabeta import Territory
 from tron_agents._tron.rules_bot import Rules
 from tron_agents._tron.simple import GAMES, Chaser, Hugger
 from tron_agents._uct import Uct
@@ -68,7 +69,7 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
 
 def ladder(game: str) -> list[str]:
     """The baselines of `evaluate`, weakest first."""
-    return ["random", *LEVELS] if game in GAMES else ["random", "greedy", "uct"]
+    return ["random", *LEVELS] if game in GAMES else ["random", "novice", "expert", "champion"]
 
 
 class Entry(NamedTuple):

@@ -202,9 +202,13 @@ def tournament(
 
 @app.command()
 def replay(
-    files: Annotated[list[Path], Argument(help="Replay files, 2010 records or tournaments.")],
+    files: Annotated[
+        list[Path], Argument(help="Replay files, 2010 records, lists of moves or tournaments.")
+    ],
     gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
     number: Annotated[int, Option(min=1, help="The game for --gif, as the table numbers it.")] = 1,
+    game: Annotated[str | None, Option(help="The game of a typed list of moves.")] = None,
+    option: shared.GameOptions = None,
     as_json: shared.Json = False,
 ) -> None:
     """Check that games follow the rules to their end, and list their results."""
@@ -215,7 +219,8 @@ def replay(
 
     if gif:
         check_new(gif)
-    replays = [one for file in files for one in tron_agents.load_replays(file)]
+    options = shared.game_options(tron_agents.load_replays, None, None, option)
+    replays = [one for file in files for one in tron_agents.load_replays(file, game, **options)]
     if gif:
         write_gif(replays[whole("--number", number, 1, len(replays)) - 1], gif)
     rows = [(r.start.map_name, r.agents, r.end.returns, len(r.moves)) for r in replays]

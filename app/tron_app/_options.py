@@ -7,7 +7,11 @@ from typing import Annotated, Any
 from typer import Option
 
 Game = Annotated[
-    str | None, Option(help="tron or codingame.", show_default="tron, or a trained agent's own")
+    str | None,
+    Option(
+        help="tron, codingame, yinsh or paper-hockey.",
+        show_default="tron, or a trained agent's own",
+    ),
 ]
 Maps = Annotated[str | None, Option(help="A map file, a folder, room:WxH, open:WxH or generated.")]
 Players = Annotated[int | None, Option(help="The number of seats, 2 to 4.")]

@@ -7,11 +7,11 @@ import numpy as np
 
 import tron_agents
 from tron_agents import Agent
+from tron_agents._alphabeta import AlphaBeta
 from tron_agents._checkpoint import Checkpoint, Tuned
 from tron_agents._simple import Greedy
 from tron_agents._specs import split_spec
 from tron_agents._trained import tuned_agent
-from tron_agents._tron.alphabeta import AlphaBeta
 from tron_env import InputError
 from tron_env._errors import one_of
 from tron_env._heuristic import MAX_WEIGHT

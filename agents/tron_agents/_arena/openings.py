@@ -74,7 +74,7 @@ def _on_one_map(setup: Setup, seed: int, numbers: Array) -> Openings:
 def fair_setups(game: Game, options: Mapping[str, Any]) -> list[Setup]:
     """One setup for each map."""
     game.check_options(options)
-    return [game.setup(**one) for one in game.fair_options(options)]
+    return [game.checked_setup(one) for one in game.fair_options(options)]
 
 
 def openings(setups: list[Setup], count: int, seed: int | None) -> list[Openings]:

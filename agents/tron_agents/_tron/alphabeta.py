@@ -1,108 +1,65 @@
-"""`alphabeta` and `territory`: Tron's search, each with its own evaluation and endgame."""
+"""Tron's search for `alphabeta` and `territory`, each with its own endgame."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tron_agents._budget import ANY_DEPTH, TABLE_MB, Searching, open_budget, spend
+from tron_agents._budget import ANY_DEPTH, Searching, open_budget, spend
 from tron_agents._compiled import MAX_LINE, bot_record, think
-from tron_agents._heuristics import Choice
+from tron_agents._transpositions import NO_MOVE, forget_all
 from tron_agents._tron import solver
 from tron_agents._tron.deepening import deepen, nearest_rival
-from tron_agents._tron.evaluation import chambers, floods
+from tron_agents._tron.evaluation import floods
 from tron_agents._tron.filling import fill, hugging_order
 from tron_agents._tron.search import HISTORY
 from tron_agents._tron.simple import FAR, GAMES
-from tron_agents._tron.transpositions import NO_MOVE, forget_all
-from tron_env._errors import flag, real
 from tron_env._game import Game
 from tron_env._games.tron.rules import moved, open_moves
 from tron_env._games.tron.territory import free_cells, reach
-from tron_env._heuristic import Heuristic
 from tron_env._jit import Array, Record, hook, kernel, lowest_bit, popcount, variant
 from tron_env._jit.bits import Bits, cell, count
 from tron_env._rules import MAX_SEATS
 
+NODES_IN_10_MS = 20_000
+SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_alone`
 _MAX_SWEPT_CELLS = 320  # In a larger area one move's budget goes further on looking ahead.
 
 
-class _TronSearch(Searching):
-    games = GAMES
-    nodes_in_10_ms = 20_000
-    _endgame: str  # the tag that chooses `_alone`
-    _style: Mapping[str, float] = {}  # values for the bot's fields
-
-    def _weights(self, game: Game) -> Array:
-        raise NotImplementedError
-
-    def _equip(self, game: Game) -> tuple[Array, Any]:
-        weights, number = self._weights(game), np.int64
-        bot = bot_record(
-            "tron search",
-            self._endgame,
-            **solver.FIELDS,
-            weights=weights.dtype,
-            contempt=np.float64,  # a draw is worth this many cells less than an even game
-            apart=np.float64,  # the worth of a cell of lead once the players are separated
-            selective=np.bool_,  # whether some moves are searched deeper than others
-            splits=np.bool_,  # whether separated players are searched alone
-            seat=number,
-            rival=number,
-            depth=number,
-            guesses=number,  # scores taken from a heuristic; a subtree without any is solved
-            history=HISTORY,
-            line=(np.int8, (MAX_LINE, MAX_SEATS)),
-            line_length=number,  # -1 unless steps are being noted
-        )
-        bot["budget"], bot["weights"] = self._budget, weights
-        for name, value in self._style.items():
-            bot[name] = value
-        return bot, solver.tables(self._table_bytes)
+def equip(
+    endgame: str, budget: Array, weights: Array, size: int, **style: float
+) -> tuple[Array, Any]:
+    """The bot and its memory of `size` bytes. `style` has values for the bot's fields."""
+    number = np.int64
+    bot = bot_record(
+        "tron search",
+        endgame,
+        **solver.FIELDS,
+        weights=weights.dtype,
+        contempt=np.float64,  # a draw is worth this many cells less than an even game
+        apart=np.float64,  # the worth of a cell of lead once the players are separated
+        selective=np.bool_,  # whether some moves are searched deeper than others
+        splits=np.bool_,  # whether separated players are searched alone
+        seat=number,
+        rival=number,
+        depth=number,
+        guesses=number,  # scores taken from a heuristic; a subtree without any is solved
+        history=HISTORY,
+        line=(np.int8, (MAX_LINE, MAX_SEATS)),
+        line_length=number,  # -1 unless steps are being noted
+    )
+    bot["budget"], bot["weights"] = budget, weights
+    for name, value in style.items():
+        bot[name] = value
+    return bot, solver.tables(size)
 
 
-class AlphaBeta(_TronSearch):
-    """Alpha-beta on trees of chambers, with an endgame solver: the strongest baseline."""
-
-    _endgame = "solving agent"
-
-    def __init__(
-        self,
-        *,
-        ms: float | None = None,
-        nodes: int | None = None,
-        depth: int | None = None,
-        table_mb: int = TABLE_MB,
-        seed: int | None = None,
-        heuristic: Any = None,
-        contempt: float = 5.0,
-        apart: float = 20.0,
-        selective: bool = True,
-        **weights: float,
-    ) -> None:
-        super().__init__(ms=ms, nodes=nodes, depth=depth, table_mb=table_mb, seed=seed)
-        self._heuristic = Choice(heuristic, weights, type(self))
-        self._style = {
-            "contempt": real("contempt", contempt, -1000, 1000),
-            "apart": real("apart", apart, 0, 1000),
-            "selective": flag("selective", selective),
-            "splits": True,
-        }
-
-    def _heuristic_for(self, game: Game) -> Heuristic:
-        return self._heuristic.chosen(game, chambers.name)
-
-    def _weights(self, game: Game) -> Array:
-        return self._heuristic_for(game)._weights(self._heuristic.values)
-
-
-class Territory(_TronSearch):
+class Territory(Searching):
     """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010."""
 
-    _endgame = "flooding agent"
+    games, nodes_in_10_ms = GAMES, NODES_IN_10_MS
 
-    def _weights(self, game: Game) -> Array:
-        return floods._weights({})
+    def _equip(self, game: Game) -> tuple[Array, Any]:
+        return equip(_FLOODING, self._budget, floods._weights({}), self._table_bytes)
 
 
 @hook
@@ -128,7 +85,7 @@ def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -
     return move
 
 
-@variant(_alone, "solving agent")
+@variant(_alone, SOLVING)
 def _solve(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
     if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == ANY_DEPTH:
         solver.longest_path(bot, memory, area, x, y, size)
@@ -159,7 +116,7 @@ def _summed_floods(bot: Record, free: Bits, x: int, y: int, depth: int) -> tuple
     return best, best_move
 
 
-@variant(_alone, "flooding agent")
+@variant(_alone, _FLOODING)
 def _flood(bot: Record, memory: Any, area: Bits, x: int, y: int, size: int) -> int:
     best = (hugging_order(area, x, y) & 7) - 1
     for depth in range(1, min(bot.budget.max_depth, count(area)) + 1):

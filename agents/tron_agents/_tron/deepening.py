@@ -3,10 +3,10 @@
 import numpy as np
 
 from tron_agents._budget import MAX_NODES
+from tron_agents._transpositions import NO_MOVE, recall
 from tron_agents._tron.scoring import INFINITE, value_of
 from tron_agents._tron.search import MAX_PLY, advance, insert, node_key, search
 from tron_agents._tron.simple import distance
-from tron_agents._tron.transpositions import NO_MOVE, recall
 from tron_env._games.tron.rules import ahead, open_moves, walls_beside
 from tron_env._games.tron.territory import free_cells, heads
 from tron_env._jit import Array, Record, clone, inline, kernel, popcount, scratch

@@ -1,7 +1,7 @@
 """Searching one head alone, for how long it can go on."""
 
 from tron_agents._budget import spend
-from tron_agents._tron.transpositions import EXACT, FOR_GOOD, NO_MOVE, recall, remember
+from tron_agents._transpositions import EXACT, FOR_GOOD, NO_MOVE, recall, remember
 from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.rules import moved
 from tron_env._games.tron.territory import beside, reach

@@ -8,8 +8,7 @@ its own, so a score is what we get against the worst reply. Depth is counted in 
 import numpy as np
 
 from tron_agents._budget import spend
-from tron_agents._tron.scoring import INFINITE, apart, at_horizon, outcome
-from tron_agents._tron.transpositions import (
+from tron_agents._transpositions import (
     EXACT,
     FOR_GOOD,
     LOWER,
@@ -18,6 +17,7 @@ from tron_agents._tron.transpositions import (
     recall,
     remember,
 )
+from tron_agents._tron.scoring import INFINITE, apart, at_horizon, outcome
 from tron_env._games.tron.rules import ahead, drive, open_moves, walls_beside
 from tron_env._games.tron.territory import beside, heads, split, voronoi_counts
 from tron_env._jit import Array, Record, clone, inline, kernel, lowest_bit, popcount, scratch

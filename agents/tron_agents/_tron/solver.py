@@ -7,10 +7,10 @@ import numpy as np
 
 from tron_agents._budget import BUDGET, MAX_TABLE_MB, budget_record, open_budget, table
 from tron_agents._compiled import bot_record
+from tron_agents._transpositions import ENTRY, NO_MOVE, forget_all
 from tron_agents._tron.filling import fill, hugging_order
 from tron_agents._tron.regions import tron_state
 from tron_agents._tron.sweep import GRID, MAX_CELLS, lay_out, sweep, trace, widest, workspace
-from tron_agents._tron.transpositions import ENTRY, NO_MOVE, forget_all
 from tron_env import InputError, Position
 from tron_env._errors import whole
 from tron_env._games.tron.rules import moved

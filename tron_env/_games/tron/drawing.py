@@ -3,12 +3,12 @@
 import numpy as np
 
 from tron_env import _drawing
-from tron_env._drawing import SEAT_COLOURS, Disc, Drawing, Rect
+from tron_env._drawing import SEAT_COLOURS, Disc, Drawing, Rect, Shape
 from tron_env._games.tron.state import WALL, Board
 
 
 def draw(board: Board) -> Drawing:
-    shapes: list[Rect | Disc] = []
+    shapes: list[Shape] = []
     for y, row in enumerate(board.cells == WALL):
         edges = np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2).tolist()
         shapes += [Rect(left, y, right - left, 1, _drawing.WALL) for left, right in edges]

@@ -1,10 +1,9 @@
 """Tron's two rule sets on the game interface."""
 
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
 from typing import Any
 
-from tron_env._drawing import Drawing
+from tron_env._drawing import Drawing, Point
 from tron_env._errors import InputError
 from tron_env._game import Game, Setup, View
 from tron_env._games.tron import (
@@ -25,7 +24,9 @@ class Tron(Game):
     action_names = DIRECTIONS
     observations = ("planes", "flat", "local", "chambers", "regions")
     action_modes = ("absolute", "relative")
-    heuristic = "voronoi"
+    heuristic, search_heuristic = "voronoi", "chambers"
+    fixed_start = False
+    keys = {"ArrowUp": "N", "ArrowRight": "E", "ArrowDown": "S", "ArrowLeft": "W"}
     symmetries = 8
 
     rules: str
@@ -53,6 +54,10 @@ class Tron(Game):
 
     def draw(self, state: Array) -> Drawing:
         return drawing.draw(Board.of(state))
+
+    def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
+        x, y = int(state["x"][0, seat]) + 0.5, int(state["y"][0, seat]) + 0.5
+        return [(x + (0, 1, 0, -1)[action], y + (-1, 0, 1, 0)[action])]
 
     def fit(self, state: Array, like: Array) -> Array:
         (height, width), frame = _shape(state), _shape(like)
@@ -93,7 +98,7 @@ def _shape(state: Array) -> tuple[int, int]:
 class Classic(Tron):
     name, rules, simultaneous = "tron", "classic", True
     usual_map, usual_starts = "room:15x15", "symmetric"
-    suite = MappingProxyType({"map": "generated:size=15-25"})
+    suite = {"map": "generated:size=15-25"}
 
 
 class CodinGame(Tron):

@@ -6,9 +6,10 @@ from tron_env._jit import Array, Record, inline, record
 
 EXACT, LOWER, UPPER = range(3)
 FOR_GOOD = 127  # the depth of a score that no deeper search can change
-NO_MOVE = 4
+NO_MOVE = 0xFF
 
-ENTRY = record(key=np.int64, score=np.int32, search=np.uint16, depth=np.int8, about=np.int8)
+# The low byte of `key`, which the slot implies, holds the best move.
+ENTRY = record(key=np.int64, score=np.int32, search=np.uint16, depth=np.int8, kind=np.int8)
 
 
 @inline
@@ -27,8 +28,8 @@ def recall(bot: Record, table: Array, key: int) -> tuple[int, int, int, int]:
     slot = key & (len(table) - 2)
     for way in range(2):
         entry = table[slot + way]
-        if entry.key == key and entry.search == bot.search:
-            return entry.depth + 0, entry.score + 0, entry.about >> 3, entry.about & 7
+        if entry.key >> 8 == key >> 8 and entry.search == bot.search:
+            return entry.depth + 0, entry.score + 0, entry.kind + 0, entry.key & 0xFF
     return -1, 0, EXACT, NO_MOVE
 
 
@@ -38,6 +39,7 @@ def remember(
 ) -> None:
     slot = key & (len(table) - 2)
     deep = table[slot]
-    entry = table[slot + (deep.search == bot.search and deep.key != key and deep.depth > depth)]
-    entry.key, entry.search, entry.depth = key, bot.search, depth
-    entry.score, entry.about = score, kind << 3 | move
+    stays = deep.search == bot.search and deep.key >> 8 != key >> 8 and deep.depth > depth
+    entry = table[slot + stays]
+    entry.key, entry.search, entry.depth = key & ~0xFF | move, bot.search, depth
+    entry.score, entry.kind = score, kind

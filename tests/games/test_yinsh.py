@@ -1,0 +1,177 @@
+import collections
+
+import numpy as np
+import pytest
+
+import tron_agents
+import tron_env
+from tron_env import InputError, Position
+from tron_env._games.yinsh import board, notation
+
+START = tron_env.new_position("yinsh")
+POINT = {board.name(point): point for point in board.POINTS}
+
+
+def position(white, black, white_markers="", black_markers="", goal=3):
+    """White is to move. Each argument lists points."""
+    lists = zip("WBwb", (white, black, white_markers, black_markers), strict=True)
+    held = {POINT[name]: piece for piece, names in lists for name in names.split()}
+    state = notation.with_pieces(START._state, held)
+    state["phase"], state["goal"] = board.MOVE, goal
+    state["taken"] = 5 - len(white.split()), 5 - len(black.split())
+    return Position.from_text(Position(START._game, state).to_text())
+
+
+def play(now, moves):
+    for move in moves.split():
+        now = now.play(now.parse(move))
+    return now
+
+
+def legal(now):
+    return {now.name(action) for action in now.legal(now.active[0])}
+
+
+def plain_moves(now):
+    """The ring moves, point by point."""
+    held, moves = notation.pieces(now._state), set()
+    for start in (point for point in held if held[point] == "WB"[now.active[0]]):
+        for step in (1, -1, 11, -11, 12, -12):
+            point, jumped = start + step, False
+            while held.get(point, "W") not in "WB":
+                if held[point] == ".":
+                    moves.add(f"{board.name(start)}-{board.name(point)}")
+                    if jumped:
+                        break
+                jumped, point = held[point] != ".", point + step
+    return moves
+
+
+def test_the_board():
+    phases = collections.Counter(action.phase for action in board.ACTIONS)
+    assert (len(board.POINTS), phases[board.TAKE_ROW]) == (85, 123)
+    assert len({tuple(board.images(k).values()) for k in range(12)}) == 12
+
+
+def test_moves_are_those_of_a_plain_walk_and_are_drawn_evenly():
+    agent = tron_agents.make("random", seed=0)
+    for _ in range(5):
+        now = START
+        while not now.over:
+            if now._state["phase"][0] == board.MOVE:
+                assert legal(last := now) == (plain_moves(now) or {"pass"})
+            now = now.play(agent.act(now, now.active[0]))
+    env = tron_env.BatchEnv(20_000, "yinsh", seed=0, observe=False)
+    env.reset(positions=last)
+    actions, counts = np.unique(agent.act_batch(env)[:, last.active[0]], return_counts=True)
+    assert tuple(actions) == last.legal(last.active[0])
+    assert counts.min() > 0.75 * counts.mean()
+
+
+WALLED_IN = "a2 a3 a4", "a5 b2 b3 b4 b5"
+
+
+def test_a_player_with_no_move_passes():
+    now = position(*WALLED_IN)
+    assert (legal(now), play(now, "pass").active) == ({"pass"}, (1,))
+    with pytest.raises(InputError, match="only a player with no move may pass"):
+        play(now, "pass pass")
+
+
+def test_the_game_ends_when_neither_side_can_move():
+    held = dict.fromkeys(board.POINTS, "w")
+    held |= dict(zip(board.POINTS, "WWWBBBB", strict=False))
+    state = notation.with_pieces(position("a2 a3 a4", "a5 b1 b2 b3")._state, held)
+    assert play(Position(START._game, state), "pass").returns == (1, -1)
+
+
+def test_of_two_third_rows_the_movers_wins():
+    now = position("e3 a2 a3", "k7 k8 k9", "e1 e2 e4 e5 f3 g3", "f2 f4 f5 f6")
+    now = play(now, "e3-h3")
+    assert (now.active, legal(now)) == ((0,), {"xe1-e5"})
+    assert play(now, "xe1-e5 xa2").returns == (1, -1)
+
+
+def test_the_opponent_takes_its_row_and_still_moves_next():
+    now = position("e3 a2 a3 a4", "k7 k8 k9 k10", "e1 e2 e4 e5 f3", "f2 f4 f5 f6")
+    now = play(now, "e3-g3 xe1-e5 xa2")
+    assert (now.active, legal(now)) == ((1,), {"xf2-f6"})
+    now = play(now, "xf2-f6 xk7")
+    assert (now.active, legal(now)) == ((1,), plain_moves(now))
+
+
+def test_from_a_row_of_six_the_owner_picks_five():
+    now = play(position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5 e6"), "e3-f3")
+    assert legal(now) == {"xe1-e5", "xe2-e6"}
+    assert play(now, "xe2-e6 xa2").active == (1,)
+
+
+def test_crossing_rows_score_once_and_separate_ones_twice():
+    rings = "e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5"
+    now = play(position(*rings, "e1 e2 e4 e5 c3 d3 f3 g3"), "e3-f4")
+    assert legal(now) == {"xe1-e5", "xc3-g3"}
+    assert play(now, "xc3-g3 xa2").active == (1,)
+    now = play(position(*rings, "e1 e2 e4 e5 f2 f4 f5 f6", "f3"), "e3-g3 xf2-f6 xa2")
+    assert (now.active, legal(now)) == ((0,), {"xe1-e5"})
+
+
+@pytest.mark.parametrize(("spare", "returns"), [("", (0, 0)), ("k10", (1, -1))])
+def test_the_51st_marker_ends_the_game_unless_a_row_is_waiting(spare, returns):
+    rings = "a2 a3 a4 a5", f"k7 k8 k9 j11 {spare}"
+    free = [p for p in board.POINTS if 2 <= p // 11 <= 8][:50]
+    markers = [
+        [board.name(p) for p in free if ((p // 11 + p % 11) % 3 == 0) == own] for own in (1, 0)
+    ]
+    assert play(position(*rings, *map(" ".join, markers)), "a2-b2").returns == returns
+    row = {"c3", "d3", "e3", "f3"}
+    white, black = " ".join({*markers[0], *row}), " ".join(set(markers[1]) - row)
+    now = play(position("b3 a3 a4 a5", rings[1], white, black), "b3-b2")
+    assert "xb3-f3" in legal(now)
+    assert not play(now, "xb3-f3 xa3").over
+
+
+def test_in_blitz_the_first_ring_wins():
+    assert "of 1" in tron_env.new_position("yinsh", blitz=True).to_text()
+    now = position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5", goal=1)
+    assert play(now, "e3-f3 xe1-e5 xa2").returns == (1, -1)
+
+
+@pytest.mark.parametrize(
+    ("move", "rule"),
+    [
+        ("e7", "must move a ring now"),
+        ("k7-k8", "no ring on k7"),
+        ("e3-e4", "e4 is taken"),
+        ("e3-e7", "stop right behind"),
+        ("a2-a5", "never crosses a ring"),
+    ],
+)
+def test_the_message_names_the_rule(move, rule):
+    with pytest.raises(InputError, match=rule):
+        play(position("e3 a2 a3", "k7 k9 k10", "e4 e5"), move)
+
+
+def test_whole_turns_keys_and_canonical_forms():
+    now = position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5")
+    turns = dict(now.turns())
+    scoring = sum(name.startswith("e3") and name[3] != "e" for name in legal(now))
+    assert len(set(turns.values())) == len(turns) == len(legal(now)) + 4 * scoring
+    for steps, after in turns.items():
+        assert after.active == (1,)
+        assert play(now, " ".join(now.name(action) for (action,) in steps)) == after
+    assert {len(after.key()) for after in turns.values()} == {26}
+    assert len({after.canonical().key() for _, after in START.turns()}) == 11
+
+
+def test_a_typed_game_replays(tmp_path):
+    (replay, _) = tron_agents.match("random", "greedy", game="yinsh", games=2).replays
+    moves = [START.name(action).upper() for (action,) in replay.moves]
+    text = "# my game\r\n" + "\r\n".join(f"{k}. {move}," for k, move in enumerate(moves, 1))
+    (tmp_path / "game.txt").write_text(text, "utf-16")
+    assert next(tron_agents.load_replays(tmp_path / "game.txt")).end == replay.end
+    for text, message in [("e5\ne5", "line 2, move 2.*e5 is taken"), ("e5", "add 'resign'")]:
+        (tmp_path / "game.txt").write_text(text)
+        with pytest.raises(InputError, match=message):
+            list(tron_agents.load_replays(tmp_path / "game.txt"))
+    (tmp_path / "game.txt").write_text("e5 Resign")
+    assert next(tron_agents.load_replays(tmp_path / "game.txt")).end.returns == (1, -1)

@@ -1,0 +1,103 @@
+"""Paper hockey on the game interface. docs/paper-hockey.md has the layout of the observations."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tron_env import _rules
+from tron_env._drawing import Drawing, Point
+from tron_env._errors import InputError, whole
+from tron_env._game import Game, Setup, View
+from tron_env._games.paper_hockey import evaluation
+from tron_env._games.paper_hockey.rink import Rink, edges
+from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE, goal_row
+from tron_env._jit import Array, Record, record, variant
+
+_PUCK, _GOAL, _TURN, _PLANES = range(8, 12)
+_MIRRORED = -np.arange(8) % 8
+
+
+@variant(_rules.observe, "paper hockey")
+def _observe(view: Record, state: Record, seat: int, out: Array) -> None:
+    rows, width, turned = state.height + 2, state.width + 0, view.turned * seat
+    area = rows * width
+    for y in range(rows):
+        for x in range(width):
+            at = area - 1 - (y * width + x) if turned else y * width + x
+            for direction in range(8):
+                out[(direction ^ 4 * turned) * area + at] = state.ways[y, x] >> direction & 1
+            out[_PUCK * area + at] = x == state.x and y == state.y
+            out[_GOAL * area + at] = y == goal_row(state, seat) and abs(x - width // 2) < 2
+            out[_TURN * area + at] = state.active >> seat & 1
+
+
+class PaperHockey(Game):
+    name = "paper-hockey"
+    action_names = DIRECTIONS
+    observations = ("planes", "flat")
+    action_modes = ("absolute", "relative")
+    heuristic, search_heuristic = evaluation.nearest.name, evaluation.ground.name
+    symmetries = 2
+
+    def setup(self, width: object = 11, height: object = 11) -> Setup:
+        across, down = (
+            whole("width", width, MIN_SIDE, MAX_SIDE),
+            whole("height", height, MIN_SIDE, MAX_SIDE),
+        )
+        if not across % 2 == down % 2 == 1:
+            raise InputError(f"width and height must be odd, not {across} and {down}")
+        rink = Rink(across, down, (across // 2, down // 2 + 1))
+        return Setup.fixed(rink.state(), f"{across}x{down}")
+
+    def view(self, state: Array, observation: str, actions: str) -> View:
+        fields, shape = np.zeros(1, record(actions, turned=np.bool_)), _shape(state)
+        fields["turned"] = actions == "relative"
+        if observation == "flat":
+            return View(observation, actions, fields, (math.prod(shape),), np.float32)
+        return View(observation, actions, fields, shape, np.uint8)
+
+    def to_text(self, state: Array) -> str:
+        return Rink.of(state).to_text()
+
+    def from_text(self, text: str) -> Array:
+        return Rink.from_text(text).state()
+
+    def draw(self, state: Array) -> Drawing:
+        return Rink.of(state).draw()
+
+    def prompt(self, state: Array) -> str:
+        return f"move the puck, toward the {'top' if state['active'][0] == 1 else 'bottom'}"
+
+    def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
+        return [(int(state["x"][0]) + DX[action] + 0.5, int(state["y"][0]) + DY[action] + 0.5)]
+
+    def fit(self, state: Array, like: Array) -> Array:
+        if self.options_like(state) != self.options_like(like):
+            raise InputError(f"the rink must have {self.options_like(like)}")
+        return state
+
+    def options_like(self, state: Array) -> dict[str, Any]:
+        return {side: int(state[side][0]) for side in ("width", "height")}
+
+    def broken_rule(self, state: Array, seat: int, action: int) -> str:
+        rink = Rink.of(state)
+        (x, y), back = rink.puck, action >= 4
+        edge = x + back * DX[action], y + back * DY[action], action & 3
+        if edge in edges(rink.width, rink.height):
+            return "no edge is used twice"
+        return "no step runs along a wall or through one"
+
+    def transform(self, state: Array, index: int) -> Array:
+        return Rink.of(state).mirrored().state() if index else state
+
+    def transform_actions(self, view: View, index: int) -> Array:
+        return _MIRRORED if index else np.arange(8)
+
+    def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
+        planes, order = seen.reshape(len(seen), *_shape(like)), [*_MIRRORED, _PUCK, _GOAL, _TURN]
+        return planes[:, order, :, ::-1].reshape(seen.shape) if index else seen
+
+
+def _shape(state: Array) -> tuple[int, int, int]:
+    return _PLANES, int(state["height"][0]) + 2, int(state["width"][0])

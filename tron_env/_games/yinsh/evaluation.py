@@ -1,0 +1,94 @@
+"""Yinsh's heuristic, and what reward shaping pays for."""
+
+from tron_env import _rules
+from tron_env._games.yinsh.board import ACROSS, BOARD, MOVE, SLANT, TAKE_RING, UP
+from tron_env._games.yinsh.rules import has_row, landings, number_of
+from tron_env._heuristic import heuristic
+from tron_env._jit import Record, inline, kernel, variant
+from tron_env._jit.wide import Wide, count, load
+
+
+@inline
+def _in_fives(points: Wide, axis: int) -> tuple[Wide, Wide, Wide]:
+    """The binary digits of how many of `points` are among the five from each point on."""
+    a, b, c = points, points >> axis, points >> 2 * axis
+    d, e = points >> 3 * axis, points >> 4 * axis
+    odd, first_pair = a ^ b ^ c, a & b | (a ^ b) & c
+    second_pair = odd & d | (odd ^ d) & e
+    return odd ^ d ^ e, first_pair ^ second_pair, first_pair & second_pair
+
+
+@inline
+def _all_five(points: Wide, axis: int) -> Wide:
+    pairs = points & points >> axis
+    return pairs & pairs >> 2 * axis & points >> 4 * axis
+
+
+@inline
+def _lines(
+    weights: Record, own: Wide, rings: Wide, theirs: Wide, axis: int, to_move: bool
+) -> float:
+    ones, twos, fours = _in_fives(own, axis)
+    clear, fours = _all_five(load(BOARD) & ~theirs, axis), fours & _all_five(load(BOARD), axis)
+    manned = _all_five(own | rings, axis)
+    return (
+        weights.twos * count(twos & ~ones & clear)
+        + weights.threes * count(twos & ones & clear)
+        + weights.fours * count(fours & clear)
+        + weights.spoilt_fours * count(fours & ~clear)
+        + weights.manned_threes * count(twos & manned)
+        + (weights.manned_fours + weights.ready_fours * to_move) * count(fours & manned)
+    )
+
+
+@inline
+def _rings_won(state: Record, seat: int) -> int:
+    """With one for a row that is waiting or has just been taken."""
+    owed = state.phase == TAKE_RING and state.active == 1 << seat
+    return state.taken[seat] + owed + (state.phase > MOVE and has_row(state, seat))
+
+
+@kernel
+def _side(weights: Record, state: Record, seat: int) -> float:
+    own, theirs, rings = (
+        load(state.markers[seat]),
+        load(state.markers[1 - seat]),
+        load(state.rings[seat]),
+    )
+    won, to_move = _rings_won(state, seat), state.next_mover == seat
+    return (
+        weights.rings * won
+        + 1000 * (won >= state.goal) * (1 + (state.active == 1 << seat))
+        + weights.markers * count(own)
+        + weights.mobility * number_of(landings(state, seat))
+        + weights.tempo * to_move
+        + _lines(weights, own, rings, theirs, UP, to_move)
+        + _lines(weights, own, rings, theirs, ACROSS, to_move)
+        + _lines(weights, own, rings, theirs, SLANT, to_move)
+    )
+
+
+@heuristic(
+    "yinsh",
+    rings=20.0,
+    markers=0.5,
+    mobility=0.1,
+    twos=0.1,
+    threes=0.5,
+    fours=2.0,
+    spoilt_fours=0.5,
+    manned_threes=0.5,
+    manned_fours=2.0,
+    ready_fours=2.0,
+    tempo=0.5,
+)
+def fives(weights: Record, state: Record, seat: int) -> float:
+    """Own worth minus the opponent's: rings, markers, moves, and what lies in each line of five."""
+    return _side(weights, state, seat) - _side(weights, state, 1 - seat)
+
+
+@variant(_rules.potential, "yinsh")
+def _lead(state: Record, seat: int) -> float:
+    """In rings, with a marker as a twentieth of one."""
+    markers = count(load(state.markers[seat])) - count(load(state.markers[1 - seat]))
+    return _rings_won(state, seat) - _rings_won(state, 1 - seat) + markers / 20

@@ -1,0 +1,73 @@
+"""Yinsh on the game interface."""
+
+import numpy as np
+
+from tron_env._drawing import Drawing, Point
+from tron_env._errors import flag
+from tron_env._game import Game, Setup, View
+from tron_env._games.yinsh import board, drawing, evaluation, notation, observations
+from tron_env._games.yinsh.board import ACTIONS, MOVE, PASS, PLACE, TAKE_RING, TAKE_ROW
+from tron_env._games.yinsh.rules import STATE
+from tron_env._jit import Array
+
+
+class Yinsh(Game):
+    name = "yinsh"
+    action_names = tuple(action.name for action in ACTIONS)
+    observations = tuple(observations.VIEWS)
+    heuristic = evaluation.fives.name
+    symmetries = 12
+
+    def setup(self, blitz: object = False) -> Setup:
+        state = np.zeros(1, STATE)
+        state["playing"], state["active"], state["goal"] = 3, 1, 1 if flag("blitz", blitz) else 3
+        return Setup.fixed(state, "blitz" if blitz else "standard")
+
+    def view(self, state: Array, observation: str, actions: str) -> View:
+        return observations.VIEWS[observation]
+
+    def to_text(self, state: Array) -> str:
+        return notation.to_text(state)
+
+    def from_text(self, text: str) -> Array:
+        return notation.from_text(text)
+
+    def pack(self, state: Array) -> bytes:
+        return notation.pack(state)
+
+    def draw(self, state: Array) -> Drawing:
+        return drawing.draw(state)
+
+    def prompt(self, state: Array) -> str:
+        return notation.DUTIES[state["phase"][0]]
+
+    def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
+        points = ACTIONS[action].points
+        return [drawing.centre(point) for point in dict.fromkeys(points[:1] + points[-1:])]
+
+    def broken_rule(self, state: Array, seat: int, action: int) -> str:
+        (phase, points), held = ACTIONS[action], notation.pieces(state)
+        along = "".join(held[point] for point in points)
+        if phase != state["phase"][0]:
+            return f"it must {self.prompt(state)} now"
+        if action == PASS:
+            return "only a player with no move may pass"
+        if phase == TAKE_ROW:
+            return "a row is five of its own markers"
+        if phase == TAKE_RING or (phase == MOVE and along[0] != "WB"[seat]):
+            return f"it has no ring on {board.name(points[0])}"
+        if phase == PLACE or along[-1] != ".":
+            return f"a ring must go to an empty point, and {board.name(points[-1])} is taken"
+        if set(along[1:]) & set("WB"):
+            return "a ring never crosses a ring"
+        return "a ring must stop right behind the first run of markers that it jumps"
+
+    def transform(self, state: Array, index: int) -> Array:
+        image = board.images(index)
+        return notation.with_pieces(state, {image[p]: v for p, v in notation.pieces(state).items()})
+
+    def transform_actions(self, view: View, index: int) -> Array:
+        return board.action_images(index)
+
+    def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
+        return observations.transform(view, index, seen)

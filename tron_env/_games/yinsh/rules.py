@@ -1,0 +1,242 @@
+"""The rules of Yinsh.
+
+White (seat 0) and Black place five rings each in turn. A move drops a marker in an own ring, and
+slides that ring along a line: over empty points, then perhaps over one run of markers, which flip
+and right behind which it stops. The owner of five markers in a line takes them off, then a ring.
+The mover's rows go first. The third ring wins. When no marker is left, or neither side can move,
+more rings taken wins.
+"""
+
+import numpy as np
+
+from tron_env import _rules
+from tron_env._games.yinsh.board import (
+    ABOUT,
+    ACROSS,
+    AXES,
+    BOARD,
+    ID_OF,
+    MOVE,
+    PASS,
+    PLACE,
+    SLANT,
+    SPAN,
+    TAKE_RING,
+    TAKE_ROW,
+    UP,
+)
+from tron_env._jit import Array, Record, inline, kernel, variant
+from tron_env._jit.wide import Wide, bit, count, load, lowest, store, without_lowest
+from tron_env._random import draw, mix
+from tron_env._rules import place_last, state_record
+
+RINGS, MARKERS = 5, 51
+STEPS = (UP, -UP, ACROSS, -ACROSS, SLANT, -SLANT)
+STATE = state_record(
+    "yinsh",
+    players=2,
+    rings=(np.int64, (2, 2)),  # for each seat, a `Wide` set of points
+    markers=(np.int64, (2, 2)),
+    taken=(np.int8, 2),  # rings
+    goal=np.int8,  # the rings that win
+    phase=np.int8,
+    next_mover=np.int8,  # who places or moves next, once any rows are off
+)
+Six = tuple[Wide, Wide, Wide, Wide, Wide, Wide]
+
+
+@inline
+def both(sets: Array) -> Wide:
+    return load(sets[0]) | load(sets[1])
+
+
+@inline
+def _empty(state: Record) -> Wide:
+    return load(BOARD) & ~(both(state.rings) | both(state.markers))
+
+
+@inline
+def _toggle(field: Array, points: Wide) -> None:
+    store(field, load(field) ^ points)
+
+
+@inline
+def _shifted(points: Wide, step: int) -> Wide:
+    return points << step if step > 0 else points >> -step
+
+
+@inline
+def _run(starts: Wide, over: Wide, step: int) -> Wide:
+    """The points of `over` that follow a start with no gap. Each round doubles the distance."""
+    run = _shifted(starts, step) & over
+    for doubling in range(4):
+        run |= _shifted(run, step << doubling) & over
+        over &= _shifted(over, step << doubling)
+    return run
+
+
+@inline
+def _landings(rings: Wide, empty: Wide, markers: Wide, step: int) -> Wide:
+    slides = _run(rings, empty, step)
+    return slides | _shifted(_run(rings | slides, markers, step), step) & empty
+
+
+@kernel
+def landings(state: Record, seat: int) -> Six:
+    """For each of STEPS, where the seat's rings can go. No two can reach a point the same way."""
+    rings, empty, markers = load(state.rings[seat]), _empty(state), both(state.markers)
+    return (
+        _landings(rings, empty, markers, UP),
+        _landings(rings, empty, markers, -UP),
+        _landings(rings, empty, markers, ACROSS),
+        _landings(rings, empty, markers, -ACROSS),
+        _landings(rings, empty, markers, SLANT),
+        _landings(rings, empty, markers, -SLANT),
+    )
+
+
+@inline
+def number_of(moves: Six) -> int:
+    total = 0
+    for points in moves:
+        total += count(points)
+    return total
+
+
+@inline
+def _move_to(state: Record, seat: int, point: int, step: int) -> int:
+    """The action by which the ring behind a landing gets there."""
+    origin = point - step
+    while not state.rings[seat, origin >> 6] >> (origin & 63) & 1:
+        origin -= step
+    return ID_OF[0, origin, point] + 0
+
+
+@inline
+def _row_starts(markers: Wide, axis: int) -> Wide:
+    pairs = markers & markers >> axis
+    return pairs & pairs >> 2 * axis & markers >> 4 * axis
+
+
+@inline
+def has_row(state: Record, seat: int) -> bool:
+    own = load(state.markers[seat])
+    return bool(_row_starts(own, UP) | _row_starts(own, ACROSS) | _row_starts(own, SLANT))
+
+
+@inline
+def _count_rings(state: Record) -> None:
+    """End the game by the rings taken."""
+    ahead = state.taken[0] - state.taken[1]
+    place_last(state, (ahead <= 0) | (ahead >= 0) << 1)
+
+
+@inline
+def _go_on(state: Record) -> None:
+    """After a move, or after a ring has been taken."""
+    for seat in (1 - state.next_mover, state.next_mover + 0):
+        if has_row(state, seat):
+            state.phase, state.active = TAKE_ROW, 1 << seat
+            return
+    state.phase, state.active = MOVE, 1 << state.next_mover
+    if count(both(state.markers)) == MARKERS:
+        _count_rings(state)
+
+
+@variant(_rules.play, "yinsh")
+def _play(state: Record, actions: Array) -> None:
+    seat = state.active >> 1
+    action = actions[seat]
+    first, last, span = bit(ABOUT[action, 1]), bit(ABOUT[action, 2]), load(SPAN[action])
+    if state.phase == PLACE:
+        _toggle(state.rings[seat], first)
+        state.next_mover, state.active = 1 - seat, state.active ^ 3
+        state.phase = MOVE if count(load(state.rings[1])) == RINGS else PLACE
+    elif action == PASS:
+        state.next_mover, state.active = 1 - seat, state.active ^ 3
+        if number_of(landings(state, 1 - seat)) == 0:
+            _count_rings(state)
+    elif state.phase == MOVE:
+        flipped = span & both(state.markers)
+        _toggle(state.rings[seat], first | last)
+        _toggle(state.markers[seat], flipped | first)
+        _toggle(state.markers[1 - seat], flipped)
+        state.next_mover = 1 - seat
+        _go_on(state)
+    elif state.phase == TAKE_ROW:
+        _toggle(state.markers[seat], span)
+        state.phase = TAKE_RING
+    else:
+        _toggle(state.rings[seat], first)
+        state.taken[seat] += 1
+        if state.taken[seat] == state.goal:
+            _count_rings(state)
+        else:
+            _go_on(state)
+
+
+@variant(_rules.is_legal, "yinsh")
+def _is_legal(state: Record, seat: int, action: int) -> bool:
+    first, last, span = ABOUT[action, 1] + 0, ABOUT[action, 2] + 0, load(SPAN[action])
+    if ABOUT[action, 0] != state.phase:
+        return False
+    if action == PASS:
+        return number_of(landings(state, seat)) == 0
+    if state.phase == MOVE:
+        step = (last - first) // (count(span) - 1)
+        ring = bit(first) & load(state.rings[seat])
+        return bool(_landings(ring, _empty(state), both(state.markers), step) & bit(last))
+    if state.phase == PLACE:
+        return bool(span & _empty(state))
+    return not span & ~load(state.markers[seat] if state.phase == TAKE_ROW else state.rings[seat])
+
+
+@inline
+def _list(points: Wide, taking: int, length: int, out: Array, listed: int) -> int:
+    """Add the actions that begin on `points`, and end `length` further."""
+    while points:
+        out[listed] = ID_OF[taking, lowest(points), lowest(points) + length]
+        points, listed = without_lowest(points), listed + 1
+    return listed
+
+
+@variant(_rules.choices, "yinsh")
+def _choices(state: Record, seat: int, out: Array) -> int:
+    listed, out[0] = 0, PASS
+    if state.phase == PLACE:
+        return _list(_empty(state), 0, 0, out, 0)
+    if state.phase == TAKE_RING:
+        return _list(load(state.rings[seat]), 1, 0, out, 0)
+    if state.phase == TAKE_ROW:
+        for axis in AXES:
+            listed = _list(_row_starts(load(state.markers[seat]), axis), 1, 4 * axis, out, listed)
+        return listed
+    for way, points in enumerate(landings(state, seat)):
+        while points:
+            out[listed] = _move_to(state, seat, lowest(points), STEPS[way])
+            points, listed = without_lowest(points), listed + 1
+    return max(1, listed)
+
+
+@variant(_rules.random_choice, "yinsh")
+def _random_choice(state: Record, seat: int, stream: Record) -> int:
+    if state.phase != MOVE:
+        return _rules.listed_choice(state, seat, stream)
+    moves = landings(state, seat)
+    skip = draw(stream, number_of(moves))
+    for way, points in enumerate(moves):
+        if skip < count(points):
+            for _ in range(skip):
+                points = without_lowest(points)
+            return _move_to(state, seat, lowest(points), STEPS[way])
+        skip -= count(points)
+    return PASS
+
+
+@variant(_rules.key, "yinsh")
+def _key(state: Record) -> int:
+    total = state.goal << 8 | state.phase << 4 | state.next_mover << 2 | state.active
+    for seat in range(2):
+        for half in range(2):
+            total = mix(mix(total ^ state.rings[seat, half]) ^ state.markers[seat, half])
+    return total

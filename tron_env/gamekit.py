@@ -1,0 +1,43 @@
+"""What a game of your own is built from. docs/add-a-game.md goes through an example."""
+
+from tron_env._drawing import SEAT_COLOURS, Disc, Drawing, Label, Line, Rect, Ring
+from tron_env._game import Game, Setup, View
+from tron_env._heuristic import heuristic
+from tron_env._jit import inline, record, variant
+from tron_env._random import mix
+from tron_env._rules import (
+    choices,
+    is_legal,
+    key,
+    observe,
+    place_last,
+    play,
+    potential,
+    state_record,
+)
+
+__all__ = [
+    "SEAT_COLOURS",
+    "Disc",
+    "Drawing",
+    "Game",
+    "Label",
+    "Line",
+    "Rect",
+    "Ring",
+    "Setup",
+    "View",
+    "choices",
+    "heuristic",
+    "inline",
+    "is_legal",
+    "key",
+    "mix",
+    "observe",
+    "place_last",
+    "play",
+    "potential",
+    "record",
+    "state_record",
+    "variant",
+]
