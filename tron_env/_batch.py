@@ -72,7 +72,7 @@ class BatchEnv:
         self.game = self._game.name
         self.players = players = players_of(self._setup.state)
         self.observation_space = view.space()
-        self.action_space = Discrete(len(self._game.action_names))
+        self.action_space: Discrete[Any] = Discrete(len(self._game.action_names))
 
         self._settings = np.zeros(1, _stepping.SETTINGS)
         self._settings["shaping"] = real("shaping", shaping, -1000, 1000)

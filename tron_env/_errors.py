@@ -1,8 +1,9 @@
 """The error for bad input, and the checks that raise it."""
 
+import contextlib
 import difflib
 import numbers
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 
 class InputError(ValueError):
     """Bad input. The message names the file or option, the cause and the cure."""
+
+
+class MissingExtraError(InputError, ImportError):
+    pass
 
 
 def nearest(name: object, known: Iterable[str]) -> str:
@@ -27,8 +32,14 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {name!r:.200}: {hint}Known: {listed or 'none'}")
 
 
-def missing_extra(extra: str, error: ModuleNotFoundError) -> InputError:
-    return InputError(f'{error.name} is not installed; run: pip install "tron-env[{extra}]"')
+@contextlib.contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Round imports that the base install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        cure = f'run: pip install "tron-env[{extra}]"'
+        raise MissingExtraError(f"{error.name} is not installed; {cure}") from None
 
 
 def one_of(what: str, name: object, known: Collection[str]) -> str:

@@ -6,6 +6,10 @@ import pettingzoo
 from tron_env._game import game_names
 
 
+def gymnasium_id(game: str) -> str:
+    return f"{''.join(map(str.capitalize, game.split('-')))}-v0"
+
+
 def register() -> None:
     for name in game_names():
         words, options = name.split("-"), {"game": name}
@@ -13,7 +17,7 @@ def register() -> None:
         pettingzoo.register("parallel", zoo_id, "tron_env:parallel_env", kwargs=options)
         pettingzoo.register("aec", zoo_id, "tron_env:env", kwargs=options)
         gymnasium.register(
-            f"{''.join(map(str.capitalize, words))}-v0",
+            gymnasium_id(name),
             entry_point="tron_agents._gymnasium:SingleEnv",
             vector_entry_point="tron_agents._gymnasium:VectorEnv",
             kwargs=options,

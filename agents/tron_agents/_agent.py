@@ -89,6 +89,10 @@ class Agent:
     def on_end(self, position: Position) -> None:
         """The game is over, or is being left in this position."""
 
+    def _plays(self, game: str) -> bool:
+        """False if it is known not to."""
+        return self._home is None or self._home[0] == game
+
     def _check(self, position: Position) -> None:
         """Refuse a kind of game that this agent cannot play, before it is counted as a loss."""
 

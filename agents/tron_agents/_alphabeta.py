@@ -36,10 +36,12 @@ class AlphaBeta(Searching):
         super().__init__(ms=ms, nodes=nodes, depth=depth, table_mb=table_mb, seed=seed)
         self._heuristic = Choice(heuristic, weights, type(self))
         self._selective = flag("selective", selective)
-        self._contempt, self._apart = (
-            real("contempt", contempt, -1000, 1000),
-            real("apart", apart, 0, 1000),
-        )
+        self._style: dict[str, Any] = {  # for Tron's search
+            "contempt": real("contempt", contempt, -1000, 1000),
+            "apart": real("apart", apart, 0, 1000),
+            "selective": self._selective,
+            "splits": True,
+        }
 
     def _heuristic_for(self, game: Game) -> Heuristic:
         return self._heuristic.chosen(game, game.search_heuristic or game.heuristic)
@@ -50,8 +52,7 @@ class AlphaBeta(Searching):
     def _equip(self, game: Game) -> tuple[Array, Any]:
         parts = self._budget, self._weights(game), self._table_bytes
         if game.name in GAMES:
-            style = {"contempt": self._contempt, "apart": self._apart, "selective": self._selective}
-            return tron.equip(tron.SOLVING, *parts, splits=True, **style)
+            return tron.equip(tron.SOLVING, *parts, **self._style)
         if game.simultaneous:
             raise InputError(f"{self.name} plays Tron and games in turns; try uct for {game.name}")
         return _minimax.equip(game, *parts, self._selective)

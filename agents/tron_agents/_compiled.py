@@ -73,6 +73,9 @@ class Compiled(Batched):
         super().__init__(seed)
         self._equipment: dict[str, tuple[Array, Any, threading.Lock]] = {}
 
+    def _plays(self, game: str) -> bool:
+        return super()._plays(game) and game in (self.games or [game])
+
     def _equip(self, game: Game) -> tuple[Array, Any]:
         """The `bot` and `memory` for `think`."""
         raise NotImplementedError

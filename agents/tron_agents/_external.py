@@ -40,6 +40,9 @@ class External(Agent):
         timed._limits = _limit("move_ms", move_ms), _limit("first_move_ms", first_move_ms)
         return timed
 
+    def _plays(self, game: str) -> bool:
+        return any(protocol.game == game for protocol in PROTOCOLS.values())
+
     def _check(self, position: Position) -> None:
         _protocol_of(position).check(position)
 

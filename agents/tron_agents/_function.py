@@ -40,9 +40,10 @@ class FunctionAgent(Batched):
         return from_view(game, view, states, pairs, chosen)
 
 
-def _predict(model: Any, seen: Array, masks: Array) -> Any:
+def _predict(model: Any, deterministic: bool, seen: Array, masks: Array) -> Any:
     masked = "action_masks" in inspect.signature(model.predict).parameters
-    return model.predict(seen, deterministic=True, **({"action_masks": masks} if masked else {}))[0]
+    more = {"action_masks": masks} if masked else {}
+    return model.predict(seen, deterministic=deterministic, **more)[0]
 
 
 def _best_allowed(module: Any, seen: Array, masks: Array) -> Any:
@@ -59,16 +60,17 @@ def from_function(
     actions: str | None = None,
     *,
     name: str | None = None,
+    deterministic: bool = True,
 ) -> Agent:
     """An agent from `function(observations [B, ...], masks [B, A]) -> actions [B]`.
 
     A torch module that maps observations to scores [B, A] plays its best allowed action, and a
-    Stable-Baselines3 model its deterministic one. The agent sees and answers as in an environment
-    with these options, whatever the one it plays in uses.
+    Stable-Baselines3 model what it predicts with `deterministic`. The agent sees and answers as in
+    an environment with these options, whatever the one it plays in uses.
     """
     torch = sys.modules.get("torch")  # Whoever has a module has imported it.
     if hasattr(function, "predict"):
-        decide: Function = functools.partial(_predict, function)
+        decide: Function = functools.partial(_predict, function, deterministic)
     elif torch and isinstance(function, torch.nn.Module):
         decide = functools.partial(_best_allowed, function)
     elif callable(function):

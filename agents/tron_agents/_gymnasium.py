@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from tron_agents._learner import LearnerBatch
+from tron_agents._learner import LearnerBatch, Pool
 from tron_env import InputError, Position, _render
 from tron_env._errors import array, unknown, whole
 from tron_env._jit import Array
@@ -48,6 +48,10 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         """bool [A], under the name that MaskablePPO calls."""
         return self._batch.look()[1][0].astype(bool)  # type: ignore[no-any-return]
 
+    def set_opponent(self, opponent: Pool) -> None:
+        """Change it for the games that begin from now on."""
+        self._batch.set_opponent(opponent)
+
     def render(self) -> Any:
         return _render.render(self.position, self.render_mode)
 
@@ -61,7 +65,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return seen[0], {"action_mask": masks[0], "seat": self._batch.seats.item()}
 
 
-class VectorEnv(gymnasium.vector.VectorEnv):
+class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
     """The same, step for step, as `SyncVectorEnv` over `SingleEnv`, in any autoreset mode."""
 
     metadata = {**_render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -112,6 +116,10 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             batch.reset(restart)
         seen, info = self._look(self._every)
         return seen, reward, ended, np.zeros(self.num_envs, bool), {**finals, **info}
+
+    def set_opponent(self, opponent: Pool) -> None:
+        """Change it for the games that begin from now on."""
+        self._batch.set_opponent(opponent)
 
     def render(self) -> Any:
         positions = map(self._batch.env.position, range(self.num_envs))

@@ -8,13 +8,14 @@ import numpy as np
 from tron_agents._specs import Spec, make
 from tron_agents._table import CALLER, Table
 from tron_env import BatchEnv, InputError, Position
-from tron_env._batch import refuse_batch_options
+from tron_env._batch import MAX_GAMES, refuse_batch_options
 from tron_env._errors import array, whole
 from tron_env._jit import Array
 from tron_env._views import look
 
 _SEAT_SALT, _OPPONENT_SALT = -2, -3
 _MAX_FALSE_STARTS = 100
+Pool = Spec | Sequence[Spec]
 
 
 class LearnerBatch:
@@ -24,23 +25,36 @@ class LearnerBatch:
         self,
         num_envs: int,
         game: str,
-        opponent: Spec | Sequence[Spec] = "random",
+        opponent: Pool = "random",
         seat: int | None = None,
         illegal: str = "lose",
         **options: Any,
     ) -> None:
         refuse_batch_options(options)
-        pool = opponent if isinstance(opponent, list | tuple) else [opponent]
-        if not pool:
-            raise InputError("opponent is an empty pool; give at least one")
+        self.options = options
         self.env = env = BatchEnv(
             num_envs, game, illegal=illegal, autoreset=False, observe=False, **options
         )
-        self._table = Table(env, [make(one) for one in pool])  # type: ignore[arg-type]
+        self._table = Table(env, [])
+        self.set_opponent(opponent)
         self._fixed_seat = None if seat is None else whole("seat", seat, 0, env.players - 1)
         self._games = np.arange(env.num_envs)
         self._every_seat = np.ascontiguousarray(np.indices(env._given.shape).reshape(2, -1).T)
         self.seats = np.zeros(env.num_envs, np.int64)
+
+    def set_opponent(self, opponent: Pool) -> None:
+        """Games that are under way keep the opponents that they have."""
+        specs: list[Any] = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
+        if not specs:
+            raise InputError("opponent is an empty pool; give at least one")
+        pool, table = [make(spec) for spec in specs], self._table
+        taken = table.seating != CALLER
+        staying, places = np.unique(table.seating[taken], return_inverse=True)
+        table.set_agents(pool + [table.agents[k] for k in staying])
+        table.seating[taken], self._pool_size = len(pool) + places, len(pool)
+
+    def position(self, learner: int) -> Position:
+        return self.env.position(learner)
 
     def reset(self, games: Array, seed: Any = None, position: Position | None = None) -> None:
         """Start new `games` (bool [N]). One that ends before the learner's turn is replaced."""
@@ -76,11 +90,9 @@ class LearnerBatch:
         """bool [N]: whose place is fixed."""
         return self.env._states["playing"] >> self.seats & 1 == 0  # type: ignore[no-any-return]
 
-    def look(self) -> tuple[Array, Array]:
-        """Fresh observations [N, ...] and int8 masks [N, A]."""
-        env, pairs = self.env, np.column_stack([self._games, self.seats])
-        seen, masks = look(env._game, env._view, env._states, pairs)
-        return seen, masks.view(np.int8)
+    def look(self, games: Array | None = None) -> tuple[Array, Array]:
+        """Fresh observations and int8 masks, for all games or for `games` (bool [N])."""
+        return _look(self.env, np.column_stack([self._games, self.seats]), games)
 
     def close(self) -> None:
         self._table.leave(np.ones(len(self.seats), bool))
@@ -90,7 +102,7 @@ class LearnerBatch:
         drawn = env._noise(_SEAT_SALT, self._every_seat[:: env.players].copy()) % env.players
         self.seats[games] = drawn[games] if self._fixed_seat is None else self._fixed_seat
         seating = env._noise(_OPPONENT_SALT, self._every_seat).reshape(shape)
-        seating %= len(self._table.agents)
+        seating %= self._pool_size
         seating[self._games, self.seats] = CALLER
         self._table.seat(games, seating)
 
@@ -103,3 +115,44 @@ class LearnerBatch:
             joint = np.zeros_like(self._table.seating)
             self._table.act(joint, waiting)
             reward += self._table.step(joint, waiting).reward[self._games, self.seats]
+
+
+class SelfPlayBatch:
+    """The same for learners who play each other: 2i and 2i + 1 have the seats of game i."""
+
+    def __init__(self, num_envs: int, game: str, illegal: str = "lose", **options: Any) -> None:
+        refuse_batch_options(options)
+        self.options, games = options, (whole("num_envs", num_envs, 2, MAX_GAMES) + 1) // 2
+        self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
+        if num_envs % 2 or self.env.players != 2 or not self.env._game.simultaneous:
+            raise InputError(
+                "opponent 'self' needs an even num_envs and two players who move at once; "
+                "for other games call env.set_opponent(model)"
+            )
+        self._pairs = np.column_stack(np.divmod(np.arange(num_envs), 2))
+
+    def position(self, learner: int) -> Position:
+        return self.env.position(learner // 2)
+
+    def reset(self, learners: Array, seed: Any = None, position: Position | None = None) -> None:
+        self.env.reset(seed, learners[::2], position)
+
+    def step(self, actions: object, learners: Array) -> Array:
+        chosen = array("actions", actions, learners.shape, np.int64)
+        return self.env.step(chosen.reshape(-1, 2), learners[::2]).reward.ravel()
+
+    def out(self) -> Array:
+        return np.repeat(self.env._states["playing"] == 0, 2)
+
+    def look(self, learners: Array | None = None) -> tuple[Array, Array]:
+        return _look(self.env, self._pairs, learners)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _look(env: BatchEnv, pairs: Array, chosen: Array | None) -> tuple[Array, Array]:
+    seen, masks = look(
+        env._game, env._view, env._states, pairs if chosen is None else pairs[chosen]
+    )
+    return seen, masks.view(np.int8)

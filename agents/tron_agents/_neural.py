@@ -8,7 +8,7 @@ from tron_agents._alphabeta import AlphaBeta
 from tron_agents._budget import TABLE_MB
 from tron_agents._heuristics import HALF_WON
 from tron_agents._network import MAX_LAYERS, Mlp, forward
-from tron_agents._shipped import shipped
+from tron_agents._shipped import shipped, shipped_games
 from tron_agents._tron.evaluation import judge
 from tron_env import InputError
 from tron_env._game import Game
@@ -58,6 +58,9 @@ class Neural(AlphaBeta):
             raise InputError(f"for a search, the observation and each layer must be under {_ROOM}")
         self._own, self._home = (network, needs), (needs.position().game, needs.position().players)
         return self
+
+    def _plays(self, game: str) -> bool:
+        return super()._plays(game) if self._own else game in shipped_games("neural")
 
     def _think(
         self, game: Game, states: Array, pairs: Array, noise: Array, reports: Array

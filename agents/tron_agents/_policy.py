@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tron_agents._agent import Batched
-from tron_agents._shipped import shipped
+from tron_agents._shipped import shipped, shipped_games
 from tron_env import InputError, Position
 from tron_env._errors import real
 from tron_env._game import Game
@@ -80,6 +80,9 @@ class Policy(Batched):
         logits = self._logits(*self._one(position, seat)[:3])[0].astype(np.float64)
         odds: Array = np.exp(logits - logits.max())
         return odds / float(odds.sum())
+
+    def _plays(self, game: str) -> bool:
+        return super()._plays(game) if self._own else game in shipped_games("policy")
 
     def _decide(self, game: Game, states: Array, pairs: Array, noise: Array) -> Array:
         logits = self._logits(game, states, pairs)

@@ -28,7 +28,7 @@ def load_replays(
     if os.path.isdir(file):  # noqa: PTH112 - unlike Path.is_dir, it takes overlong names
         games = stored_replays(file)
     else:
-        games = _games_in(read_text(file, MAX_MIB), file.name, game, options)
+        games = games_in(read_text(file, MAX_MIB), file.name, game, options)
     number = 1
     try:
         for replay in games:
@@ -40,7 +40,7 @@ def load_replays(
         raise InputError(f"{file}: game {number}: {error}") from None
 
 
-def _games_in(text: str, name: str, game: str | None, options: dict[str, Any]) -> Iterator[Replay]:
+def games_in(text: str, name: str, game: str | None, options: dict[str, Any]) -> Iterator[Replay]:
     if text.lstrip().upper().startswith(records.MARK):
         yield records.read_record(text, name)
         return

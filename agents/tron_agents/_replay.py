@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from tron_env import InputError, Position
@@ -28,7 +29,7 @@ class Replay:
         yield position
         for number, step in enumerate(self.moves, 1):
             try:
-                position = _after(position, step)
+                position = after(position, step)
             except InputError as error:
                 raise InputError(f"step {number}: {error}") from None
             yield position
@@ -37,8 +38,13 @@ class Replay:
     def end(self) -> Position:
         return deque(self.positions(), maxlen=1)[0]
 
+    def _repr_html_(self) -> str:
+        """In a notebook it shows as the viewer."""
+        (point,) = entry_points(group="tron_env.viewer", name="notebook")
+        return str(point.load()(self))
 
-def _after(position: Position, step: tuple[int, ...]) -> Position:
+
+def after(position: Position, step: tuple[int, ...]) -> Position:
     if position.over:
         raise InputError("the game has ended already")
     if FORFEIT in step and len(step) == len(position.active):
@@ -77,10 +83,14 @@ def from_line(line: str) -> Replay:
     return Replay(Position(start._game, start._state, name), agents, seed, moves)
 
 
+def to_text(replays: Iterable[Replay]) -> str:
+    header = json.dumps({"format": FORMAT, "version": VERSION})
+    return "\n".join([header, *map(to_line, replays), ""])
+
+
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
     """Write a replay file: a line with its version, then a line of JSON for each game."""
-    lines = [json.dumps({"format": FORMAT, "version": VERSION}), *map(to_line, replays), ""]
     try:
-        write_atomically(Path(path), "\n".join(lines).encode())
+        write_atomically(Path(path), to_text(replays).encode())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; save it elsewhere") from None

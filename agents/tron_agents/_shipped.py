@@ -11,13 +11,16 @@ if TYPE_CHECKING:
 _FOLDER = Path(__file__).parent / "weights"
 
 
+def shipped_games(agent: str) -> list[str]:
+    return [file.stem.removeprefix(f"{agent}-") for file in sorted(_FOLDER.glob(f"{agent}-*"))]
+
+
 def shipped(agent: str, game: str) -> "Checkpoint":
     from tron_agents._checkpoint import Checkpoint  # Other bots start faster without pydantic.
 
-    files = {f.stem.removeprefix(f"{agent}-"): f for f in sorted(_FOLDER.glob(f"{agent}-*"))}
-    if game not in files:
+    if game not in (games := shipped_games(agent)):
         raise InputError(
-            f"its shipped weights are for {' and '.join(files)}, not for {game}; "
+            f"its shipped weights are for {' and '.join(games)}, not for {game}; "
             "make your own with `tron train`"
         )
-    return Checkpoint(files[game])
+    return Checkpoint(_FOLDER / f"{agent}-{game}.safetensors")

@@ -31,13 +31,17 @@ class Table:
     """
 
     def __init__(self, env: BatchEnv, agents: Sequence[Agent], referee: bool = False) -> None:
-        self.env, self.agents, self._referee = env, list(agents), referee
+        self.env, self._referee = env, referee
         self.seating = np.full((env.num_envs, env.players), CALLER)
         self.faults: dict[tuple[int, int], str] = {}
-        self._shared = [k for k, agent in enumerate(agents) if is_shared(agent)]
-        self._copied = [k for k in range(len(agents)) if k not in self._shared]
         self._copies: dict[tuple[int, int], Agent] = {}
         env._settings["may_forfeit"] = referee
+        self.set_agents(agents)
+
+    def set_agents(self, agents: Sequence[Agent]) -> None:
+        self.agents = list(agents)
+        self._shared = [k for k, agent in enumerate(agents) if is_shared(agent)]
+        self._copied = [k for k in range(len(agents)) if k not in self._shared]
 
     def seat(self, games: Array, seating: Array) -> None:
         """`games` (bool [N]) have just started, and their rows of `seating` [N, P] now hold."""

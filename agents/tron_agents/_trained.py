@@ -10,7 +10,6 @@ from tron_agents._neural import Neural
 from tron_agents._policy import Forward, Policy
 from tron_agents._specs import built_in
 from tron_env import InputError, Position
-from tron_env._errors import missing_extra
 
 
 def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
@@ -38,8 +37,5 @@ def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
 
 def _in_torch(checkpoint: Checkpoint) -> Forward:
     (point,) = entry_points(group="tron_env.checkpoints", name="torch")
-    try:
-        load: Callable[[Checkpoint], Forward] = point.load()
-    except ModuleNotFoundError as error:
-        raise missing_extra("train", error) from None
+    load: Callable[[Checkpoint], Forward] = point.load()
     return load(checkpoint)

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter
 
 from tron_agents import Score
@@ -88,8 +89,10 @@ def cross_table(names: Sequence[str], scores: Sequence[Sequence[float | None]]) 
     grid, size = np.array(scores, float), len(names)
     figure = Figure((max(8, 2 + 0.45 * size), 1.2 + 0.4 * size), layout="constrained")
     axes, labels = figure.subplots(), list(map(_label, names))
-    axes.pcolormesh(grid, cmap="RdBu", vmin=-0.4, vmax=1.4)  # pale enough for dark text
+    axes.set(xlim=(0, size), ylim=(0, size))
     for y, x in np.argwhere(~np.isnan(grid)):
+        colour = matplotlib.colormaps["RdBu"]((grid[y, x] + 0.4) / 1.8)  # pale enough for dark text
+        axes.add_artist(Rectangle((x, y), 1, 1, facecolor=colour, gid=f"cell-{y}-{x}"))
         axes.text(x + 0.5, y + 0.5, f"{grid[y, x]:.2f}", ha="center", va="center", color="black")
     axes.set_xticks(np.arange(size) + 0.5, labels, rotation=30, ha="left")
     axes.set_yticks(np.arange(size) + 0.5, labels)

@@ -16,8 +16,10 @@ from typer import Argument, Option
 from tron_app import _options as shared
 from tron_app import _output as output
 
+_PAGE_GAMES = 10
+
 app = typer.Typer(
-    help="Train, evaluate and compare agents for Tron.",
+    help="Train, evaluate and compare agents for Tron and other games.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,15 +38,11 @@ def train(
     as_json: shared.Json = False,
 ) -> None:
     """Train a policy, play it against the baselines and write report.html."""
-    from tron_env._errors import missing_extra
+    import tron_train
+    from tron_app._report import write_report
     from tron_env._settings import parse_settings
 
     settings = parse_settings(overrides or [])
-    try:
-        import tron_train
-        from tron_app._report import write_report
-    except ModuleNotFoundError as error:
-        raise missing_extra("train", error) from None
     try:
         with output.progress_bar() as show:
             result = tron_train.train(config, out, resume=resume, overrides=settings, progress=show)
@@ -206,7 +204,14 @@ def replay(
         list[Path], Argument(help="Replay files, 2010 records, lists of moves or tournaments.")
     ],
     gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
-    number: Annotated[int, Option(min=1, help="The game for --gif, as the table numbers it.")] = 1,
+    html: Annotated[
+        Path | None, Option(help=f"A new file for a page that shows up to {_PAGE_GAMES} games.")
+    ] = None,
+    number: Annotated[int, Option(min=1, help="The game for --gif, and the first for --html.")] = 1,
+    analyst: Annotated[
+        str, Option(help="The search that comments in --html, or none.")
+    ] = "alphabeta:nodes=3000",
+    policy: Annotated[str, Option(help="Whose probabilities --html shows.")] = "policy",
     game: Annotated[str | None, Option(help="The game of a typed list of moves.")] = None,
     option: shared.GameOptions = None,
     as_json: shared.Json = False,
@@ -215,14 +220,21 @@ def replay(
     import tron_agents
     from tron_app._gif import write_gif
     from tron_env._errors import whole
-    from tron_env._files import check_new
+    from tron_env._files import check_new, write_atomically
 
-    if gif:
-        check_new(gif)
+    for path in filter(None, (gif, html)):
+        check_new(path)
     options = shared.game_options(tron_agents.load_replays, None, None, option)
     replays = [one for file in files for one in tron_agents.load_replays(file, game, **options)]
+    shown = replays[whole("--number", number, 1, len(replays)) - 1 :] if gif or html else []
     if gif:
-        write_gif(replays[whole("--number", number, 1, len(replays)) - 1], gif)
+        write_gif(shown[0], gif)
+    if html:
+        from tron_app._viewer import replay_page
+
+        search = None if analyst.lower() == "none" else tron_agents.make(analyst, seed=0)
+        page = replay_page(shown[:_PAGE_GAMES], search, tron_agents.make(policy))
+        write_atomically(html, page.encode(errors="replace"))
     rows = [(r.start.map_name, r.agents, r.end.returns, len(r.moves)) for r in replays]
     if as_json:
         keys = "map", "agents", "returns", "steps"
@@ -235,6 +247,30 @@ def replay(
         output.print_table(
             f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines
         )
+
+
+@app.command()
+def play(
+    agents: Annotated[
+        list[str] | None, Argument(help="Specs to offer beside the baselines.", show_default=False)
+    ] = None,
+    maps: Annotated[str | None, Option(help="A map file or a folder to offer too.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Play and watch games in the browser."""
+    import threading
+    import webbrowser
+
+    from tron_app._web.menu import Menu
+    from tron_app._web.server import serve
+
+    def announce(address: str) -> None:
+        output.say(f"Play at {address} and stop with Ctrl-C.")
+        if browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    serve(Menu(agents or [], maps), port, announce)
 
 
 @app.command()

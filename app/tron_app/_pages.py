@@ -12,7 +12,11 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
 def write_page(folder: Path, template: str, **values: Any) -> Path:
-    path, page = folder / "report.html", _TEMPLATES.get_template(template)
-    write_atomically(path, page.render(folder=folder, **values).encode(errors="replace"))
+    path = folder / "report.html"
+    write_atomically(path, render(template, folder=folder, **values).encode(errors="replace"))
     return path

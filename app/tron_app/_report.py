@@ -3,22 +3,15 @@
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from markupsafe import Markup
 
-from tron_agents import Replay
 from tron_app import _charts
+from tron_app._film import film
 from tron_app._output import setting
 from tron_app._pages import write_page
-from tron_env._drawing import SEAT_COLOURS
+from tron_app._viewer import viewer
 from tron_train._run import Result
-
-
-def _game(replay: Replay) -> dict[str, Any]:
-    end = replay.end
-    seats = zip(SEAT_COLOURS, replay.agents, end.returns, strict=False)
-    return {"picture": Markup(end._draw().svg()), "seats": list(seats), "steps": len(replay.moves)}
 
 
 def write_report(result: Result) -> Path:
@@ -40,6 +33,6 @@ def write_report(result: Result) -> Path:
         bars=Markup(_charts.bars(result.evaluation.opponents)),
         progress=Markup(_charts.curves(groups["score"], scores=True) if groups["score"] else ""),
         curves={k: Markup(_charts.curves({k: points})) for k, points in groups["train"].items()},
-        games=list(map(_game, result.evaluation.replays)),
+        viewer=viewer(list(map(film, result.evaluation.replays))),
         config=json.dumps(result.config, indent=2),
     )

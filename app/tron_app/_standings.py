@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,13 +10,17 @@ from pathlib import Path
 from markupsafe import Markup
 
 from tron_agents import TournamentResult
+from tron_agents._arena.store import stored_replays
 from tron_agents._arena.tournament import Rating
 from tron_app import _charts
 from tron_app import _output as output
+from tron_app._film import film
 from tron_app._pages import write_page
+from tron_app._viewer import viewer
 from tron_env._files import write_atomically
 
 _WIDEST_CROSS_TABLE = 10
+_SHOWN_GAMES, _MAX_SHOWN_GAMES = 120, 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -77,6 +82,11 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         [["", *names], *([n, *row] for n, row in zip(names, cross, strict=True))],
     )
     _write_csv(folder / "maps.csv", [["map", *names], *maps])
+    shown = itertools.islice(stored_replays(folder, about=_SHOWN_GAMES), _MAX_SHOWN_GAMES)
+    films = [
+        {**film(one, with_overlays=False), "ranks": list(map(names.index, one.agents))}
+        for one in shown
+    ]
     return write_page(
         folder,
         "tournament.html",
@@ -84,6 +94,8 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         facts=result.facts,
         ranked=ranked,
         maps=maps,
+        viewer=viewer(films),
+        shown=len(films),
         ratings=Markup(_charts.ratings(ranked)),
         cross=Markup(_charts.cross_table(names, cross)),
     )

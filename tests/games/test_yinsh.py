@@ -59,7 +59,8 @@ def test_moves_are_those_of_a_plain_walk_and_are_drawn_evenly():
         now = START
         while not now.over:
             if now._state["phase"][0] == board.MOVE:
-                assert legal(last := now) == (plain_moves(now) or {"pass"})
+                assert legal(now) == (plain_moves(now) or {"pass"})
+                last = now
             now = now.play(agent.act(now, now.active[0]))
     env = tron_env.BatchEnv(20_000, "yinsh", seed=0, observe=False)
     env.reset(positions=last)

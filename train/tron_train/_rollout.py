@@ -53,7 +53,7 @@ class Rollouts:
     def collect(self, network: PolicyValue) -> tuple[Tensor, Samples, dict[str, float]]:
         """The next `rollout` steps: which of the samples to train on, the samples, and figures."""
         env, steps = self.env, self._ppo.rollout
-        self._table.agents = self._opponents.agents
+        self._table.set_agents(self._opponents.agents)
         shape = (steps + 1, env.num_envs, env.players)
         reward, value = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         decided, terminated = np.zeros(shape, bool), np.zeros(shape, bool)

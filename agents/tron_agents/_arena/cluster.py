@@ -13,7 +13,7 @@ import platformdirs
 
 from tron_agents._arena import parcel
 from tron_env import InputError
-from tron_env._errors import missing_extra
+from tron_env._errors import needing
 
 LOCAL = "local"
 # Ray reads some of these when it is imported.
@@ -49,10 +49,8 @@ def on_loopback() -> Iterator[None]:
 @contextlib.contextmanager
 def connected(address: str, workers: int) -> Iterator[Any]:
     with on_loopback() if address == LOCAL else contextlib.nullcontext():
-        try:
+        with needing("ray"):
             import ray
-        except ModuleNotFoundError as error:
-            raise missing_extra("ray", error) from None
         if ray.is_initialized():  # The caller's own connection stays as it is.
             yield ray
             return

@@ -32,6 +32,9 @@ class MatchResult:
     replays: tuple[Replay, ...]  # the games of one opening, a long one
     facts: dict[str, Any]  # versions, game, maps, seed and warnings
 
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.agents))
+
     def to_dict(self) -> dict[str, Any]:
         agents, sprt = list(map(asdict, self.agents)), self.sprt and asdict(self.sprt)
         return {**self.facts, "games": self.games, "agents": agents, "sprt": sprt}
@@ -45,6 +48,9 @@ class Evaluation:
     opponent_faults: tuple[int, ...]
     replays: tuple[Replay, ...]  # one game against each
     facts: dict[str, Any]
+
+    def __str__(self) -> str:
+        return "\n".join(f"against {row}" for row in self.opponents)
 
     def to_dict(self) -> dict[str, Any]:
         rows = zip(self.opponents, self.opponent_faults, strict=True)

@@ -25,6 +25,10 @@ class Score:
     def games(self) -> int:
         return self.wins + self.draws + self.losses
 
+    def __str__(self) -> str:
+        counts = f"{self.wins} wins, {self.draws} draws, {self.losses} losses, {self.faults} faults"
+        return f"{self.name}: {self.score:.3f} ({self.ci95[0]:.3f} to {self.ci95[1]:.3f}), {counts}"
+
 
 def interval(samples: Array) -> tuple[float, float]:
     """A 95% interval for the mean of independent scores in [0, 1].

@@ -108,10 +108,14 @@ def _stored_jobs(folder: Path, plan: dict[str, Any]) -> Iterator[Played]:
         yield played
 
 
-def stored_replays(folder: Path) -> Iterator[Replay]:
+def stored_replays(folder: Path, about: int | None = None) -> Iterator[Replay]:
+    """All games, or those of as many first openings as make `about` this many, and at least one."""
     plan = _read_plan(folder)
+    openings = (
+        len(plan["openings"]) if about is None else max(1, about // sum(map(len, plan["lineups"])))
+    )
     for played in _stored_jobs(folder, plan):
-        for k, number in enumerate(played.numbers):
+        for k, number in enumerate(played.numbers[played.numbers < openings]):
             start = Position.from_text(plan["openings"][number])
             named = Position(start._game, start._state, plan["maps"][number % len(plan["maps"])])
             yield from played.replays(k, named, plan["agents"])

@@ -125,3 +125,20 @@ def chambers(position: Position) -> Array:
 def articulation_vertices(position: Position) -> Array:
     """bool [H, W]: the free cells that would cut their area in two; chambers meet at them."""
     return chambers(position).sum(axis=0) > 1
+
+
+def overlays(position: Position) -> dict[str, str]:
+    """For the viewer, a letter for each cell: `.`, a digit for a colour, or `x` for a mark.
+
+    Other games have none.
+    """
+    if "tron" not in (position._dtype.names or ()):
+        return {}
+    rooms = chambers(position)
+    cuts, rooms = rooms.sum(axis=0) > 1, rooms[rooms.sum(axis=(1, 2)) > 2]
+    colours = np.full(cuts.shape, NOBODY)
+    for number, room in enumerate(sorted(rooms, key=np.count_nonzero, reverse=True)):
+        colours[room] = (number + 2) % 6
+    letters = np.frombuffer(b"012345x.", np.uint8)
+    grids = {"Territory": voronoi(position), "Chambers": colours, "Articulation": NOBODY - cuts}
+    return {name: letters[grid].tobytes().decode() for name, grid in grids.items()}

@@ -128,8 +128,8 @@ class Rink:
         for x, y, d in sorted(self.used):
             shapes.append(Line(x + 0.5, y + 0.5, x + DX[d] + 0.5, y + DY[d] + 0.5, 0.07, MUTED))
         shapes += [Disc(x + 0.5, y + 0.5, 0.05, WALL) for x, y in self.points()]
-        x, y = self.puck[0] + 0.5, self.puck[1] + 0.5
-        shapes += [Disc(x, y, 0.24, SEAT_COLOURS[int(self.status[5])]), Disc(x, y, 0.1, MARK)]
+        puck = self.puck[0] + 0.5, self.puck[1] + 0.5
+        shapes += [Disc(*puck, 0.24, SEAT_COLOURS[int(self.status[5])]), Disc(*puck, 0.1, MARK)]
         return Drawing(self.width, self.height + 2, shapes)
 
 

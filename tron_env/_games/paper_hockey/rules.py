@@ -68,9 +68,9 @@ def _is_legal(state: Record, seat: int, action: int) -> bool:
 
 @variant(_rules.choices, "paper hockey")
 def _choices(state: Record, seat: int, out: Array) -> int:
-    ways, listed = np.int64(state.ways[state.y, state.x]), 0
+    ways, listed = state.ways[state.y, state.x] + 0, 0
     while ways:
-        out[listed] = lowest_bit(ways)  # type: ignore[arg-type]
+        out[listed] = lowest_bit(ways)
         ways, listed = ways & ways - 1, listed + 1
     return listed
 

@@ -1,0 +1,151 @@
+"""Stable-Baselines3: a native `VecEnv`, and a callback that plays the ladder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tron_agents._arena.matches import Evaluation, evaluate
+from tron_agents._function import from_function
+from tron_agents._learner import LearnerBatch, Pool, SelfPlayBatch
+from tron_agents._specs import Spec
+from tron_env import InputError, _render
+from tron_env._errors import needing, whole
+from tron_env._jit import Array
+
+with needing("sb3"):
+    from stable_baselines3.common import vec_env
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.monitor import Monitor
+
+__all__ = ["LadderCallback", "VecEnv"]
+Indices = int | Sequence[int] | None
+
+
+class VecEnv(vec_env.VecEnv):
+    """`num_envs` learners, as `DummyVecEnv` over the Gymnasium environment with a `Monitor`.
+
+    With `opponent="self"` they play each other in pairs, which needs a simultaneous duel.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        game: str = "tron",
+        *,
+        opponent: Pool = "random",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.render_mode = _render.checked_mode(render_mode)
+        self._batch: LearnerBatch | SelfPlayBatch
+        if opponent == "self":
+            self._batch = SelfPlayBatch(num_envs, game, **options)
+        else:
+            self._batch = LearnerBatch(num_envs, game, opponent, **options)
+        super().__init__(num_envs, self._batch.env.observation_space, self._batch.env.action_space)
+        self._every, self._actions = np.ones(num_envs, bool), np.zeros(num_envs, np.int64)
+        self._masks = np.ones((num_envs, self.action_space.n), bool)
+        self._paid, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change it for the games that begin from now on. An SB3 model plays as it is learning."""
+        if isinstance(self._batch, SelfPlayBatch):
+            raise InputError("these learners play each other; make the VecEnv with an opponent")
+        if hasattr(opponent, "predict"):
+            view = self._batch.env._view
+            opponent = from_function(opponent, view.observation, view.actions, deterministic=False)
+        self._batch.set_opponent(opponent)
+
+    def action_masks(self) -> Array:
+        """bool [num_envs, A], under the name that MaskablePPO calls."""
+        return self._masks
+
+    def reset(self) -> Array:
+        self._batch.reset(self._every, self._seeds[0], self._options[0].get("position"))
+        self._reset_seeds()
+        self._reset_options()
+        self._paid[:] = self._lengths[:] = 0
+        return self._look()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        reward, ended = self._batch.step(self._actions, self._every), self._batch.out()
+        self._paid += reward
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        if ended.any():
+            for i, last in zip(np.flatnonzero(ended), self._batch.look(ended)[0], strict=True):
+                episode = {"r": float(self._paid[i]), "l": int(self._lengths[i])}
+                infos[i].update(terminal_observation=last, episode=episode)
+            self._paid[ended] = self._lengths[ended] = 0
+            self._batch.reset(ended)
+        return self._look(), reward.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def get_images(self) -> list[Array]:
+        return [self._batch.position(i)._draw().pixels() for i in range(self.num_envs)]
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+    ) -> Any:
+        chosen = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self._masks[chosen])
+        if method_name == "render":
+            return [_render.render(self._batch.position(i), self.render_mode) for i in chosen]
+        return [getattr(self, method_name)(*args, **kwargs)] * len(chosen)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def _look(self) -> Array:
+        seen, masks = self._batch.look()
+        self._masks = masks.view(bool)
+        return seen
+
+
+class LadderCallback(BaseCallback):
+    """Every so many timesteps, and at the end, play the ladder on the maps of the training.
+
+    It logs `score/NAME`, and keeps each timestep with its `Evaluation` in `history`.
+    """
+
+    def __init__(
+        self, every: int = 100_000, against: Spec | Sequence[Spec] | None = None, games: int = 100
+    ) -> None:
+        super().__init__()
+        self._every, self._against, self._games = whole("every", every, 1, 10**15), against, games
+        self.history: list[tuple[int, Evaluation]] = []
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps % self._every < self.training_env.num_envs:
+            self._evaluate()
+        return True
+
+    def _on_training_end(self) -> None:
+        if not self.history or self.history[-1][0] != self.num_timesteps:
+            self._evaluate()
+        self.logger.dump(self.num_timesteps)
+
+    def _evaluate(self) -> None:
+        batch = self.training_env.get_attr("_batch", 0)[0]
+        env = batch.env
+        agent = from_function(self.model, env._view.observation, env._view.actions)
+        options = {k: v for k, v in batch.options.items() if k in env._game.options}
+        result = evaluate(
+            agent, self._against, game=env.game, games=self._games, suite=False, **options
+        )
+        self.history.append((self.num_timesteps, result))
+        for row in result.opponents:
+            self.logger.record(f"score/{row.name}", row.score)

@@ -1,0 +1,1 @@
+"""`tron play`: a local server for the page in `static`."""

@@ -1,0 +1,40 @@
+"""Minari: export games, then clone their moves. `python with_minari.py [GAMES]`.
+
+Extras: minari and train. The dataset goes to Minari's own folder, or to MINARI_DATASETS_PATH.
+"""
+
+import sys
+import tempfile
+
+import minari
+import numpy as np
+import torch
+from torch import nn
+
+import tron_agents
+from tron_agents.minari import export
+
+games = int(sys.argv[1]) if sys.argv[1:] else 400
+name, view = f"tron/greedy{games}-v0", {"observation": "local", "actions": "relative"}
+
+if name not in minari.list_local_datasets():
+    with tempfile.TemporaryDirectory() as folder:
+        tron_agents.match("greedy", "hugger", games=games, save=f"{folder}/games")
+        export(
+            name, f"{folder}/games", agent="greedy", map="room:15x15", starts="symmetric", **view
+        )
+
+episodes = list(minari.load_dataset(name))
+seen = torch.from_numpy(np.concatenate([episode.observations[:-1] for episode in episodes]))
+actions = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
+torch.manual_seed(0)
+network = nn.Sequential(nn.Linear(seen.shape[1], 64), nn.ReLU(), nn.Linear(64, 4))
+optimizer = torch.optim.Adam(network.parameters(), lr=3e-3)
+for _ in range(10):
+    for part in torch.randperm(len(seen)).split(256):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(network(seen[part]), actions[part]).backward()
+        optimizer.step()
+
+agent = tron_agents.from_function(network, **view)
+print(tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", games=1000))
