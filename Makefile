@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint docs wheel bench
 
 run: .venv/dev  ## Train, play the baselines and write runs/quick/report.html
 	$(BIN)/tron train quick --resume
@@ -14,6 +14,12 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/mkdocs build --strict --quiet
+
+wheel: .venv/dev
+	PYTHON=$(PYTHON) .ci/wheel
 
 bench: .venv/dev .venv/bench
 	$(BIN)/python -m benchmarks $(BENCH)

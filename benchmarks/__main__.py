@@ -6,7 +6,7 @@ import sys
 from rich.console import Console
 from rich.table import Table
 
-NAMES = ("arena", "engine", "training")
+NAMES = ("arena", "engine", "frameworks", "training", "yinsh")
 
 
 def main() -> None:

@@ -102,6 +102,7 @@ class Drawing:
     width: int
     height: int
     shapes: Sequence[Shape]  # later ones cover earlier ones
+    used: tuple[int, int] | None = None  # the width and height without padding, for the viewer
 
     def pixels(self) -> Array:
         """uint8 [H, W, 3], with even sides as video encoders want them."""

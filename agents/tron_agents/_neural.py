@@ -28,7 +28,7 @@ _LEAST_TABLE = 1 << 14  # Networks whose tables round up to the same size share 
 class Neural(AlphaBeta):
     """Alpha-beta that judges positions by a trained network."""
 
-    nodes_in_10_ms = 10_000
+    nodes_in_10_ms = 14_000
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class Neural(AlphaBeta):
         depth: int | None = None,
         table_mb: int = TABLE_MB,
         seed: int | None = None,
-        contempt: float = 1.0,
+        contempt: float = 5.0,
         apart: float = 20.0,
     ) -> None:
         super().__init__(

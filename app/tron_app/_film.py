@@ -23,7 +23,7 @@ def film(replay: Replay, with_overlays: bool = True) -> Json:
         "game": replay.start.game,
         "map": replay.start.map_name,
         "width": drawing.width,
-        "height": drawing.height,
+        "box": drawing.used or (drawing.width, drawing.height),
         "background": BACKGROUND,
         "seats": [
             {"name": n, "colour": c} for n, c in zip(replay.agents, SEAT_COLOURS, strict=False)

@@ -110,3 +110,48 @@ def test_act_batch_gives_each_game_its_own_memory():
         if envs[1].step(one).done[0]:
             start = envs[1].position(0)
             assert agent.act_batch(copy.deepcopy(envs[1]))[0, 0] == Counter().act(start, 0)
+
+
+def test_an_async_vector_equals_the_native_one():
+    native = gymnasium.make_vec(ID, 2, **SETTINGS[0])
+    spawned = gymnasium.make_vec(ID, 2, "async", {"context": "spawn"}, **SETTINGS[0])
+    assert data_equivalence(native.reset(seed=1), spawned.reset(seed=1))
+    native.set_opponent("hugger")
+    spawned.call("set_opponent", "hugger")
+    for actions in np.random.default_rng(0).integers(4, size=(20, 2)):
+        assert data_equivalence(native.step(actions), spawned.step(actions))
+    spawned.close()
+
+
+def test_the_standard_wrappers_fit():
+    wrappers = gymnasium.wrappers
+    env = wrappers.FrameStackObservation(gymnasium.make(ID, render_mode="rgb_array"), 2)
+    env = wrappers.RenderCollection(
+        wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(env))
+    )
+    env.reset(seed=0)
+    while not (step := env.step(0))[2]:
+        pass
+    assert (step[0].shape, len(env.render())) == ((1350,), step[4]["episode"]["l"] + 1)
+    envs = wrappers.vector.NormalizeReward(
+        wrappers.vector.FlattenObservation(gymnasium.make_vec(ID, 3))
+    )
+    envs = wrappers.vector.DictInfoToList(envs)
+    envs.reset(seed=0)
+    assert envs.step([0, 1, 2])[4][2]["action_mask"].shape == (4,)
+
+
+def test_a_new_opponent_takes_over_in_the_next_game():
+    def going(direction):
+        return tron_agents.from_function(lambda seen, masks: [direction] * len(seen))
+
+    env = gymnasium.make(ID, map="open:41x41", opponent=going(1), seat=0).unwrapped
+    env.reset(seed=0)
+    for direction in (3, 2):
+        env.set_opponent(going(direction))
+    headings = []
+    for _ in range(2):
+        env.step(0)
+        headings.append(env.position._state["heading"][0, 1])
+        env.reset(seed=0)
+    assert headings == [1, 2]

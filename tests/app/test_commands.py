@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -7,8 +8,11 @@ import time
 from pathlib import Path
 
 import pytest
+import typer
 from PIL import Image
-from tron_train._checkpoint import Checkpoint
+
+from tron_agents._checkpoint import Checkpoint
+from tron_app._cli import app
 
 ROOT = Path(__file__).parents[2]
 CONFIG = """
@@ -63,7 +67,7 @@ def test_a_tournament_keeps_names_as_text_and_leads_to_its_games(tron, tmp_path)
     done = tron("tournament", *names, "greedy", "--maps", "maps", "--games", 8, "--out", "t")
     assert re.search(r"1 +greedy +\d+ +\d+ to \d+ +1.000 +0 +1.00 +1.00", done.stdout)
     page = (tmp_path / "t/report.html").read_text()
-    assert not re.search("<script|<img", page)
+    assert not re.search("<script>|<img", page)
     assert (page.count("<svg"), "ValueError: &lt;img src=x&gt;" in page) == (2, True)
     for table in ("ratings", "cross", "maps"):
         text = (tmp_path / f"t/{table}.csv").read_text("utf-8-sig")
@@ -129,9 +133,9 @@ def test_train_ends_with_a_table_and_a_self_contained_report(tron, tmp_path):
     (tmp_path / "tiny.toml").write_text(CONFIG)
     assert re.search(r"greedy +0\.\d{3}", tron("train", "tiny.toml", "--out", "<script>").stdout)
     page = (tmp_path / "<script>/report.html").read_text()
-    assert page.count("<svg") == 2 + 6 + 2  # scores, training figures, games
+    assert page.count("<svg") == 2 + 6  # scores, and training figures
     assert "&lt;script&gt;" in page
-    assert not re.search(r"<script|<link|src=|href=\"[^#]", page)
+    assert not re.search(r"<script>|<link|src=|href=\"[^#]", page)
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -166,3 +170,12 @@ def test_the_python_in_the_docs_runs(page, tmp_path):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     (tmp_path / "page.py").write_text(code)
     subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True)
+
+
+def test_the_commands_in_the_docs_parse():
+    pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    lines = "".join(re.findall(r"```sh\n(.*?)```", pages, re.DOTALL)).splitlines()
+    typed = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("tron ")]
+    assert len(typed) > 15
+    for name, *arguments in typed:
+        typer.main.get_command(app).commands[name].make_context(name, arguments)

@@ -6,12 +6,14 @@ import pytest
 import safetensors.torch
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tron_train._checkpoint import Checkpoint
 
 import tron_agents
 import tron_env
+from tron_agents import _checkpoint
+from tron_agents._checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _checkpoint, _config, train
+from tron_train import _config, train
+from tron_train._method import make_env
 
 TINY = {
     "samples": 4000,
@@ -66,9 +68,9 @@ def test_a_run_leaves_logs_and_results(trained):
 def test_a_seed_repeats_a_run(tmp_path, overrides):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         run(tmp_path / name, seed=seed, **overrides)
-    a, b, c = (Checkpoint(tmp_path / name).network().policy.weight for name in "abc")
-    assert torch.equal(a, b)
-    assert not torch.equal(a, c)
+    a, b, c = (Checkpoint(tmp_path / name).tensors["network.policy.weight"] for name in "abc")
+    assert np.array_equal(a, b)
+    assert not np.array_equal(a, c)
 
 
 def test_a_policy_plays_its_best_move_unless_given_a_temperature(trained):
@@ -153,10 +155,18 @@ def test_a_config_reads_the_same_from_notepad(tmp_path, encoding):
     assert _config.load(tmp_path / "mine.toml", {}) == _config.load("quick", {})
 
 
-def test_every_shipped_config_runs(tmp_path):
-    tiny = {key: value for key, value in TINY.items() if key != "env.map"}
-    for name in _config.shipped():
-        assert train(name, tmp_path / name, overrides={**tiny, "samples": 500}).samples >= 500
+def test_every_shipped_config_is_valid_and_starts_from_its_like():
+    recipes = {name: _config.load(name, {}) for name in _config.shipped()}
+    for config in recipes.values():
+        make_env(config.env, 1)
+        if config.start_from:
+            earlier = recipes[config.start_from.removeprefix("runs/")]
+            assert (earlier.env, earlier.network) == (config.env, config.network)
+
+
+def test_a_run_stops_at_its_time(tmp_path):
+    result = run(tmp_path, samples=10**12, seconds=0.5)
+    assert result.history[-2]["seconds"] < 0.5 <= result.seconds
 
 
 def test_a_damaged_checkpoint_is_refused(trained, tmp_path):

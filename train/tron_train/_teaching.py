@@ -181,4 +181,6 @@ class Expert(Imitation):
     def _search(self, weights: dict[str, Array]) -> Agent:
         nodes, needs = self.config.expert.nodes, self._student.needs
         network = Mlp(weights, len(needs.network.hidden), logits=False)
-        return Neural(nodes=nodes, table_mb=min(16, 1 + nodes // 5000))._using(network, needs)
+        table_mb = min(16, 1 + nodes // 5000)
+        # Its values become labels, in which a draw should be worth about nothing.
+        return Neural(nodes=nodes, table_mb=table_mb, contempt=1)._using(network, needs)

@@ -34,7 +34,8 @@ class Menu:
 
     def to_json(self) -> Json:
         names = [one if isinstance(one, str) else one.name for one in self._maps]
-        return {"games": [self._about(game, names) for game in every_game()]}
+        games = sorted(every_game(), key=lambda game: (game.name != "tron", game.name))
+        return {"games": [self._about(game, names) for game in games]}
 
     def agent(self, game: str, number: int) -> Agent | None:
         """None for a person."""

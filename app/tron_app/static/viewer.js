@@ -95,8 +95,9 @@ export class Viewer extends EventTarget {
   load(film, step = 0) {
     this.film = film;
     [this.#built, this.hint] = [-1, null];
-    this.board.setAttribute("viewBox", `0 0 ${film.width} ${film.height}`);
-    painted(this.board, { background: film.background });
+    this.board.setAttribute("viewBox", `0 0 ${film.box.join(" ")}`);
+    painted(this.board, { background: film.background, aspectRatio: film.box.join("/") });
+    this.board.style.setProperty("--shape", film.box[0] / film.box[1]);
     this.seek(step);
   }
 

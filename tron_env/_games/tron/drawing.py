@@ -19,4 +19,6 @@ def draw(board: Board) -> Drawing:
             alive = board.playing >> seat & 1 or board.returns[seat] == 1
             colour = _drawing.MARK if alive else _drawing.BACKGROUND
             shapes.append(Disc(x + 0.5, y + 0.5, 0.28, colour))
-    return Drawing(board.cells.shape[1], board.cells.shape[0], shapes)
+    height, width = board.cells.shape
+    bottom, right = (np.argwhere(board.cells != WALL).max(axis=0, initial=0) + 2).tolist()
+    return Drawing(width, height, shapes, (min(right, width), min(bottom, height)))

@@ -68,19 +68,19 @@ def _side(weights: Record, state: Record, seat: int) -> float:
     )
 
 
-@heuristic(
+@heuristic(  # configs/yinsh-evolution.toml found these.
     "yinsh",
     rings=20.0,
-    markers=0.5,
-    mobility=0.1,
-    twos=0.1,
-    threes=0.5,
-    fours=2.0,
-    spoilt_fours=0.5,
-    manned_threes=0.5,
-    manned_fours=2.0,
-    ready_fours=2.0,
-    tempo=0.5,
+    markers=2.47,
+    mobility=-0.06,
+    twos=-0.16,
+    threes=-0.51,
+    fours=0.25,
+    spoilt_fours=1.5,
+    manned_threes=2.11,
+    manned_fours=10.83,
+    ready_fours=0.47,
+    tempo=1.53,
 )
 def fives(weights: Record, state: Record, seat: int) -> float:
     """Own worth minus the opponent's: rings, markers, moves, and what lies in each line of five."""

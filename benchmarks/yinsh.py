@@ -1,0 +1,55 @@
+"""Yinsh's engine, beside temhelk/yngine.
+
+Set YNGINE to a command that plays as many random games as its argument says, with that engine, and
+prints the games a second.
+"""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from time import perf_counter
+
+import numpy as np
+
+import tron_agents
+import tron_env
+from benchmarks.timing import Row, medians
+from tron_env._jit import Array, clone, kernel
+from tron_env._random import STREAM
+from tron_env._rules import play_randomly
+
+GAMES = 20_000
+
+
+@kernel
+def _play_out(start: Array, streams: Array, returns: Array) -> None:
+    for game in range(len(returns)):
+        state = clone(start[0])
+        while state.active:
+            play_randomly(state, streams[0])
+        returns[game] = state.returns[0]
+
+
+def random_rate() -> float:
+    start, began = tron_env.new_position("yinsh")._state, perf_counter()
+    _play_out(start, np.zeros(1, STREAM), np.zeros(GAMES))
+    return GAMES / (perf_counter() - began)
+
+
+def match_rate(second: str, games: int = 2000) -> float:
+    began = perf_counter()
+    tron_agents.match("random", second, game="yinsh", games=games)
+    return games / (perf_counter() - began)
+
+
+def peer_rate() -> float:
+    return float(subprocess.check_output([*shlex.split(os.environ["YNGINE"]), str(GAMES)]))
+
+
+def rows() -> Iterator[Row]:
+    if "YNGINE" in os.environ:
+        ours, peer = medians(random_rate, peer_rate)
+        yield Row("Yinsh, random play", ours, peer, "games/s", "yngine", "at least 1")
+    greedy, random = medians(lambda: match_rate("greedy"), lambda: match_rate("random"), rounds=3)
+    yield Row("Yinsh, random against greedy", greedy, random, "games/s", "against random", "")

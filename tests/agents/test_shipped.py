@@ -1,0 +1,38 @@
+import pytest
+
+import tron_agents
+import tron_env
+from tron_agents import _shipped
+from tron_env import InputError
+
+
+@pytest.mark.parametrize(
+    ("spec", "game", "options"),
+    [
+        ("policy", "tron", {"map": "generated:size=9-14"}),
+        ("policy", "tron", {"map": "generated:size=50-64"}),
+        ("policy", "codingame", {"players": 4}),
+        ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}),
+        ("neural:nodes=300", "tron", {"map": "generated:size=50-64"}),
+    ],
+)
+def test_they_beat_greedy_on_every_size(spec, game, options):
+    assert tron_agents.match(spec, "greedy", game=game, games=60, **options).agents[0].score > 0.55
+
+
+def test_they_are_small_and_say_what_they_play():
+    assert sum(file.stat().st_size for file in _shipped._FOLDER.iterdir()) < 10e6
+    for spec in ("policy", "neural"):
+        with pytest.raises(InputError, match="not for yinsh"):
+            tron_agents.make(spec).act(tron_env.new_position("yinsh"), 0)
+
+
+def test_probabilities_go_by_the_games_own_actions():
+    now, agent = (
+        tron_env.new_position(map=tron_env.Map(["1  #", "  # ", "   2"])),
+        tron_agents.make("policy"),
+    )
+    now = now.play(now.parse("S"), now.parse("W"))
+    chances = agent.probabilities(now, 0)
+    assert (chances.sum(), chances.argmax()) == (pytest.approx(1), agent.act(now, 0))
+    assert not chances[~now.action_mask(0)].any()
