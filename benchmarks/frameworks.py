@@ -20,7 +20,9 @@ def _allowed(masks: Any, rng: np.random.Generator) -> Array:
     return np.asarray((np.asarray(masks) * rng.random((GAMES, 4))).argmax(axis=1))
 
 
-def _rate(step: Callable[[Array], Any], masks: Callable[[Any], Any], last: Any, steps: int) -> float:
+def _rate(
+    step: Callable[[Array], Any], masks: Callable[[Any], Any], last: Any, steps: int
+) -> float:
     """With random moves that do not crash, chosen outside the timing."""
     rng, seconds = np.random.default_rng(0), 0.0
     for _ in range(steps):
@@ -43,8 +45,15 @@ def rows() -> Iterator[Row]:
     singles = [lambda: gymnasium.make(ID)] * GAMES
     pairs = [
         ("SB3 VecEnv", sb3_rate, VecEnv(GAMES), DummyVecEnv(singles)),
-        ("Gymnasium vector", gymnasium_rate, gymnasium.make_vec(ID, GAMES), gymnasium.vector.SyncVectorEnv(singles)),
+        (
+            "Gymnasium vector",
+            gymnasium_rate,
+            gymnasium.make_vec(ID, GAMES),
+            gymnasium.vector.SyncVectorEnv(singles),
+        ),
     ]
     for name, rate, native, loop in pairs:
-        ours, theirs = medians(functools.partial(rate, native, 500), functools.partial(rate, loop, 40), rounds=3)
+        ours, theirs = medians(
+            functools.partial(rate, native, 500), functools.partial(rate, loop, 40), rounds=3
+        )
         yield Row(f"{name}, 256 games", ours, theirs, "steps/s", type(loop).__name__, "at least 20")

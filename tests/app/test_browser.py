@@ -135,8 +135,11 @@ def test_real_time_on_a_map_from_a_file(page, address):
 @pytest.mark.parametrize("game", ["yinsh", "paper-hockey", "codingame", "pile"])
 def test_each_game_is_clicked_to_its_end(page, address, game):
     page.clock.install()
-    begin(page, address, game=game, seat1="random")
+    small = {"map": "room:15x15"} if game == "codingame" else {}
+    begin(page, address, game=game, seat1="random", **small)
+    deadline = time.monotonic() + 120
     while (status := page.locator("#status").inner_text()) != "The game is over.":
+        assert time.monotonic() < deadline
         page.clock.run_for(400)
         if page.locator(".target").count():
             page.locator(".target").last.click()
@@ -197,17 +200,13 @@ def test_frames_add_up_to_each_drawing():
 
 
 def test_a_thousand_moves_on_50x50_fit_in_a_megabyte(tron, tmp_path):
-    rows = [
-        "#" * 50,
-        "#1" + " " * 47 + "#",
-        *["#" + " " * 48 + "#"] * 46,
-        "#" + " " * 47 + "2#",
-        "#" * 50,
-    ]
-    tron_agents.match("hugger", "hugger", map=tron_env.Map(rows), games=2, save=tmp_path / "games")
-    tron(
-        "replay", "games", "--html", "long.html", "--number", 2, "--analyst", "alphabeta:nodes=500"
+    start = tron_env.new_position(
+        map=tron_env.Map(["1" + " " * 49, *[" " * 50] * 48, " " * 49 + "2"])
     )
+    ways = ([1] * 49 + [2] + [3] * 49 + [2]) * 10 + [0]
+    replay = tron_agents.Replay(start, ("a", "b"), 0, tuple((way, way ^ 2) for way in ways))
+    tron_agents.save_replays(tmp_path / "game", [replay])
+    tron("replay", "game", "--html", "long.html", "--analyst", "alphabeta:nodes=500")
     packed = re.search(r'"([\w+/=]{1000,})"', (tmp_path / "long.html").read_text())[1]
     assert len(json.loads(gzip.decompress(base64.b64decode(packed)))[0]["frames"]) > 1000
     assert (tmp_path / "long.html").stat().st_size < 1e6

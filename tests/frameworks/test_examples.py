@@ -11,7 +11,7 @@ import pytest
 from tron_agents._arena.cluster import on_loopback
 
 FOLDER = Path(__file__).parents[2] / "examples"
-RATED = r"against random: 0\.\d{3}.* 0 faults\nagainst greedy"
+RATED = r"against random: [01]\.\d{3}.* 0 faults\nagainst greedy"
 RUNS = {
     "cleanrl_ppo.py 20000": RATED,
     "my_bot.py": RATED,

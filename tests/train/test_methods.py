@@ -22,7 +22,7 @@ from tron_train._ppo import Ppo
 
 ROOM = "room:10x10"
 COMMON = {"env.map": ROOM, "evaluation": {"times": 0, "final_games": 200, "against": ["start"]}}
-TEACHER = {"agent": "alphabeta:depth=2,table_mb=1", "games": 64, "shards": 2}
+TEACHER = {"agent": "alphabeta:depth=2,table_mb=1,contempt=0", "games": 64, "shards": 2}
 LOCAL = {"env.observation": "local"}
 TINY = {
     "teacher": {**LOCAL, "samples": 5000, "teacher": TEACHER},
@@ -224,7 +224,9 @@ def test_numba_runs_a_network_as_torch_does(runs, recipe):
 
 def test_the_search_judges_its_leaves_as_torch_does(runs):
     network = load_network(Checkpoint(runs["neural"].folder))
-    now = tron_env.new_position(map=ROOM, seed=3)
+    now = tron_env.new_position(
+        map=tron_env.Map(["        ", " 1   #  ", *[" " * 8] * 4, "    2   "])
+    )
     leaves = [
         [now.play(move, reply).observe(0, "regions") for reply in range(4)] for move in range(4)
     ]

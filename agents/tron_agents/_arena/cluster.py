@@ -21,6 +21,7 @@ _STAY_LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_worker_niceness": "0",  # Else any other work on the machine starves the games.
 }
 _JOBS_AHEAD = 4  # for each core
 
