@@ -139,7 +139,7 @@ class SelfPlayBatch:
 
     def step(self, actions: object, learners: Array) -> Array:
         chosen = array("actions", actions, learners.shape, np.int64)
-        return self.env.step(chosen.reshape(-1, 2), learners[::2]).reward.ravel()
+        return self.env.step(chosen.reshape(-1, 2), learners[::2]).reward.flatten()
 
     def out(self) -> Array:
         return np.repeat(self.env._states["playing"] == 0, 2)

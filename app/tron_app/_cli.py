@@ -211,7 +211,9 @@ def replay(
     analyst: Annotated[
         str, Option(help="The search that comments in --html, or none.")
     ] = "alphabeta:nodes=3000",
-    policy: Annotated[str, Option(help="Whose probabilities --html shows.")] = "policy",
+    policy: Annotated[
+        str | None, Option(help="Whose probabilities --html shows.", show_default="the shipped one")
+    ] = None,
     game: Annotated[str | None, Option(help="The game of a typed list of moves.")] = None,
     option: shared.GameOptions = None,
     as_json: shared.Json = False,
@@ -233,7 +235,9 @@ def replay(
         from tron_app._viewer import replay_page
 
         search = None if analyst.lower() == "none" else tron_agents.make(analyst, seed=0)
-        page = replay_page(shown[:_PAGE_GAMES], search, tron_agents.make(policy))
+        page = replay_page(
+            shown[:_PAGE_GAMES], search, tron_agents.make(policy) if policy else None
+        )
         write_atomically(html, page.encode(errors="replace"))
     rows = [(r.start.map_name, r.agents, r.end.returns, len(r.moves)) for r in replays]
     if as_json:

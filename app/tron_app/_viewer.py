@@ -13,6 +13,7 @@ from tron_agents import Agent, Replay
 from tron_app._commentary import commentary, policy_for
 from tron_app._film import Json, film
 from tron_app._pages import render
+from tron_env import InputError
 
 STATIC = Path(__file__).parent / "static"
 
@@ -33,6 +34,8 @@ def replay_page(
     for one, replay in zip(films, replays, strict=True):
         if analyst:
             chosen = policy_for(replay.start, [policy] if policy else [])
+            if policy and chosen is not policy:
+                raise InputError(f"--policy {policy.name}: not a policy that can play these games")
             one["commentary"] = commentary(list(replay.positions()), analyst, chosen)
     return render("replay.html", title=" vs ".join(replays[0].agents), viewer=viewer(films))
 

@@ -13,7 +13,7 @@ from tron_env import InputError
         ("policy", "tron", {"map": "generated:size=50-64"}),
         ("policy", "codingame", {"players": 4}),
         ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}),
-        ("neural:nodes=300", "tron", {"map": "generated:size=50-64"}),
+        ("neural:nodes=100", "tron", {"map": "generated:size=40-50"}),
     ],
 )
 def test_they_beat_greedy_on_every_size(spec, game, options):

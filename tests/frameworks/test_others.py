@@ -45,6 +45,16 @@ def test_torchrl_plays_on_after_a_death(make, game):
     assert env.rollout(200)["next", "done"][-1].all()
 
 
+def test_supersuit_vectorises_a_duel():
+    import supersuit
+
+    seats = supersuit.pettingzoo_env_to_vec_env_v1(tron_env.parallel_env(map="room:5x5"))
+    envs = supersuit.concat_vec_envs_v1(seats, 3)
+    assert envs.reset(seed=0)[0].shape == (6, 3, 5, 5)
+    steps = [envs.step(np.zeros(6, int)) for _ in range(3)]
+    assert np.any([step[2] for step in steps], axis=0).all()
+
+
 def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
     import minari
 

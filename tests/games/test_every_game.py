@@ -20,7 +20,7 @@ GAMES = {
     "tron": {"map": "room:7x7"},
     "yinsh": {},
     "paper-hockey": {"width": 7, "height": 7},
-    "pile": {"stones": 14},
+    "pile": {"stones": 40},
 }
 every_game = pytest.mark.parametrize("game", GAMES)
 in_turns = pytest.mark.parametrize("game", list(GAMES)[1:])

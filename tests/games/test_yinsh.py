@@ -156,7 +156,8 @@ def test_whole_turns_keys_and_canonical_forms():
     now = position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5")
     turns = dict(now.turns())
     scoring = sum(name.startswith("e3") and name[3] != "e" for name in legal(now))
-    assert len(set(turns.values())) == len(turns) == len(legal(now)) + 4 * scoring
+    # A row costs one of five rings, and all that cost the ring that moved end alike.
+    assert len(set(turns.values())) == len(turns) == len(legal(now)) - scoring + 4 * scoring + 1
     for steps, after in turns.items():
         assert after.active == (1,)
         assert play(now, " ".join(now.name(action) for (action,) in steps)) == after

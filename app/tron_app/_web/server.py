@@ -84,11 +84,10 @@ def _app(menu: Menu) -> Starlette:
         sittings.add(sitting := Sitting(menu))
         try:
             with contextlib.suppress(WebSocketDisconnect):
-                await tab.send_json({"menu": choices})
+                await tab.send_text(json.dumps({"menu": choices}))
                 while (message := await tab.receive())["type"] == "websocket.receive":
-                    await tab.send_json(
-                        await run_in_threadpool(_answer, sitting, message.get("text"))
-                    )
+                    answer = await run_in_threadpool(_answer, sitting, message.get("text"))
+                    await tab.send_text(json.dumps(answer))  # As ASCII, any name can be sent.
         finally:
             sittings.remove(sitting)
             sitting.close()
@@ -105,4 +104,4 @@ def _answer(sitting: Sitting, text: str | None) -> Json:
     try:
         return sitting.answer(request)
     except InputError as error:
-        return {"error": str(error).encode(errors="replace").decode()}
+        return {"error": str(error)}
