@@ -2,18 +2,16 @@
 
 import numpy as np
 import supersuit
-from supersuit.vector import MarkovVectorEnv
 
 import tron_env
 
-env = tron_env.parallel_env(players=4, observation="flat")
-seats = MarkovVectorEnv(env, black_death=True)  # Players go out at different times.
+seats = supersuit.pettingzoo_env_to_vec_env_v1(tron_env.parallel_env(observation="flat"))
 envs = supersuit.concat_vec_envs_v1(seats, 8)
 
 rng, ended = np.random.default_rng(0), 0
 observations, infos = envs.reset(seed=0)
 for _ in range(100):
     observations, rewards, terminations, _, infos = envs.step(rng.integers(4, size=envs.num_envs))
-    ended += terminations.sum()
-print(f"{ended} players went out; observations have shape {observations.shape}")
+    ended += terminations.sum() // 2
+print(f"{ended} games ended; observations have shape {observations.shape}")
 envs.close()

@@ -166,7 +166,7 @@ class TurnByTurn(_OneGame, AECEnv):
             raise InputError(_NO_GAME)
         agent = self.agent_selection
         if self.terminations[agent]:
-            self._was_dead_step(None)  # TorchRL sends actions for the dead too.
+            self._was_dead_step(action)
             return
         self._seats[agent].choose(action)
         if len(self._waiting) > 1:

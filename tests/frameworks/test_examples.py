@@ -19,7 +19,7 @@ RUNS = {
     "with_minari.py 20": RATED,
     "with_rllib.py 1200 4": RATED,
     "with_sb3.py 10000": RATED,
-    "with_supersuit.py": r"[1-9]\d+ players went out; observations have shape \(32, 1125\)",
+    "with_supersuit.py": r"[1-9]\d+ games ended; observations have shape \(16, 675\)",
     "with_torchrl.py 400": RATED,
 }
 

@@ -33,26 +33,19 @@ def test_rllib_asks_only_those_who_act_and_pays_each_once(options):
 
 
 @pytest.mark.parametrize(
-    ("make", "game"), [(tron_env.parallel_env, "tron"), (tron_env.env, "codingame")]
+    ("make", "options"),
+    [
+        (tron_env.parallel_env, {"map": "open:6x6", "players": 4}),
+        (tron_env.parallel_env, {"game": "codingame", "map": "open:6x6", "players": 4}),
+        (tron_env.env, {"game": "paper-hockey"}),
+    ],
 )
-def test_torchrl_plays_on_after_a_death(make, game):
+def test_torchrl_plays_to_the_end_through_deaths_and_turns(make, options):
     from torchrl.envs import PettingZooWrapper, check_env_specs
 
-    env = PettingZooWrapper(
-        make(game, map="open:6x6", players=4), use_mask=True, done_on_any=False, seed=0
-    )
+    env = PettingZooWrapper(make(**options), use_mask=True, done_on_any=False, seed=0)
     check_env_specs(env)
     assert env.rollout(200)["next", "done"][-1].all()
-
-
-def test_supersuit_vectorises_a_duel():
-    import supersuit
-
-    seats = supersuit.pettingzoo_env_to_vec_env_v1(tron_env.parallel_env(map="room:5x5"))
-    envs = supersuit.concat_vec_envs_v1(seats, 3)
-    assert envs.reset(seed=0)[0].shape == (6, 3, 5, 5)
-    steps = [envs.step(np.zeros(6, int)) for _ in range(3)]
-    assert np.any([step[2] for step in steps], axis=0).all()
 
 
 def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
