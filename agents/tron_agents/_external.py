@@ -7,13 +7,16 @@ import shutil
 from collections.abc import Iterator
 
 from tron_agents._agent import Agent, checked_action
-from tron_agents._budget import MAX_MS
+from tron_agents._budget import MAX_MS, Searching
 from tron_agents._process import BotError, Process
 from tron_agents._protocol import Protocol
 from tron_agents._tron.protocols import PROTOCOLS
 from tron_env import InputError, Position
 from tron_env._errors import one_of, real
 from tron_env._files import clean
+
+# Of its `ms`, an entry keeps this for reading the board and for the scheduler's stalls.
+_PIPE_SHARE, _PIPE_SECONDS = 0.15, 0.015
 
 
 class External(Agent):
@@ -95,6 +98,9 @@ def _protocol_of(position: Position) -> Protocol:
 def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -> Iterator[str]:
     """Play one game as a contest entry: an answer for each prompt in `lines`."""
     protocol, last = PROTOCOLS[one_of("protocol", protocol_name, PROTOCOLS)], None
+    if isinstance(agent, Searching):
+        seconds = agent._budget["seconds"]
+        seconds -= min(_PIPE_SHARE * seconds[0], _PIPE_SECONDS)
     for position, seat in protocol.turns(clean(line).rstrip("\n") for line in lines):
         if last is None:
             agent.on_start(position, seat, seed)

@@ -189,3 +189,22 @@ def test_training_works_unchanged(game, settings, tmp_path):
     tron_train.train(tmp_path / "tiny.toml", tmp_path / "run", overrides=overrides)
     result = tron_agents.match(tmp_path / "run", "random", games=4, **GAMES[game])
     assert (result.facts["game"], result.agents[0].faults) == (game, 0)
+
+
+SIGNATURES = {
+    ("yinsh", "novice"): "e8-c6 f9-d7 c8-f8 d7-d8 c6-c7 g10-g9",
+    ("yinsh", "expert"): "i8-g8 f5-j9 j7-h5 j9-h9 h5-e5 i5-g5",
+    ("yinsh", "champion"): "b5-d7 c2-d2 b6-c6 b2-d4 c6-d6 d2-e2",
+    ("paper-hockey", "novice"): "S SE N SW SW N",
+    ("paper-hockey", "expert"): "W NE S S NE N",
+    ("paper-hockey", "champion"): "S NE NW S NE W",
+}
+
+
+@pytest.mark.parametrize(("game", "level"), SIGNATURES)
+def test_each_level_plays_as_it_always_has(game, level):
+    now, agent, moves = tron_env.new_position(game), tron_agents.make(level, seed=0), []
+    while not now.over and len(moves) < 16:
+        action = agent.act(now, now.active[0])
+        now, moves = now.play(action), [*moves, now.name(action)]
+    assert " ".join(moves[-6:]) == SIGNATURES[game, level]

@@ -1,0 +1,55 @@
+"""What programs and stored files rely on. The files in `stored` are never written again."""
+
+import importlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tron_agents
+import tron_train
+
+STORED = Path(__file__).parent / "stored"
+PUBLIC = {
+    "tron_env": "BatchEnv InputError Map Position Step env new_position parallel_env symmetries",
+    "tron_agents": (
+        "Agent Analysis BatchAnalysis Evaluation MatchResult Replay Score TournamentResult "
+        "articulation_vertices chambers components evaluate from_function heuristic load_replays "
+        "make match save_replays solve tournament voronoi"
+    ),
+    "tron_train": "advantages train",
+}
+
+
+@pytest.mark.parametrize("package", PUBLIC)
+def test_the_public_names(package):
+    assert importlib.import_module(package).__all__ == PUBLIC[package].split()
+
+
+def test_replays_of_version_1():
+    games = tron_agents.load_replays(STORED / "replays-1.jsonl")
+    assert [(one.start.game, len(one.moves), one.end.returns) for one in games] == [
+        ("tron", 9, (0.0, 0.0)),
+        ("codingame", 19, (0.0, 1.0, -1.0)),
+        ("yinsh", 29, (1.0, -1.0)),
+        ("paper-hockey", 7, (1.0, -1.0)),
+    ]
+
+
+def test_a_tournament_of_format_1_resumes(tmp_path):
+    folder = shutil.copytree(STORED / "tournament-1", tmp_path / "copy")
+    result = tron_agents.tournament(
+        ["hugger", "random"], folder, resume=True, map="room:7x7", games=4
+    )
+    assert result.agents[0].score == 0.75
+    assert len(list(tron_agents.load_replays(folder))) == 4
+
+
+@pytest.mark.parametrize("name", ["imitation-1", "evolution-1"])
+def test_a_run_of_format_1_plays_and_resumes_with_its_shards(name, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / "copy")
+    assert tron_agents.match(folder, "random", map="room:7x7", games=2).agents[0].faults == 0
+    result = tron_train.train(
+        folder / "recipe.toml", folder, resume=True, overrides={"samples": 99}
+    )
+    assert len(result.history) > 1
