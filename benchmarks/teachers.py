@@ -50,9 +50,7 @@ def main() -> None:
     panels = figure.subplots(1, len(AGAINST), sharey=True)
     for index, (curve, scores) in map_jobs(_run, (folder, sys.argv[2]), jobs, cores()):
         (way, seed), columns = jobs[index], np.transpose(curve)
-        print(
-            f"{WAYS[way]}, seed {seed}: {dict(zip(AGAINST, np.round(scores, 3).tolist(), strict=True))}"
-        )
+        print(f"{WAYS[way]}, seed {seed}: {np.round(scores, 3)} against {AGAINST}")
         for panel, name, column in zip(panels, AGAINST, columns[1:], strict=True):
             panel.plot(columns[0], column, color=SEAT_COLOURS[way], label=WAYS[way] * (seed == 0))
             panel.set(title=f"against {name.partition(',')[0]}", xlabel="seconds on one core")
