@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test lint docs wheel bench
 
-run: .venv/dev  ## Train, play the baselines and write runs/quick/report.html
+run: .venv/train  ## Train, play the baselines and write runs/quick/report.html
 	$(BIN)/tron train quick --resume
 
 test: .venv/dev
