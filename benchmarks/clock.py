@@ -7,7 +7,7 @@ from time import perf_counter
 import tron_agents
 import tron_env
 from tron_agents._process import Process
-from tron_agents._tron.protocols import PROTOCOLS
+from tron_agents._specialists import PROTOCOLS
 
 LIMIT_MS = 100
 BOT = [sys.executable, "-m", "tron_app", "bot", f"alphabeta:ms={LIMIT_MS}"]

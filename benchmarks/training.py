@@ -63,20 +63,26 @@ def percent_in_torch(learner: Ppo) -> float:
     return 100 * sum(t for name, t in times if "torch" in name) / sum(t for _, t in times)
 
 
-def rows() -> Iterator[Row]:
+def new_learner() -> Ppo:
     torch.set_num_threads(1)
-    learner, peer = Ppo(CONFIG, Path()), stable_baselines()
+    learner = Ppo(CONFIG, Path())
     learner.restart(0)
+    return learner
 
-    def ours() -> float:
-        began = perf_counter()
-        return sum(learner.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - began)
+
+def update_rate(learner: Ppo) -> float:
+    began = perf_counter()
+    return sum(learner.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - began)
+
+
+def rows() -> Iterator[Row]:
+    learner, peer = new_learner(), stable_baselines()
 
     def theirs() -> float:
         began, before = perf_counter(), peer.num_timesteps
         peer.learn(1, reset_num_timesteps=False)
         return float(peer.num_timesteps - before) / (perf_counter() - began)
 
-    rate, peer_rate = medians(ours, theirs, rounds=3)
+    rate, peer_rate = medians(lambda: update_rate(learner), theirs, rounds=3)
     yield Row("PPO, quick", rate, peer_rate, "samples/s", "SB3 on DummyVecEnv", "at least 2")
     yield Row("PPO, quick", percent_in_torch(learner), 100, "% in torch", "all", "at least 0.75")

@@ -11,14 +11,15 @@ from gymnasium.spaces import Discrete
 from tron_env import _stepping
 from tron_env._errors import InputError, array, flag, one_of, real, whole
 from tron_env._game import find_game
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array, bind
+from tron_env._memory import check_memory
 from tron_env._position import Position
 from tron_env._random import MAX_SEED, STREAM, checked_seed, fork_streams, seed_streams
 from tron_env._rules import MAX_SEATS, players_of
 from tron_env._views import from_view
 
 MAX_GAMES = 1 << 20
-MAX_BYTES = 8 << 30
 _OPTIONS = ("game", "seed", "observation", "actions", "shaping", "shaping_gamma", "illegal")
 
 
@@ -51,7 +52,7 @@ class BatchEnv:
     def __init__(
         self,
         num_envs: int,
-        game: str = "tron",
+        game: str = DEFAULT_GAME,
         *,
         seed: int | None = None,
         observation: str | None = None,
@@ -83,12 +84,9 @@ class BatchEnv:
 
         size = view.size * flag("observe", observe)
         final_size = size * flag("final_observation", final_observation)
-        each = self._setup.state.itemsize + players * (size + final_size) * view.dtype().itemsize
-        if count * each > MAX_BYTES:
-            raise InputError(
-                f"num_envs={count:,} needs {count * each / 2**30:.0f} GiB, over the limit of "
-                f"{MAX_BYTES >> 30}; use at most {MAX_BYTES // each:,} games"
-            )
+        seen_bytes = (size + final_size) * view.dtype().itemsize
+        each = self._setup.state.itemsize + players * (seen_bytes + int(self.action_space.n))
+        check_memory(f"num_envs={count:,}", count * each, "use fewer games")
         self._shape = (count, players, *(view.shape if size else (0,)))
         self._out: _stepping.Outputs = (
             np.zeros((count, players, size), view.dtype),

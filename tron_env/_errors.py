@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_LONGEST_QUOTE = 200
+
 
 class InputError(ValueError):
     """Bad input. The message names the file or option, the cause and the cure."""
@@ -18,18 +20,18 @@ class MissingExtraError(InputError, ImportError):
     pass
 
 
-def nearest(name: object, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str]) -> str:
     """A hint at the known name that is most like `name`, if one is like it at all."""
     by_lower = {other.lower(): other for other in known}
-    found = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    found = difflib.get_close_matches(name[:_LONGEST_QUOTE].lower(), by_lower, n=1)
     return f"did you mean {by_lower[found[0]]!r}? " if found else ""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     names = list(known)
-    hint = nearest(name, names)
+    hint = nearest(name, names) if isinstance(name, str) else ""
     listed = ", ".join(names if len(names) <= 40 else [*names[:: len(names) // 8], "and more"])
-    return InputError(f"unknown {what} {name!r:.200}: {hint}Known: {listed or 'none'}")
+    return InputError(f"unknown {what} {shown(name)}: {hint}Known: {listed or 'none'}")
 
 
 @contextlib.contextmanager
@@ -40,6 +42,24 @@ def needing(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         cure = f'run: pip install "tron-env[{extra}]"'
         raise MissingExtraError(f"{error.name} is not installed; {cure}") from None
+
+
+@contextlib.contextmanager
+def at(place: object) -> Iterator[None]:
+    """Begin the message of any bad input within by `place`: a file, a line or an agent."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it, cut to a length that people can read."""
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):  # thousands of digits, or of brackets
+        return f"such a large {type(value).__name__}"
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def one_of(what: str, name: object, known: Collection[str]) -> str:
@@ -55,7 +75,8 @@ def whole(what: str, value: Any, low: int, high: int) -> int:
     except (AttributeError, TypeError):
         number = low - 1
     if isinstance(value, bool) or not low <= number <= high:
-        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+        span = f"from {low:,} to {high:,}"
+        raise InputError(f"{what} must be a whole number {span}, not {shown(value)}")
     return number
 
 
@@ -64,12 +85,12 @@ def real(what: str, value: object, low: float, high: float) -> float:
         number: Any = value
         if low <= number <= high:
             return float(number)
-    raise InputError(f"{what} must be a number from {low:,} to {high:,}, not {value!r}")
+    raise InputError(f"{what} must be a number from {low:,} to {high:,}, not {shown(value)}")
 
 
 def flag(what: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{what} must be true or false, not {value!r}")
+        raise InputError(f"{what} must be true or false, not {shown(value)}")
     return bool(value)
 
 

@@ -2,41 +2,104 @@
 
 import codecs
 import contextlib
+import io
+import itertools
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tron_env._errors import InputError
+from tron_env._errors import InputError, at
+
+MAX_TEXT = 1 << 20  # characters in a line, and in a file that is read whole
+_TOO_LONG = "over the limit of 1 MiB; is it the right file?"
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
-def read_text(path: Path, max_mib: int = 1) -> str:
-    """The text of a UTF-8 or UTF-16 file, cleaned as by `clean`."""
+@contextlib.contextmanager
+def accessing(path: str | os.PathLike[str], cure: str = "check the path") -> Iterator[None]:
+    """What the system refuses within is bad input."""
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", os.fspath(path)):
+        raise InputError(f"{os.fspath(path)!r}: no file can have this name; {cure}")
     try:
-        with path.open("rb") as file:
-            data = file.read((max_mib << 20) + 1)
+        yield
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
-    if len(data) > max_mib << 20:
-        raise InputError(f"{path}: larger than the limit of {max_mib} MiB; is it the right file?")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        raise InputError(f"{path}: {error.strerror}; {cure}") from None
+
+
+def typed_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` for the home folder, as no shell expands it within a spec or a recipe."""
+    with accessing(path):
+        return Path(os.path.expanduser(path))
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[Iterator[str]]:
+    """A file's `lines_in`. Bad input within is laid to the file."""
+    with accessing(path), path.open("rb") as file, at(path):
+        yield lines_in(file)
+
+
+def read_text(path: Path) -> str:
+    with reading(path) as lines:
+        return joined(lines)
+
+
+def lines_in(stream: io.BufferedReader) -> Iterator[str]:
+    """Lines as they come, in UTF-8 or UTF-16, each with a plain newline unless it is the last."""
+    text = io.TextIOWrapper(stream, _encoding(stream.peek()[:4]), "surrogateescape")
     try:
-        return clean(data.decode("utf-16" if wide else "utf-8"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        for number in itertools.count(1):
+            try:
+                line = text.readline(MAX_TEXT + 1)
+            except UnicodeError:
+                raise InputError(f"it is damaged from line {number} on; save it anew") from None
+            if not line:
+                return
+            if _NOT_TEXT.search(line):
+                raise InputError(f"line {number} is not UTF-8 or UTF-16 text; save it as UTF-8")
+            if len(line) > MAX_TEXT:
+                raise InputError(f"line {number} is {_TOO_LONG}")
+            yield line
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def _encoding(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # With no mark, UTF-16 shows by the zero byte in its first character.
+    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
+
+
+def joined(lines: Iterable[str]) -> str:
+    text = io.StringIO()
+    for line in lines:
+        text.write(line)
+        if text.tell() > MAX_TEXT:
+            raise InputError(f"it is {_TOO_LONG}")
+    return text.getvalue()
 
 
 def clean(text: str) -> str:
-    """`text` without a byte order mark, and with plain newlines."""
+    """Text that is given as a string, as it would be read from a file."""
+    if not isinstance(text, str):
+        raise InputError(f"the text must be a string, not {type(text).__name__}")
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the text is {_TOO_LONG}")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """After a crash at any moment, `path` holds either what it held or all of `data`."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -46,9 +109,10 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def check_new(path: Path) -> None:
     """Refuse, before the work is done, a file that would overwrite another or cannot be made."""
-    if os.path.lexists(path):
-        raise InputError(f"{path}: it exists already; delete it, or choose another name")
-    if not os.access(path.parent, os.W_OK):
+    with accessing(path, "choose another name"):
+        if path.is_symlink() or path.exists():
+            raise InputError(f"{path}: it exists already; delete it, or choose another name")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"{path}: its folder does not exist or is not writable; choose another")
 
 
@@ -57,15 +121,12 @@ def locked(folder: Path) -> Iterator[None]:
     """Make an output folder, and hold it for this process."""
     import filelock  # Bots start faster without it.
 
-    lock = filelock.FileLock(folder / ".lock", timeout=0)
-    try:
+    with accessing(folder, "use another --out"):
         folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"{folder}: a run is going on there; wait, or use another --out") from None
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; use another --out") from None
-    try:
+        try:
+            held = filelock.FileLock(folder / ".lock", timeout=0).acquire()
+        except filelock.Timeout:
+            cure = "wait, or use another --out"
+            raise InputError(f"{folder}: a run is going on there; {cure}") from None
+    with held:
         yield
-    finally:
-        lock.release()

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import inspect
+import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from gymnasium.spaces import Box
 
 from tron_env import _games
 from tron_env._drawing import Drawing, Point
-from tron_env._errors import InputError, one_of, unknown
+from tron_env._errors import InputError, one_of, shown, unknown
 from tron_env._jit import Array, record
 from tron_env._rules import players_of
 
@@ -56,7 +57,7 @@ class View:
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
 
     def space(self) -> Box:
         return Box(self.low, self.high, self.shape, self.dtype)
@@ -74,6 +75,7 @@ class Game(ABC):
     search_heuristic: str | None = None  # that for alpha-beta, if it is another
     fixed_start: bool = True  # whether the options alone decide how a game begins
     keys: Mapping[str, str] = {}  # for the web page: the action of each key on a keyboard
+    maps: Sequence[str] = ()  # for the web page: values of the option `map`, the default first
     suite: Mapping[str, Any] = {}  # the options of the evaluation suite
     symmetries: int = 1
 
@@ -100,6 +102,14 @@ class Game(ABC):
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
         """The points of the drawing that people click for an action. With none it is a button."""
         return []
+
+    def find_maps(self, source: str) -> Mapping[str, object]:
+        """For a game that has `maps`: by name, the values of `map` that `source` stands for."""
+        raise NotImplementedError
+
+    def read_map(self, text: str, name: str) -> object:
+        """For a game that has `maps`: the value of `map` for a file's text."""
+        raise NotImplementedError
 
     def pack(self, state: Array) -> bytes:
         """Bytes that are equal just for equal states."""
@@ -155,8 +165,9 @@ class Game(ABC):
     def checked_setup(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> Setup:
         self.check_options(options, others)
         setup = self.setup(**{k: v for k, v in options.items() if k in self.options})
-        if options.get("players") not in (None, players := players_of(setup.state)):
-            raise InputError(f"{self.name} is for {players} players, not {options['players']!r}")
+        wanted, players = options.get("players"), players_of(setup.state)
+        if wanted not in (None, players):
+            raise InputError(f"{self.name} is for {players} players, not {shown(wanted)}")
         return setup
 
     def checked_view(self, state: Array, observation: str | None, actions: str | None) -> View:

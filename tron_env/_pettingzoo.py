@@ -10,6 +10,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from tron_env import _render
 from tron_env._batch import BatchEnv, refuse_batch_options
 from tron_env._errors import InputError, whole
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 from tron_env._position import Position
 
@@ -46,7 +47,7 @@ class _OneGame:
 
     def __init__(
         self,
-        game: str = "tron",
+        game: str = DEFAULT_GAME,
         *,
         render_mode: str | None = None,
         illegal: str = "lose",
@@ -144,7 +145,7 @@ class TurnByTurn(_OneGame, AECEnv):
 
     agent_selection: str
 
-    def __init__(self, game: str = "tron", **options: Any) -> None:
+    def __init__(self, game: str = DEFAULT_GAME, **options: Any) -> None:
         super().__init__(game, **options)
         self.metadata["is_parallelizable"] = self._batch._game.simultaneous
 
@@ -188,11 +189,11 @@ class TurnByTurn(_OneGame, AECEnv):
         self.agent_selection = (self._waiting or self.agents)[0]
 
 
-def parallel_env(game: str = "tron", **options: Any) -> Parallel:
+def parallel_env(game: str = DEFAULT_GAME, **options: Any) -> Parallel:
     """A PettingZoo `ParallelEnv`. The options are `render_mode`, `illegal` and `BatchEnv`'s."""
     return Parallel(game, **options)
 
 
-def env(game: str = "tron", **options: Any) -> TurnByTurn:
+def env(game: str = DEFAULT_GAME, **options: Any) -> TurnByTurn:
     """A PettingZoo `AECEnv`. The options are `render_mode`, `illegal` and `BatchEnv`'s."""
     return TurnByTurn(game, **options)

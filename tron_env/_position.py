@@ -11,6 +11,7 @@ from tron_env._drawing import Drawing
 from tron_env._errors import InputError, unknown, whole
 from tron_env._files import clean
 from tron_env._game import Game, find_game
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 from tron_env._random import STREAM, checked_seed, seed_streams
 from tron_env._rules import MAX_SEATS, players_of
@@ -148,11 +149,12 @@ class Position:
     @staticmethod
     def from_text(text: str) -> "Position":
         """The inverse of `to_text`."""
-        if not isinstance(text, str):
-            raise InputError(f"a position's text must be a string, not {type(text).__name__}")
         name, _, rest = clean(text).strip().partition("\n")
         game = find_game(name.strip().lower())
         return Position(game, game.from_text(rest))
+
+    def _named(self, map_name: str) -> "Position":
+        return Position(self._game, self._state, map_name)
 
     def _draw(self) -> Drawing:
         return self._game.draw(self._state)
@@ -161,11 +163,8 @@ class Position:
         return whole("a seat", seat, 0, self.players - 1)
 
     def _check_legal(self, seat: int, action: Any) -> None:
-        name = self.name(action)
-        if (
-            _stepping.first_illegal(self._state, np.array([[0, seat]]), np.array([int(action)]))
-            == 0
-        ):
+        name, pair = self.name(action), np.array([[0, seat]])
+        if _stepping.first_illegal(self._state, pair, np.array([int(action)])) == 0:
             rule = self._game.broken_rule(self._state, seat, int(action))
             raise InputError(f"seat {seat} cannot play {name}: {rule}")
 
@@ -198,11 +197,10 @@ def _seats(bits: int) -> tuple[int, ...]:
 
 
 def _restore(text: str, map_name: str) -> Position:
-    position = Position.from_text(text)
-    return Position(position._game, position._state, map_name)
+    return Position.from_text(text)._named(map_name)
 
 
-def new_position(game: str = "tron", *, seed: int | None = None, **options: Any) -> Position:
+def new_position(game: str = DEFAULT_GAME, *, seed: int | None = None, **options: Any) -> Position:
     """The start of a game, the same one that an environment with this seed begins with."""
     rules = find_game(game)
     setup = rules.checked_setup(options, ("game", "seed"))

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from tron_env._errors import InputError
+from tron_env._errors import InputError, shown
 
 
 def parse_settings(items: Iterable[str]) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def parse_settings(items: Iterable[str]) -> dict[str, Any]:
     for item in items:
         key, equals, text = (part.strip() for part in item.partition("="))
         if not (key and equals and text):
-            raise InputError(f"{item!r} is not a setting; write it as key=value")
+            raise InputError(f"{shown(item)} is not a setting; write it as key=value")
         if key in settings:
             raise InputError(f"{key!r} is set twice; keep one")
         settings[key] = _value(text)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tron_env._errors import InputError
 from tron_env._game import Game, View, find_game
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 from tron_env._position import Position
 
@@ -56,7 +57,7 @@ class Symmetry:
 
 
 def symmetries(
-    game: str = "tron",
+    game: str = DEFAULT_GAME,
     *,
     observation: str | None = None,
     actions: str | None = None,

@@ -5,10 +5,21 @@ import numpy as np
 from tron_env import _stepping
 from tron_env._game import Game, View
 from tron_env._jit import Array
+from tron_env._memory import check_memory
+
+
+def sample_bytes(game: Game, view: View) -> int:
+    """Of one observation with its mask."""
+    return view.size * view.dtype().itemsize + len(game.action_names)
+
+
+def check_look(game: Game, view: View, count: int) -> None:
+    check_memory("the observations", count * sample_bytes(game, view), "use fewer games")
 
 
 def look(game: Game, view: View, states: Array, pairs: Array) -> tuple[Array, Array]:
     """Fresh observations [B, ...] and masks [B, A]."""
+    check_look(game, view, len(pairs))
     seen = np.empty((len(pairs), view.size), view.dtype)
     masks = np.empty((len(pairs), len(game.action_names)), bool)
     _stepping.observe_each(view.record, states, pairs, seen, masks)

@@ -2,8 +2,9 @@
 
 import copy
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from typing import Any, Self, SupportsIndex
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,7 +15,7 @@ from tron_env._errors import array, whole
 from tron_env._game import Game
 from tron_env._jit import Array
 from tron_env._random import MAX_SEED, checked_seed
-from tron_env._views import to_view
+from tron_env._views import from_view, to_view
 
 SEED_SALT = -1
 
@@ -78,7 +79,14 @@ class Agent:
 
     def analyse_batch(self, env: BatchEnv, seats: Array | None = None) -> BatchAnalysis:
         """`analyse` for the active ones of `seats` (bool [N, P])."""
-        raise InputError(f"{self.name} cannot analyse; use a search agent such as alphabeta")
+        pairs = wanted_pairs(env, seats)
+        count = int(env.action_space.n)
+        fields = [("values", np.float32, count), ("proven", bool, count)]
+        columns = np.zeros(len(pairs), [("action", int), *fields, ("depth", int), ("nodes", int)])
+        for k, (i, seat) in enumerate(pairs.tolist()):
+            found = self.analyse(env.position(i), seat)
+            columns[k] = found.action, found.values, found.proven, found.depth, found.nodes
+        return batch_analysis(env, pairs, columns["action"], columns)
 
     def on_start(self, position: Position, seat: int, seed: int) -> None:
         """A game begins. Draw random numbers from `seed`, and the match will be repeatable."""
@@ -95,6 +103,10 @@ class Agent:
 
     def _check(self, position: Position) -> None:
         """Refuse a kind of game that this agent cannot play, before it is counted as a loss."""
+
+    def _hurried(self, seconds: Callable[[float], float]) -> Self:
+        """The agent with its time for a move changed by `seconds`, if it has a clock."""
+        return self
 
     def _act_for(self, env: BatchEnv, pairs: Array) -> Array:
         """[B] actions in the env's mode for the (game, seat) in `pairs` [B, 2]."""
@@ -169,6 +181,15 @@ def scatter(env: BatchEnv, pairs: Array, values: Array) -> Array:
     full = np.zeros((env.num_envs, env.players, *values.shape[1:]), values.dtype)
     full[pairs[:, 0], pairs[:, 1]] = values
     return full
+
+
+def batch_analysis(env: BatchEnv, pairs: Array, actions: Array, reports: Array) -> BatchAnalysis:
+    """From `actions` [B] and records [B] with the other fields, by the game's own action ids."""
+    view = env._game, env._view, env._states, pairs
+    order = from_view(*view, np.indices(reports["values"].shape)[1])
+    values, proven = (np.take_along_axis(reports[k], order, 1) for k in ("values", "proven"))
+    columns = to_view(*view, actions), values, proven > 0, reports["depth"], reports["nodes"]
+    return BatchAnalysis(*(scatter(env, pairs, column) for column in columns))
 
 
 def checked_action(agent: Agent, position: Position, seat: int) -> int:

@@ -1,12 +1,16 @@
 """How long a search may go on: by the clock, by nodes or by depth."""
 
+import copy
 import math
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
 from tron_agents._compiled import Analysing
 from tron_env._errors import real, whole
 from tron_env._jit import Array, Record, inline, now, record
+from tron_env._memory import check_memory
 
 MAX_MS = 3_600_000
 MAX_NODES = 10**12
@@ -60,7 +64,7 @@ def budget_record(ms: float | None, nodes: int | None, depth: int | None) -> Arr
 class Searching(Analysing):
     """An agent with a budget and tables of a fixed size."""
 
-    nodes_in_10_ms: int
+    nodes_in_10_ms = 20_000
 
     def __init__(
         self,
@@ -75,9 +79,21 @@ class Searching(Analysing):
         if ms is None and nodes is None and depth is None:
             nodes = self.nodes_in_10_ms
         self._budget = budget = budget_record(ms, nodes, depth)
-        self._table_bytes = whole("table_mb", table_mb, 1, MAX_TABLE_MB) << 20
+        self._table_bytes = table_bytes(table_mb)
         likely = min(float(budget["max_nodes"][0]), 10 * 4.0 ** budget["max_depth"][0])
         self._seconds_a_move = min(budget["seconds"][0], 0.01 * likely / self.nodes_in_10_ms)
+
+    def _hurried(self, seconds: Callable[[float], float]) -> Self:
+        twin = copy.copy(self)
+        twin._budget = self._budget.copy()
+        twin._budget["seconds"] = seconds(float(self._budget["seconds"][0]))
+        return twin
+
+
+def table_bytes(table_mb: object) -> int:
+    size = whole("table_mb", table_mb, 1, MAX_TABLE_MB) << 20
+    check_memory(f"table_mb={table_mb}", size, "use a smaller one")
+    return size
 
 
 def table(dtype: np.dtype[np.void], size: int) -> Array:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,6 +15,7 @@ from pydantic import Field
 from tron_agents._network import MAX_LAYERS, Mlp
 from tron_agents._schema import Section, validated
 from tron_env import InputError, Position
+from tron_env._errors import shown
 from tron_env._files import write_atomically
 from tron_env._game import View
 from tron_env._jit import Array
@@ -48,6 +50,10 @@ class Needs(Section):
     def view(self) -> View:
         example = self.position()
         return example._game.checked_view(example._state, self.observation, self.actions)
+
+    def mlp(self, weights: Mapping[str, Array]) -> Mlp:
+        """A search reads only the value."""
+        return Mlp(weights, len(self.network.hidden), logits=self.agent == "policy")
 
 
 class Tuned(Section):
@@ -88,7 +94,7 @@ class Checkpoint:
     """A checkpoint file, or that of a run folder, read and checked."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path = path / FILE_NAME if path.is_dir() else path
+        self.path = path = path / FILE_NAME if os.path.isdir(path) else path
         try:
             with safetensors.safe_open(path, "np") as file:
                 data = json.loads(file.metadata()[_KEY])
@@ -97,9 +103,9 @@ class Checkpoint:
         except FileNotFoundError:
             raise InputError(f"{path}: no such file; name a folder of `tron train`") from None
         except Exception as error:
-            raise self.damaged(repr(error)) from None
+            raise self.damaged(shown(error)) from None
         if version != FORMAT:
-            raise InputError(f"{path}: format {version!r} is not known here; upgrade tron-env")
+            raise InputError(f"{path}: format {shown(version)} is not known here; upgrade tron-env")
         self.description = validated(Description, data, path)
         if not all(t.dtype == np.float32 and np.isfinite(t).all() for t in self.tensors.values()):
             raise self.damaged("not all its weights are finite float32")
@@ -110,7 +116,7 @@ class Checkpoint:
             raise InputError(f"{self.path}: it holds no network; name a run that trained one")
         return self.description.plays
 
-    def mlp(self, logits: bool = True) -> Mlp:
+    def mlp(self) -> Mlp:
         needs, weights = self.needs, under(WEIGHTS, self.tensors)
         if needs.network.kind != "mlp":
             raise InputError(f"{self.path}: only a network of the kind 'mlp' can be used here")
@@ -122,7 +128,7 @@ class Checkpoint:
         biases = {f"{name}.bias": size[1:] for name, size in layers.items()}
         if {name: value.shape for name, value in weights.items()} != {**shapes, **biases}:
             raise self.damaged("a size mismatch between its weights and its network")
-        return Mlp(weights, len(sizes), logits)
+        return needs.mlp(weights)
 
     def damaged(self, cause: str) -> InputError:
         return InputError(

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._agent import Analysis, BatchAnalysis, Batched, scatter, wanted_pairs
+from tron_agents._agent import Analysis, BatchAnalysis, Batched, batch_analysis, wanted_pairs
 from tron_env import BatchEnv, InputError, Position
+from tron_env._errors import at
 from tron_env._game import Game
 from tron_env._jit import Array, CompileError, Record, cause_of, hook, inline, kernel, record
+from tron_env._memory import check_memory
 from tron_env._random import STREAM, draw
 from tron_env._rules import MAX_SEATS
-from tron_env._views import from_view, to_view
 
 MAX_LINE = 64
+_REPORT_COPIES = 4  # while they are put in order
 NO_MEMORY = np.zeros(0, np.uint8)
 
 
@@ -90,7 +92,8 @@ class Compiled(Batched):
         if game.name not in self._equipment:
             if self.games and game.name not in self.games:
                 raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
-            self._equipment[game.name] = *self._equip(game), threading.Lock()
+            with at(self.name):
+                self._equipment[game.name] = *self._equip(game), threading.Lock()
         actions = np.empty(len(pairs), np.int64)
         bots, memory, in_use = self._equipment[game.name]
         try:
@@ -121,14 +124,11 @@ class Analysing(Compiled):
 
     def analyse_batch(self, env: BatchEnv, seats: Array | None = None) -> BatchAnalysis:
         pairs = wanted_pairs(env, seats)
-        actions, reports = self._report(*self._many(env, pairs))
-        view = env._game, env._view, env._states, pairs
-        order = from_view(*view, np.indices(reports["values"].shape)[1])
-        values, proven = (np.take_along_axis(reports[k], order, 1) for k in ("values", "proven"))
-        columns = to_view(*view, actions), values, proven > 0, reports["depth"], reports["nodes"]
-        return BatchAnalysis(*(scatter(env, pairs, column) for column in columns))
+        return batch_analysis(env, pairs, *self._report(*self._many(env, pairs)))
 
     def _report(self, game: Game, states: Array, pairs: Array, noise: Array) -> tuple[Array, Array]:
-        reports = np.zeros(len(pairs), report_dtype(len(game.action_names)))
+        kind = report_dtype(len(game.action_names))
+        check_memory("the analysis", _REPORT_COPIES * len(pairs) * kind.itemsize, "use fewer games")
+        reports = np.zeros(len(pairs), kind)
         reports["wanted"], reports["values"] = True, -1
         return self._think(game, states, pairs, noise, reports), reports

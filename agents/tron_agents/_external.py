@@ -7,13 +7,12 @@ import shutil
 from collections.abc import Iterator
 
 from tron_agents._agent import Agent, checked_action
-from tron_agents._budget import MAX_MS, Searching
+from tron_agents._budget import MAX_MS
 from tron_agents._process import BotError, Process
 from tron_agents._protocol import Protocol
-from tron_agents._tron.protocols import PROTOCOLS
+from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError, Position
-from tron_env._errors import one_of, real
-from tron_env._files import clean
+from tron_env._errors import at, one_of, real
 
 # Of its `ms`, an entry keeps this for reading the board and for the scheduler's stalls.
 _PIPE_SHARE, _PIPE_SECONDS = 0.15, 0.015
@@ -32,7 +31,10 @@ class External(Agent):
         except ValueError as error:
             raise InputError(f"the command cannot be split: {error}") from None
         if not self._command or not shutil.which(self._command[0]):
-            raise InputError("no such program, or it is not executable; for one here write ./NAME")
+            raise InputError(
+                "no such program, or it is not executable; write ./NAME for one in this folder, "
+                "and quotes round a path with spaces"
+            )
         self._limits: tuple[float | None, float | None] = None, None
         self._process: Process | None = None
         self._opening: Position | None = None
@@ -98,10 +100,8 @@ def _protocol_of(position: Position) -> Protocol:
 def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -> Iterator[str]:
     """Play one game as a contest entry: an answer for each prompt in `lines`."""
     protocol, last = PROTOCOLS[one_of("protocol", protocol_name, PROTOCOLS)], None
-    if isinstance(agent, Searching):
-        seconds = agent._budget["seconds"]
-        seconds -= min(_PIPE_SHARE * seconds[0], _PIPE_SECONDS)
-    for position, seat in protocol.turns(clean(line).rstrip("\n") for line in lines):
+    agent = agent._hurried(lambda seconds: seconds - min(_PIPE_SHARE * seconds, _PIPE_SECONDS))
+    for position, seat in _turns(protocol, lines):
         if last is None:
             agent.on_start(position, seat, seed)
         else:
@@ -111,3 +111,8 @@ def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -
         yield protocol.answers[checked_action(agent, position, seat)]
     if last is not None:
         agent.on_end(last)
+
+
+def _turns(protocol: Protocol, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+    with at("stdin"):
+        yield from protocol.turns(line.rstrip("\n") for line in lines)

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_space
 from tron_agents._learner import LearnerBatch, Pool
 from tron_env import InputError, Position, _render
 from tron_env._errors import array, unknown, whole
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 from tron_env._random import checked_seed
 
@@ -21,7 +22,9 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
     metadata = _render.METADATA
 
-    def __init__(self, game: str = "tron", render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, game: str = DEFAULT_GAME, render_mode: str | None = None, **options: Any
+    ) -> None:
         self.render_mode = _render.checked_mode(render_mode)
         self._batch = LearnerBatch(1, game, **options)
         self.observation_space = self._batch.env.observation_space
@@ -73,7 +76,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
     def __init__(
         self,
         num_envs: int = 1,
-        game: str = "tron",
+        game: str = DEFAULT_GAME,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,

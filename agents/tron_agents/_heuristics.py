@@ -8,7 +8,7 @@ from typing import Any
 from tron_agents._plugins import load_heuristics
 from tron_agents._user_code import load_module, only
 from tron_env import InputError
-from tron_env._errors import real, unknown
+from tron_env._errors import real, shown, unknown
 from tron_env._game import Game, every_game
 from tron_env._heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic
 from tron_env._jit import inline
@@ -33,10 +33,8 @@ class Choice:
     """
 
     def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
-        self._chosen, self.values = (
-            None if given is None else _find(given),
-            {k: float(v) if isinstance(v, bool) else v for k, v in values.items()},
-        )
+        self._chosen = None if given is None else _find(given)
+        self.values = {k: float(v) if isinstance(v, bool) else v for k, v in values.items()}
         if values:
             every_game()  # A plug-in game defines its heuristics when it is imported.
         candidates = [self._chosen] if self._chosen else DEFINED
@@ -62,7 +60,9 @@ def _find(given: object) -> Heuristic:
         own = f"heuristic {module.__name__}."
         found = [one for one in DEFINED if one._tag.startswith(own)]
         return only(found, str(given), "function under @tron_agents.heuristic(...)")
+    if not isinstance(given, str):
+        raise InputError(f"heuristic must be a name or a .py file, not {shown(given)}")
     if all(one.name != given for one in DEFINED):
         every_game()
         load_heuristics()
-    return find_heuristic(str(given))
+    return find_heuristic(given)

@@ -11,7 +11,7 @@ from tron_env import BatchEnv, InputError, Position
 from tron_env._batch import MAX_GAMES, refuse_batch_options
 from tron_env._errors import array, whole
 from tron_env._jit import Array
-from tron_env._views import look
+from tron_env._views import check_look, look
 
 _SEAT_SALT, _OPPONENT_SALT = -2, -3
 _MAX_FALSE_STARTS = 100
@@ -35,6 +35,7 @@ class LearnerBatch:
         self.env = env = BatchEnv(
             num_envs, game, illegal=illegal, autoreset=False, observe=False, **options
         )
+        check_look(env._game, env._view, env.num_envs)
         self._table = Table(env, [])
         self.set_opponent(opponent)
         self._fixed_seat = None if seat is None else whole("seat", seat, 0, env.players - 1)
@@ -129,6 +130,7 @@ class SelfPlayBatch:
                 "opponent 'self' needs an even num_envs and two players who move at once; "
                 "for other games call env.set_opponent(model)"
             )
+        check_look(self.env._game, self.env._view, num_envs)
         self._pairs = np.column_stack(np.divmod(np.arange(num_envs), 2))
 
     def position(self, learner: int) -> Position:
@@ -152,7 +154,6 @@ class SelfPlayBatch:
 
 
 def _look(env: BatchEnv, pairs: Array, chosen: Array | None) -> tuple[Array, Array]:
-    seen, masks = look(
-        env._game, env._view, env._states, pairs if chosen is None else pairs[chosen]
-    )
+    pairs = pairs if chosen is None else pairs[chosen]
+    seen, masks = look(env._game, env._view, env._states, pairs)
     return seen, masks.view(np.int8)

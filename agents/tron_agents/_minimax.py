@@ -121,11 +121,8 @@ def _search(
 @inline
 def _write_line(bot: Record, entries: Array, root: Record, action: int, report: Record) -> None:
     """Follow the table's best moves."""
-    state, listed, actions = (
-        clone(root),
-        scratch(MAX_CHOICES, np.int16),
-        scratch(MAX_SEATS, np.int64),
-    )
+    state, actions = clone(root), scratch(MAX_SEATS, np.int64)
+    listed = scratch(MAX_CHOICES, np.int16)
     for step in range(MAX_LINE):
         report.line[step, :] = actions[:] = action
         report.line_length = step + 1

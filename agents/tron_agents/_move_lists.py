@@ -6,6 +6,7 @@ from typing import Any
 import tron_env
 from tron_agents._replay import Replay
 from tron_env import InputError
+from tron_env._errors import at
 from tron_env._game import every_game, find_game
 from tron_env._stepping import FORFEIT
 
@@ -26,16 +27,15 @@ def read_moves(text: str, game: str | None, options: dict[str, Any]) -> Replay:
             "not a replay file from --save, a 2010 record that begins with +OK|, or the moves of a "
             "game in turns that always begins alike; if it is the last, name it with --game"
         )
+    typed[0].check_options(options)
     start = now = tron_env.new_position(typed[0].name, **options)
     moves = []
     for number, (line, word) in enumerate(words, 1):
-        try:
+        with at(f"line {line}, move {number}"):
             if now.over:
                 raise InputError("the game has ended already")
             action = FORFEIT if word.lower() in _GIVING_UP else now.parse(word)
             now = now.forfeit(*now.active) if action == FORFEIT else now.play(action)
-        except InputError as error:
-            raise InputError(f"line {line}, move {number}: {error}") from None
         moves.append((action,))
     if not now.over:
         raise InputError(

@@ -13,7 +13,7 @@ MAX_LAYERS = 17
 class Mlp:
     """Dense layers with ReLU between them. Output 0 is the value, and the rest are the logits."""
 
-    def __init__(self, tensors: Mapping[str, Array], depth: int, logits: bool = True) -> None:
+    def __init__(self, tensors: Mapping[str, Array], depth: int, logits: bool) -> None:
         """`tensors` have torch's names and shapes, for `depth` hidden layers."""
         names = [[f"trunk.{2 * k}"] for k in range(depth)] + [["value", "policy"][: 1 + logits]]
         layers = [
@@ -27,10 +27,8 @@ class Mlp:
     def __call__(self, observations: Array) -> Array:
         """[B, outputs] for observations [B, ...]."""
         seen = observations.reshape(len(observations), self.sizes[0])
-        out, work = (
-            np.empty((len(seen), self.sizes[-1]), np.float32),
-            np.empty((2, self.room), "f4"),
-        )
+        out = np.empty((len(seen), self.sizes[-1]), np.float32)
+        work = np.empty((2, self.room), np.float32)
         _forward_all(self.sizes, self.table, seen, out, work, np.empty(self.room, np.int32))
         return out
 

@@ -1,5 +1,7 @@
-"""Reading games from a replay file, a 2010 record, a list of moves or a tournament's folder."""
+"""Reading games from a replay file, a contest's record, a list of moves or a tournament."""
 
+import contextlib
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -7,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tron_agents import _replay
-from tron_agents._arena.store import stored_replays
 from tron_agents._move_lists import read_moves
 from tron_agents._replay import Replay
-from tron_agents._tron import records
+from tron_agents._specialists import SPECIALISTS
 from tron_env import InputError
-from tron_env._files import read_text
-
-MAX_MIB = 1024
+from tron_env._errors import at, shown
+from tron_env._files import MAX_TEXT, joined, reading
 
 
 def load_replays(
@@ -24,37 +24,48 @@ def load_replays(
 
     `game` and its `options` are for a typed list of moves, whose first move usually tells the game.
     """
-    file = Path(path)
-    if os.path.isdir(file):  # noqa: PTH112 - unlike Path.is_dir, it takes overlong names
-        games = stored_replays(file)
-    else:
-        games = games_in(read_text(file, MAX_MIB), file.name, game, options)
-    number = 1
-    try:
-        for replay in games:
-            if not replay.end.over:
-                raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
-            yield replay
-            number += 1
-    except InputError as error:
-        raise InputError(f"{file}: game {number}: {error}") from None
+    if not os.path.isdir(path):
+        with reading(Path(path)) as lines:
+            yield from games_in(lines, Path(path).name, game, options)
+        return
+    from tron_agents._arena.store import stored_replays  # Bots start faster without pydantic.
+
+    for number, replay in enumerate(stored_replays(Path(path)), 1):
+        with at(f"{path}: game {number}"):
+            yield _finished(replay)
 
 
-def games_in(text: str, name: str, game: str | None, options: dict[str, Any]) -> Iterator[Replay]:
-    if text.lstrip().upper().startswith(records.MARK):
-        yield records.read_record(text, name)
+def games_in(
+    lines: Iterator[str], name: str, game: str | None, options: dict[str, Any]
+) -> Iterator[Replay]:
+    """A replay file is read line by line, so it may have any length."""
+    skipped, first = 0, next(lines, "")
+    while first.isspace() and skipped < MAX_TEXT:
+        skipped, first = skipped + 1, next(lines, "")
+    if not first.lstrip().startswith("{"):
+        text = joined(itertools.chain(["\n" * skipped, first], lines))
+        records = (one.read_record(text, name) for one in SPECIALISTS)
+        yield next(filter(None, records), None) or read_moves(text, game, options)
         return
-    if not text.lstrip().startswith("{"):
-        yield read_moves(text, game, options)
-        return
-    lines = filter(str.strip, text.split("\n"))
-    try:
-        header = json.loads(next(lines, ""))
+    _check_header(first)
+    filled = ((k, line) for k, line in enumerate(lines, skipped + 2) if line.strip())
+    for number, (line_number, line) in enumerate(filled, 1):
+        with at(f"line {line_number}, game {number}"):
+            yield _finished(_replay.from_line(line))
+
+
+def _check_header(line: str) -> None:
+    kind = version = None
+    with contextlib.suppress(ValueError, LookupError, RecursionError):
+        header = json.loads(line)
         kind, version = header["format"], header["version"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        kind = version = None
     if kind != _replay.FORMAT:
         raise InputError("not a replay file from --save")
     if version != _replay.VERSION:
-        raise InputError(f"version {version!r} is not known here; upgrade tron-env")
-    yield from map(_replay.from_line, lines)
+        raise InputError(f"version {shown(version)} is not known here; upgrade tron-env")
+
+
+def _finished(replay: Replay) -> Replay:
+    if not replay.end.over:
+        raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
+    return replay

@@ -1,5 +1,6 @@
 """`Replay`: a played game, and files of them."""
 
+import functools
 import json
 import os
 from collections import deque
@@ -9,7 +10,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from tron_env import InputError, Position
-from tron_env._files import write_atomically
+from tron_env._errors import at
+from tron_env._files import accessing, write_atomically
 from tron_env._stepping import FORFEIT
 
 FORMAT, VERSION = "tron-env replays", 1
@@ -28,13 +30,11 @@ class Replay:
         position = self.start
         yield position
         for number, step in enumerate(self.moves, 1):
-            try:
+            with at(f"step {number}"):
                 position = after(position, step)
-            except InputError as error:
-                raise InputError(f"step {number}: {error}") from None
             yield position
 
-    @property
+    @functools.cached_property
     def end(self) -> Position:
         return deque(self.positions(), maxlen=1)[0]
 
@@ -80,17 +80,15 @@ def from_line(line: str) -> Replay:
     if len(agents) != start.players:
         raise InputError(f"it names {len(agents)} agents for {start.players} seats")
     moves = tuple(tuple(FORFEIT if a == _GIVES_UP else start.parse(a) for a in s) for s in steps)
-    return Replay(Position(start._game, start._state, name), agents, seed, moves)
+    return Replay(start._named(name), agents, seed, moves)
 
 
-def to_text(replays: Iterable[Replay]) -> str:
-    header = json.dumps({"format": FORMAT, "version": VERSION})
-    return "\n".join([header, *map(to_line, replays), ""])
+def to_lines(replays: Iterable[Replay]) -> Iterator[str]:
+    yield json.dumps({"format": FORMAT, "version": VERSION}) + "\n"
+    yield from (f"{to_line(replay)}\n" for replay in replays)
 
 
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
     """Write a replay file: a line with its version, then a line of JSON for each game."""
-    try:
-        write_atomically(Path(path), to_text(replays).encode())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; save it elsewhere") from None
+    with accessing(path, "save it elsewhere"):
+        write_atomically(Path(path), map(str.encode, to_lines(replays)))

@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tron_env import InputError
-from tron_env._errors import nearest
+from tron_env._errors import nearest, shown
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -23,8 +23,8 @@ def validated(model: type[M], data: object, source: object) -> M:
         if problem["type"] == "extra_forbidden":
             keys = _keys(model)
             hint = nearest(key, keys) or f"Known: {', '.join(keys)}"
-            raise InputError(f"{source}: unknown key {key!r}: {hint}".strip()) from None
-        given = "" if problem["type"] == "missing" else f", not {problem['input']!r:.200}"
+            raise InputError(f"{source}: unknown key {shown(key)}: {hint}".strip()) from None
+        given = "" if problem["type"] == "missing" else f", not {shown(problem['input'])}"
         raise InputError(f"{source}: {key}: {problem['msg']}{given}") from None
 
 

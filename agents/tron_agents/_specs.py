@@ -15,26 +15,21 @@ from tron_agents._heuristics import settings_of
 from tron_agents._neural import Neural
 from tron_agents._policy import Policy
 from tron_agents._simple import Greedy, Random
-from tron_agents._tron.alphabeta import Territory
-from tron_agents._tron.rules_bot import Rules
-from tron_agents._tron.simple import GAMES, Chaser, Hugger
+from tron_agents._specialists import SPECIALISTS
 from tron_agents._uct import Uct
 from tron_agents._user_code import describe, load_module
 from tron_env import InputError
-from tron_env._errors import nearest, one_of
+from tron_env._errors import nearest, one_of, shown
 from tron_env._settings import parse_settings
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": Random,
-    "hugger": Hugger,
-    "chaser": Chaser,
     "greedy": Greedy,
-    "rules": Rules,
-    "territory": Territory,
     "alphabeta": AlphaBeta,
     "uct": Uct,
     "policy": Policy,
     "neural": Neural,
+    **{name: kind for one in SPECIALISTS for name, kind in one.agents.items()},
 }
 # These never change: a signature test pins their play, so that scores against them compare.
 LEVELS = {
@@ -60,16 +55,16 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
     try:
         agent = _build(text, seed)
     except InputError as error:
-        if text in str(error):
+        if text in str(error) or shown(text) in str(error):
             raise
-        raise InputError(f"agent {text!r}: {error}") from error.__cause__
+        raise InputError(f"agent {shown(text)}: {error}") from error.__cause__
     agent.name = text
     return agent
 
 
 def ladder(game: str) -> list[str]:
     """The baselines of `evaluate`, weakest first."""
-    return ["random", *LEVELS] if game in GAMES else ["random", "novice", "expert", "champion"]
+    return ["random", *(level for level in LEVELS if make(level)._plays(game))]
 
 
 class Entry(NamedTuple):
@@ -90,7 +85,7 @@ def catalogue() -> list[Entry]:
         *(Entry(name, "A plug-in.", []) for name in _plugins.agents()),
         Entry("PATH", "The agent in a run folder or checkpoint, with that agent's settings.", []),
         Entry("py:FILE.py", "The Agent in that file; or py:FILE.py:factory,key=value", []),
-        Entry("exec:COMMAND", "A program that speaks the 2010 or CodinGame protocol.", []),
+        Entry("exec:COMMAND", "A program that speaks the protocol of its game.", []),
     ]
 
 
@@ -107,15 +102,15 @@ def _build(text: str, seed: int | None) -> Agent:
     plugins = _plugins.agents()
     if name in plugins:
         return _made_by(plugins[name](), _settings(rest))
-    path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")  # noqa: PTH110
-    if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes overlong names
+    path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")
+    if os.path.exists(path):
         from tron_agents._checkpoint import Checkpoint  # Other bots start faster without pydantic.
         from tron_agents._trained import load_agent
 
         return load_agent(Checkpoint(Path(path)), {"seed": seed, **_settings(rest)})
     known = [*BUILT_IN, *ALIASES, *plugins]
     raise InputError(
-        f"unknown agent {text!r}, and no such run folder or checkpoint: {nearest(head, known)}"
+        f"unknown agent {shown(text)}, and no such run folder or checkpoint: {nearest(head, known)}"
         f"Known: {', '.join(known)}, py:FILE, exec:COMMAND"
     )
 
@@ -134,8 +129,9 @@ def _settings(text: str) -> dict[str, Any]:
 def built_in(name: str, settings: dict[str, Any]) -> Agent:
     kind = BUILT_IN[name]
     parameters = inspect.signature(kind).parameters.values()
-    if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
-        for setting in settings:
+    has_weights = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+    for setting in settings:
+        if not has_weights or setting == "self":
             one_of("setting", setting, settings_of(kind))
     return kind(**settings)
 

@@ -1,10 +1,11 @@
 """Agents seated at the games of a batch, for environments, matches and training alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from tron_agents._agent import SEED_SALT, Agent, Batched, checked_action, fresh_copy
+from tron_agents._agent import SEED_SALT, Agent, Batched, fresh_copy
+from tron_agents._faults import Faults
 from tron_agents._user_code import describe
 from tron_env import BatchEnv, InputError, Position, Step
 from tron_env._errors import array
@@ -31,9 +32,9 @@ class Table:
     """
 
     def __init__(self, env: BatchEnv, agents: Sequence[Agent], referee: bool = False) -> None:
-        self.env, self._referee = env, referee
+        self.env = env
         self.seating = np.full((env.num_envs, env.players), CALLER)
-        self.faults: dict[tuple[int, int], str] = {}
+        self.faults = Faults[tuple[int, int]](referee)
         self._copies: dict[tuple[int, int], Agent] = {}
         env._settings["may_forfeit"] = referee
         self.set_agents(agents)
@@ -53,7 +54,7 @@ class Table:
         seeds = self.env._noise(SEED_SALT, pairs) % MAX_SEED
         for (i, seat), seed in zip(pairs.tolist(), seeds.tolist(), strict=True):
             agent = self._copies[i, seat] = fresh_copy(self.agents[seating[i, seat]])
-            self._guarded((i, seat), agent.on_start, self.env.position(i), seat, seed)
+            self.faults.guarded((i, seat), agent.on_start, self.env.position(i), seat, seed)
 
     def positions(self, games: Array) -> dict[int, Position]:
         """Of those of `games` (bool [N]) in which some agent waits to be told the end."""
@@ -63,7 +64,7 @@ class Table:
         """Tell the agents in `games` (bool [N]) that these have ended, and forget them."""
         positions = positions or self.positions(games)
         for i, seat in [place for place in self._copies if games[place[0]]]:
-            self._guarded((i, seat), self._copies.pop((i, seat)).on_end, positions[i])
+            self.faults.guarded((i, seat), self._copies.pop((i, seat)).on_end, positions[i])
 
     def act(self, actions: Array, games: Array | None = None) -> None:
         """Write into `actions` [N, P] those of the seated agents, in `games` (bool [N]) or all."""
@@ -86,7 +87,7 @@ class Table:
         step = self.env.step(actions, games)
         for (i, seat), agent in self._copies.items():
             if i in taken:
-                self._guarded((i, seat), agent.on_step, self.env.position(i), dict(taken[i]))
+                self.faults.guarded((i, seat), agent.on_step, self.env.position(i), dict(taken[i]))
         self.leave(step.done)
         return step
 
@@ -101,11 +102,11 @@ class Table:
         env = self.env
         try:
             chosen = _actions_of(agent, env, pairs)
-            if self._referee and not agent._trusted:
+            if self.faults.referee and not agent._trusted:
                 env._check_legal(pairs, chosen)
             return chosen
         except Exception as error:
-            if not self._referee or agent._trusted:
+            if not self.faults.referee or agent._trusted:
                 raise
             if len(pairs) > 1:  # Only the games in which it fails are lost.
                 halves = np.array_split(pairs, 2)
@@ -114,24 +115,10 @@ class Table:
             return np.array([FORFEIT])
 
     def _ask_copy(self, agent: Agent, i: int, seat: int) -> int:
-        env = self.env
-        if (i, seat) not in self.faults:
-            action = self._guarded((i, seat), checked_action, agent, env.position(i), seat)
-            if action is not None:
-                pair = np.array([[i, seat]])
-                return int(to_view(env._game, env._view, env._states, pair, np.array([action]))[0])
-        return FORFEIT
-
-    def _guarded(
-        self, place: tuple[int, int], call: Callable[..., object], *args: object
-    ) -> object:
-        try:
-            return call(*args)
-        except (Exception, SystemExit) as error:
-            if not self._referee:
-                raise
-            self.faults.setdefault(place, describe(error))
-            return None
+        env, pair = self.env, np.array([[i, seat]])
+        if (action := self.faults.ask((i, seat), agent, env.position(i), seat)) == FORFEIT:
+            return FORFEIT
+        return int(to_view(env._game, env._view, env._states, pair, np.array([action]))[0])
 
 
 def _actions_of(agent: Agent, env: BatchEnv, pairs: Array) -> Array:

@@ -6,8 +6,7 @@ from typing import Any
 
 from tron_agents._agent import Agent
 from tron_agents._checkpoint import Checkpoint, Tuned
-from tron_agents._neural import Neural
-from tron_agents._policy import Forward, Policy
+from tron_agents._learned import Forward, Learned
 from tron_agents._specs import built_in
 from tron_env import InputError, Position
 
@@ -19,11 +18,9 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     if isinstance(plays, Tuned):
         return tuned_agent(plays, settings)
     agent = built_in(plays.agent, settings)
-    if isinstance(agent, Neural):
-        return agent._using(checkpoint.mlp(logits=False), plays)
-    assert isinstance(agent, Policy)
-    is_mlp = plays.network.kind == "mlp"
-    return agent._using(checkpoint.mlp() if is_mlp else _in_torch(checkpoint), plays)
+    assert isinstance(agent, Learned)
+    needs_torch = plays.agent == "policy" and plays.network.kind != "mlp"
+    return agent._using(_in_torch(checkpoint) if needs_torch else checkpoint.mlp(), plays)
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:

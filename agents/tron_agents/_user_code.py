@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from tron_env import InputError
+from tron_env._files import accessing, typed_path
 
 T = TypeVar("T")
 _PREFIX = "tron_user_"
@@ -23,11 +24,9 @@ _unpacked: list[tempfile.TemporaryDirectory[str]] = []
 
 def load_module(path: Path, name: str | None = None) -> ModuleType:
     """Import a file once, under a name of its own. It can import the files beside it."""
-    file = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - it never raises
-    try:
+    with accessing(path):
+        file = Path(os.path.realpath(typed_path(path)))
         source = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
     name = name or f"{_PREFIX}{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
     if name in sys.modules:
         return sys.modules[name]

@@ -8,6 +8,7 @@ from gymnasium.spaces import Box
 from tron_env import parallel_env
 from tron_env._errors import needing
 from tron_env._game import find_game
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 
 with needing("rllib"):
@@ -33,7 +34,7 @@ class _Env(MultiAgentEnv):
 
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
-        has_flat = "flat" in find_game(options.get("game", "tron")).observations
+        has_flat = "flat" in find_game(options.get("game", DEFAULT_GAME)).observations
         self._env = env = parallel_env(**{"observation": "flat" if has_flat else None, **options})
         self.possible_agents, self.agents = list(env.possible_agents), list(env.possible_agents)
         self.render_mode, space = env.render_mode, env.observation_space(self.agents[0])

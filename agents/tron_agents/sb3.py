@@ -11,6 +11,7 @@ from tron_agents._learner import LearnerBatch, Pool, SelfPlayBatch
 from tron_agents._specs import Spec
 from tron_env import InputError, _render
 from tron_env._errors import needing, whole
+from tron_env._games import DEFAULT_GAME
 from tron_env._jit import Array
 
 with needing("sb3"):
@@ -31,7 +32,7 @@ class VecEnv(vec_env.VecEnv):
     def __init__(
         self,
         num_envs: int,
-        game: str = "tron",
+        game: str = DEFAULT_GAME,
         *,
         opponent: Pool = "random",
         render_mode: str | None = None,

@@ -4,11 +4,12 @@ import contextlib
 import dataclasses
 import functools
 import gc
+import io
 import os
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -16,7 +17,7 @@ from typer import Argument, Option
 from tron_app import _options as shared
 from tron_app import _output as output
 
-_PAGE_GAMES = 10
+_SPRT_ELO = 30
 
 app = typer.Typer(
     help="Train, evaluate and compare agents for Tron and other games.",
@@ -63,6 +64,7 @@ def evaluate(
     against: Annotated[
         list[str] | None, Option(help="An opponent.", show_default="the ladder")
     ] = None,
+    save: shared.Save = None,
     game: shared.Game = None,
     maps: shared.Maps = None,
     players: shared.Players = None,
@@ -79,6 +81,7 @@ def evaluate(
     import tron_agents
     from tron_app._across import print_evaluations
 
+    shared.only_with("a single agent", len(agents) == 1, save=save)
     options, results = shared.game_options(tron_agents.evaluate, maps, players, option), []
     for spec in agents:  # A mistake in the last should not show only after the first has played.
         tron_agents.make(spec)
@@ -87,6 +90,7 @@ def evaluate(
             result = tron_agents.evaluate(
                 spec,
                 against or None,
+                save=save,
                 game=game,
                 games=games,
                 seed=seed,
@@ -105,11 +109,14 @@ def evaluate(
 @app.command()
 def match(
     agents: Annotated[list[str], Argument(help="Two to four specs. The last fills spare seats.")],
-    save: Annotated[Path | None, Option(help="A new file for the replays.")] = None,
+    save: shared.Save = None,
     sprt: Annotated[
         bool, Option("--sprt", help="Stop once it is clear whether the first agent is stronger.")
     ] = False,
-    sprt_elo: Annotated[float, Option(help="The margin that --sprt must not miss.")] = 30,
+    sprt_elo: Annotated[
+        float | None,
+        Option(help="The margin that --sprt must not miss.", show_default=str(_SPRT_ELO)),
+    ] = None,
     game: shared.Game = None,
     maps: shared.Maps = None,
     players: shared.Players = None,
@@ -125,13 +132,15 @@ def match(
     """Play agents against each other, with every opening from every seat."""
     import tron_agents
 
+    shared.only_with("--sprt", sprt, sprt_elo=sprt_elo)
+    margin = _SPRT_ELO if sprt_elo is None else sprt_elo
     options = shared.game_options(tron_agents.match, maps, players, option)
     with output.progress_bar() as show:
         progress = functools.partial(show, "playing")
         result = tron_agents.match(
             *agents,
             save=save,
-            sprt=sprt_elo if sprt else None,
+            sprt=margin if sprt else None,
             game=game,
             games=games,
             seed=seed,
@@ -203,14 +212,19 @@ def replay(
     files: Annotated[
         list[Path], Argument(help="Replay files, 2010 records, lists of moves or tournaments.")
     ],
-    gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
-    html: Annotated[
-        Path | None, Option(help=f"A new file for a page that shows up to {_PAGE_GAMES} games.")
+    lost_by: Annotated[
+        str | None, Option(metavar="NAME", help="Only the games that this agent lost.")
     ] = None,
-    number: Annotated[int, Option(min=1, help="The game for --gif, and the first for --html.")] = 1,
+    gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
+    html: Annotated[Path | None, Option(help="A new file for a page with up to 10 games.")] = None,
+    number: Annotated[
+        int | None,
+        Option(min=1, help="The game for --gif, and the first for --html.", show_default="1"),
+    ] = None,
     analyst: Annotated[
-        str, Option(help="The search that comments in --html, or none.")
-    ] = "alphabeta:nodes=3000",
+        str | None,
+        Option(help="The search that comments in --html, or none.", show_default="expert"),
+    ] = None,
     policy: Annotated[
         str | None, Option(help="Whose probabilities --html shows.", show_default="the shipped one")
     ] = None,
@@ -220,37 +234,26 @@ def replay(
 ) -> None:
     """Check that games follow the rules to their end, and list their results."""
     import tron_agents
-    from tron_app._gif import write_gif
-    from tron_env._errors import whole
-    from tron_env._files import check_new, write_atomically
+    from tron_app import _replays
+    from tron_env._files import check_new
 
+    analyses = (analyst or "").lower() != "none"
+    shared.only_with("--gif or --html", gif or html, number=number)
+    shared.only_with("--html", html, analyst=analyst, policy=policy)
+    shared.only_with("an analyst", analyses, policy=policy)
     for path in filter(None, (gif, html)):
         check_new(path)
+    search = tron_agents.make(analyst or "expert", seed=0) if analyses else None
+    chances = tron_agents.make(policy) if policy else None
     options = shared.game_options(tron_agents.load_replays, None, None, option)
-    replays = [one for file in files for one in tron_agents.load_replays(file, game, **options)]
-    shown = replays[whole("--number", number, 1, len(replays)) - 1 :] if gif or html else []
+    every = (one for file in files for one in tron_agents.load_replays(file, game, **options))
+    games = every if lost_by is None else _replays.lost_by(lost_by, every)
+    rows, shown = _replays.listed(games, number or 1 if gif or html else None)
     if gif:
-        write_gif(shown[0], gif)
+        _replays.write_gif(shown[0], gif)
     if html:
-        from tron_app._viewer import replay_page
-
-        search = None if analyst.lower() == "none" else tron_agents.make(analyst, seed=0)
-        page = replay_page(
-            shown[:_PAGE_GAMES], search, tron_agents.make(policy) if policy else None
-        )
-        write_atomically(html, page.encode(errors="replace"))
-    rows = [(r.start.map_name, r.agents, r.end.returns, len(r.moves)) for r in replays]
-    if as_json:
-        keys = "map", "agents", "returns", "steps"
-        output.print_json({"games": [dict(zip(keys, row, strict=True)) for row in rows]})
-    else:
-        lines = [
-            (k, name, " vs ".join(agents), " ".join(f"{paid:.2g}" for paid in returns), steps)
-            for k, (name, agents, returns, steps) in enumerate(rows, 1)
-        ]
-        output.print_table(
-            f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines
-        )
+        _replays.write_page(shown, search, chances, html)
+    _replays.print_rows(rows, as_json)
 
 
 @app.command()
@@ -288,9 +291,9 @@ def bot(
         os.environ[f"{library}_NUM_THREADS"] = "1"
     import tron_agents
     from tron_agents._external import answers
+    from tron_env._files import lines_in
 
-    referee = sys.stdout
-    lines = (line.decode(errors="replace") for line in iter(sys.stdin.buffer.readline, b""))
+    referee, lines = sys.stdout, lines_in(cast(io.BufferedReader, sys.stdin.buffer))
     with contextlib.redirect_stdout(sys.stderr):  # What an agent prints is no answer.
         for answer in answers(tron_agents.make(spec, seed), protocol, lines, seed):
             print(answer, file=referee, flush=True)
@@ -335,6 +338,8 @@ def main() -> None:
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # As Ctrl-C does, these end the bots too.
         if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except ValueError as error:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tron_agents import Replay
-from tron_agents._tron.regions import overlays
+from tron_agents._specialists import specialist
 from tron_env import Position
 from tron_env._drawing import BACKGROUND, SEAT_COLOURS, Shape
 from tron_env._stepping import FORFEIT
@@ -48,7 +48,7 @@ def frame(
         "moves": [[seat, "gives up" if a == FORFEIT else now.name(a)] for seat, a in taken],
         "active": now.active,
         "returns": [None if seat in playing else paid for seat, paid in enumerate(now.returns)],
-        "overlays": overlays(now) if with_overlays else {},
+        "overlays": specialist(now.game).overlays(now) if with_overlays else {},
     }
 
 

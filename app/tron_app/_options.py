@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -9,7 +10,7 @@ from typer import Option
 Game = Annotated[
     str | None,
     Option(
-        help="tron, codingame, yinsh or paper-hockey.",
+        help="Such as codingame or yinsh. A wrong name lists them all.",
         show_default="tron, or a trained agent's own",
     ),
 ]
@@ -39,6 +40,7 @@ FirstMoveMs = Annotated[
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; 'local' starts one.")
 ]
+Save = Annotated[Path | None, Option(help="A new file for the replays.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 
 
@@ -54,3 +56,12 @@ def game_options(
         raise InputError(f"--option {key}: not an option of the game; see --help")
     flags = {"map": maps, "players": players}
     return {**options, **{key: value for key, value in flags.items() if value is not None}}
+
+
+def only_with(needed: str, is_given: object, **flags: object) -> None:
+    """Refuse flags that would do nothing."""
+    from tron_env import InputError
+
+    for flag, value in flags.items():
+        if value is not None and not is_given:
+            raise InputError(f"--{flag.replace('_', '-')} works only with {needed}; leave it out")

@@ -9,18 +9,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from tron_agents._arena.contest import MAX_WORKERS
+from tron_agents._arena.jobs import MAX_WORKERS
 from tron_agents._checkpoint import Network
 from tron_agents._schema import Section, validated
 from tron_env import InputError
 from tron_env._errors import nearest
 from tron_env._files import read_text
+from tron_env._games import DEFAULT_GAME
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
 Rate = Annotated[float, Field(gt=0, le=1)]
+Minibatch = Annotated[int, Field(ge=2, le=1 << 24)]
 Games = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -29,7 +31,7 @@ class Env(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    game: str = "tron"
+    game: str = DEFAULT_GAME
     observation: str | None = None
     actions: str | None = None
     shaping: float = 0.0
@@ -43,7 +45,7 @@ class Ppo(Section):
     num_envs: Annotated[int, Field(ge=1, le=65_536)] = 512
     rollout: Annotated[int, Field(ge=8, le=4096)] = 32
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
-    minibatch: Annotated[int, Field(ge=2)] = 2048
+    minibatch: Minibatch = 2048
     learning_rate: Rate = 1e-3
     anneal: bool = True
     gamma: Share = 0.995
@@ -75,7 +77,7 @@ class Imitation(Section):
     dagger: Share = 0.5
     window: Annotated[int, Field(ge=1)] = 20
     reuse: Annotated[float, Field(gt=0, le=1000)] = 4.0
-    minibatch: Annotated[int, Field(ge=2)] = 512
+    minibatch: Minibatch = 512
     learning_rate: Rate = 2e-3
     temperature: Annotated[float, Field(ge=1e-4)] = 0.03
     policy: Weight = 1.0
@@ -107,6 +109,8 @@ class Evaluation(Section):
 _READ_BY = {
     "start_from": ("ppo", "league", "imitation", "expert"),
     "network": ("ppo", "league", "imitation", "expert"),
+    "workers": ("teacher", "imitation", "expert", "evolution"),
+    "ray": ("teacher", "imitation", "expert", "evolution"),
     "ppo": ("ppo", "league"),
     "opponents": ("ppo",),
     "league": ("league",),
@@ -120,7 +124,7 @@ _READ_BY = {
 class Config(Section):
     method: Literal["ppo", "league", "teacher", "imitation", "expert", "evolution"] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    samples: Annotated[int, Field(ge=1)] = 1_000_000
+    samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
     seconds: Annotated[float, Field(gt=0)] | None = None
     start_from: str | None = None
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
@@ -143,23 +147,22 @@ class Config(Section):
 def shipped() -> dict[str, Path]:
     """The wheel has the recipes inside this package, and a checkout has them at its root."""
     package = Path(__file__).parent
-    folder = (
-        package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
-    )
+    folder = (package if (package / "configs").is_dir() else package.parents[1]) / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config:
     """A file or a shipped recipe, with `overrides` under dotted keys."""
     name, recipes = os.fspath(source), shipped()
-    if not os.path.isfile(name) and name not in recipes:  # noqa: PTH113 - it takes overlong names
+    if not os.path.isfile(name) and name not in recipes:
         raise InputError(
             f"config {name!r}: no such file or shipped recipe; {nearest(name, recipes)}"
             f"Shipped: {', '.join(recipes)}"
         )
+    text = read_text(Path(name) if os.path.isfile(name) else recipes[name])
     try:
-        data = tomllib.loads(read_text(Path(name) if Path(name).is_file() else recipes[name]))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not valid TOML: {error}") from None
     for key, value in overrides.items():
         section, dot, inner = key.partition(".")

@@ -1,6 +1,7 @@
 """CMA-ES on the named parameters of a heuristic, with games as the measure."""
 
 from pathlib import Path
+from typing import cast
 
 import cmaes
 import numpy as np
@@ -27,9 +28,9 @@ class Evolution(Method):
         super().__init__(config, folder)
         settings = config.evolution
         self._kind, self._settings = split_spec(settings.agent)
-        agent = tron_agents.make(settings.agent)
-        if type(agent) not in (Greedy, AlphaBeta) or not isinstance(agent, Greedy | AlphaBeta):
+        if self._kind not in ("greedy", "alphabeta"):
             raise InputError(f"evolution.agent must be greedy or alphabeta, not {settings.agent!r}")
+        agent = cast(Greedy | AlphaBeta, tron_agents.make(settings.agent))
         self._heuristic = agent._heuristic_for(self.sample_env._game)
         self._settings.pop("heuristic", None)
         defaults = self._heuristic.defaults
@@ -48,11 +49,8 @@ class Evolution(Method):
         config, seed = self.config, self.seed_of(number)
         self._search.reseed_rng(int(np.random.SeedSequence(seed).generate_state(1)[0]))
         points = [self._search.ask() for _ in range(config.evolution.population)]
-        rivals, jobs = (
-            list(map(self._agent_at, points)),
-            {"workers": config.workers, "ray": config.ray},
-        )
-        result = self.evaluate(self.agent(), rivals, config.evolution.games, seed=seed, **jobs)
+        rivals = list(map(self._agent_at, points))
+        result = self.evaluate(self.agent(), rivals, config.evolution.games, **self.jobs(number))
         losses = [row.score for row in result.opponents]
         self._tell(np.column_stack([points, losses]).astype(np.float32))
         figures = {f"parameter_{k}": v for k, v in self._values(self._search.mean).items()}

@@ -52,7 +52,6 @@ def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | N
 def _flat(config: Config) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.model_dump(mode="json", exclude=_MAY_CHANGE).items():
-        flat |= (
-            {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
-        )
+        is_table = isinstance(value, dict)
+        flat |= {f"{key}.{k}": v for k, v in value.items()} if is_table else {key: value}
     return flat

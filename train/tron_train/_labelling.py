@@ -8,10 +8,13 @@ import tron_agents
 from tron_agents import Agent, BatchAnalysis
 from tron_env import BatchEnv
 from tron_env._jit import Array
-from tron_env._views import look
+from tron_env._memory import check_memory
+from tron_env._views import look, sample_bytes
 from tron_train._config import Env, Teacher
 from tron_train._method import make_env
 from tron_train._shards import Shard, encode
+
+_COPIES = 3  # of a shard's rows, while they are joined and packed
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,20 @@ class Lesson:
     student_share: float = 0.0
 
 
+def check_shard(env: BatchEnv, positions: int) -> None:
+    each = sample_bytes(env._game, env._view) + 4 * int(env.action_space.n)
+    check_memory("labelling a shard", _COPIES * positions * each, "lower teacher.games")
+
+
 def label(lesson: Lesson, seed: int) -> tuple[int, bytes]:
     """Play a batch of games. Returns the number of positions, and their shard."""
     settings, rng = lesson.settings, np.random.default_rng(seed)
     env, explorer = make_env(lesson.env, settings.games), tron_agents.make("random")
     active = env.reset(seed).active.copy()
     is_student = rng.random(active.shape) < lesson.student_share
-    rows, steps = [], list[tuple[Array, ...]]()
+    rows, steps, labelled = [], list[tuple[Array, ...]](), 0
     while active.any():
+        check_shard(env, labelled := labelled + int(active.sum()))
         analysis = lesson.teacher.analyse_batch(env, active)
         actions = analysis.actions.copy()
         if lesson.student:
@@ -68,10 +77,8 @@ def _lambda_returns(steps: list[tuple[Array, ...]], returns: Array, weight: floa
     """Each label's worth, blended with what followed while all played the teacher's moves."""
     later, known, values = np.zeros(returns.shape), np.zeros(returns.shape, bool), []
     for active, worth, strayed, terminated in reversed(steps):
-        later, known = (
-            np.where(terminated, returns, later),
-            (known | terminated) & ~strayed[:, None],
-        )
+        later = np.where(terminated, returns, later)
+        known = (known | terminated) & ~strayed[:, None]
         later = np.where(active, worth + known * weight * (later - worth), later)
         known |= active
         values.append(later[active])

@@ -6,6 +6,7 @@ from typing import Any
 
 import tron_agents
 from tron_agents import Agent, Evaluation
+from tron_agents._arena.jobs import checked_workers
 from tron_agents._checkpoint import Checkpoint, Needs, Tuned
 from tron_env import BatchEnv
 from tron_env._game import find_game
@@ -28,6 +29,7 @@ class Method(ABC):
 
     def __init__(self, config: Config, folder: Path) -> None:
         self.config, self.folder = config, folder
+        checked_workers(config.workers)
         self.sample_env = make_env(config.env, 1)
         self.sample_env.reset(config.seed)
 
@@ -57,6 +59,11 @@ class Method(ABC):
     def seed_of(self, number: int) -> int:
         """Seeds that lie far enough apart for batches that count up from them."""
         return ((self.config.seed << 40) + (number + 1 << 17)) % (1 << 61)
+
+    def jobs(self, number: int) -> dict[str, Any]:
+        """For `evaluate` within an update: new openings, played by the run's workers."""
+        config = self.config
+        return {"seed": self.seed_of(number), "workers": config.workers, "ray": config.ray}
 
     def evaluate(self, agent: Agent, against: list[Any], games: int, **more: Any) -> Evaluation:
         """On fair openings of the maps that it trains on."""

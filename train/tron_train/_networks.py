@@ -8,10 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from tron_agents._checkpoint import WEIGHTS, Checkpoint, Network, under
-from tron_agents._policy import Forward
+from tron_agents._learned import Forward
 from tron_env import InputError
 from tron_env._jit import Array
+from tron_env._memory import check_memory
 
+MAX_PARAMETERS = 100_000_000
+_BYTES_A_SIGNAL = 8  # with its gradient
 _MASKED = -1e9
 
 
@@ -73,6 +76,22 @@ class PolicyValue(nn.Module):
         hidden = self.trunk(self.encoder(observations.float()))
         logits = self.policy(hidden).masked_fill(~masks, _MASKED)
         return logits.log_softmax(dim=1), self.squash(self.value(hidden).squeeze(1))
+
+
+def check_network(spec: Network, shape: tuple[int, ...], actions: int, batch: int) -> None:
+    """Refuse one that is too large to train, on batches of this many observations."""
+    with torch.device("meta"):
+        count = sum(map(Tensor.numel, PolicyValue(spec, shape, actions).parameters()))
+    if count > MAX_PARAMETERS:
+        raise InputError(
+            f"the network has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; "
+            "use fewer or smaller layers"
+        )
+    signals = math.prod(shape) + sum(spec.hidden) + actions
+    if spec.kind == "conv":
+        signals += math.prod(shape[1:]) * spec.channels * (1 + 2 * spec.blocks)
+    cure = "lower the minibatch, the games or the network's size"
+    check_memory(f"a batch of {batch:,}", batch * signals * _BYTES_A_SIGNAL, cure, math.inf)
 
 
 @torch.no_grad()

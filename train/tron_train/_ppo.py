@@ -20,10 +20,11 @@ _FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl")
 class Ppo(Method):
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
-        self._student = Student(config, self.sample_env, "policy")
-        self._opponents = (League if config.method == "league" else Opponents)(
-            config, self._student
-        )
+        ppo, pool = config.ppo, League if config.method == "league" else Opponents
+        seats = ppo.num_envs * self.sample_env.players
+        largest = max(seats, min(ppo.minibatch, seats * ppo.rollout))
+        self._student = Student(config, self.sample_env, "policy", largest)
+        self._opponents = pool(config, self._student)
         self._rollouts = Rollouts(config, self._opponents, self._student.device)
 
     def update(self, number: int, progress: float) -> tuple[int, Figures]:

@@ -7,15 +7,16 @@ import torch
 from torch import Tensor
 
 from tron_agents._table import CALLER, Table
-from tron_env import InputError
-from tron_env._batch import MAX_BYTES
 from tron_env._jit import Array
-from tron_env._views import look
+from tron_env._memory import check_memory
+from tron_env._views import look, sample_bytes
 from tron_train._advantages import advantages
 from tron_train._config import Config
 from tron_train._method import make_env
 from tron_train._networks import PolicyValue
 from tron_train._opponents import Opponents
+
+_BYTES_A_STEP = 64  # for each seat: its reward, value, action, advantage and the like
 
 
 class Samples(NamedTuple):
@@ -38,11 +39,8 @@ class Rollouts:
 
         room = (config.ppo.rollout + 1) * env.num_envs * env.players
         kind = torch.from_numpy(np.zeros(0, env._view.dtype)).dtype
-        if room * env._view.size * kind.itemsize > MAX_BYTES:
-            limit = f"{MAX_BYTES >> 30} GiB"
-            raise InputError(
-                f"a rollout would take over {limit}; lower ppo.num_envs or ppo.rollout"
-            )
+        each = sample_bytes(env._game, env._view) + int(env.action_space.n) + _BYTES_A_STEP
+        check_memory("a rollout", room * each, "lower ppo.num_envs or ppo.rollout")
         self._seen = torch.empty((room, *env._view.shape), dtype=kind, device=device)
 
     def restart(self, seed: int) -> None:

@@ -21,7 +21,8 @@ from tron_agents import _checkpoint
 from tron_agents._arena.cluster import connected
 from tron_agents._checkpoint import WEIGHTS, Checkpoint, Description, Standing
 from tron_env import InputError
-from tron_env._files import write_atomically
+from tron_env._errors import at
+from tron_env._files import accessing, write_atomically
 from tron_train import _config, _folder
 from tron_train._config import START, Config
 from tron_train._evolution import Evolution
@@ -72,21 +73,15 @@ def train(
     """
     settings = _config.load(config, overrides or {})
     folder = Path("runs", Path(config).stem) if out is None else Path(out)
-    try:
+    with at(os.fspath(config)):
         run = _Run(settings, folder, progress or (lambda *_: None))
-    except InputError as error:
-        raise InputError(f"{os.fspath(config)}: {error}") from None
-    cluster = (
-        connected(settings.ray, settings.workers) if settings.ray else contextlib.nullcontext()
-    )
-    with cluster, _folder.claim(folder, settings, resume) as checkpoint:
-        try:
+    with contextlib.ExitStack() as stack:
+        if settings.ray:
+            stack.enter_context(connected(settings.ray, settings.workers))
+        checkpoint = stack.enter_context(_folder.claim(folder, settings, resume))
+        with accessing(folder, "the last checkpoint is intact: mend it and resume"):
             run.learn(checkpoint)
             return run.finish()
-        except OSError as error:
-            raise InputError(
-                f"{folder}: {error.strerror}; the last checkpoint is intact: mend it and resume"
-            ) from error
 
 
 @contextlib.contextmanager

@@ -1,14 +1,14 @@
 """Teacher data on disk: `.npz` files that are read a few at a time."""
 
-import io
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tron_agents import _archive
 from tron_env import BatchEnv, InputError
+from tron_env._errors import at, shown
 from tron_env._jit import Array
 
 FORMAT, VERSION = "tron-env teacher data", 1
@@ -29,32 +29,29 @@ def _header(env: BatchEnv) -> dict[str, Any]:
 
 
 def encode(shard: Shard, env: BatchEnv) -> bytes:
-    arrays: dict[str, Any] = {
+    arrays = {
         name: column.astype(np.float16) if column.dtype.kind == "f" else column
         for name, column in shard._asdict().items()
     }
-    data = io.BytesIO()
-    np.savez_compressed(data, header=json.dumps(_header(env)), **arrays)
-    return data.getvalue()
+    return _archive.pack("header", _header(env), arrays)
 
 
 def read(path: Path, env: BatchEnv) -> Shard:
     """A shard, which must be of the game and view of `env`."""
-    try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            header = json.loads(str(arrays["header"]))
-            version, shard = header["version"], Shard(*(arrays[name] for name in Shard._fields))
-    except Exception as error:
-        raise InputError(f"{path}: not a whole shard of teacher data ({error!r})") from None
+    with at(f"{path}: not a whole shard of teacher data"):
+        header, arrays = _archive.unpack(path, "header", Shard._fields)
+    shard, version = Shard(*arrays), header.get("version")
     if version != VERSION:
-        raise InputError(f"{path}: version {version!r} is not known here; upgrade tron-env")
+        raise InputError(f"{path}: version {shown(version)} is not known here; upgrade tron-env")
     for key, wanted in _header(env).items():
-        if header.get(key) != wanted:
-            raise InputError(f"{path}: its {key} is {header.get(key)!r}, not {wanted!r} as in env")
+        if (found := header.get(key)) != wanted:
+            raise InputError(f"{path}: its {key} is {shown(found)}, not {wanted!r} as in env")
     rows, actions = shard.value.shape[:1], int(env.action_space.n)
     shapes = [(*rows, *env._view.shape), (*rows, actions), (*rows, actions), rows, rows]
     kinds = [np.dtype(env._view.dtype).kind, "b", "f", "i", "f"]
-    if [(c.shape, c.dtype.kind) for c in shard] != list(zip(shapes, kinds, strict=True)):
+    if not rows or [(c.shape, c.dtype.kind) for c in shard] != list(
+        zip(shapes, kinds, strict=True)
+    ):
         raise InputError(f"{path}: its arrays do not fit env; use the same maps and players")
     if not shard.action.size or not 0 <= shard.action.min() <= shard.action.max() < actions:
         raise InputError(f"{path}: it is empty, or has an action out of range")

@@ -10,12 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from tron_agents._checkpoint import WEIGHTS, Checkpoint, Needs, under
-from tron_agents._network import Mlp
 from tron_agents._policy import Policy
 from tron_env import BatchEnv, InputError
 from tron_env._jit import Array
 from tron_train._config import Config
-from tron_train._networks import PolicyValue, load_network, outputs
+from tron_train._networks import PolicyValue, check_network, load_network, outputs
 
 
 def _device(name: str) -> torch.device:
@@ -32,7 +31,9 @@ def prefixed(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
 
 
 class Student:
-    def __init__(self, config: Config, env: BatchEnv, agent: Literal["policy", "neural"]) -> None:
+    def __init__(
+        self, config: Config, env: BatchEnv, agent: Literal["policy", "neural"], largest_batch: int
+    ) -> None:
         view, self.device = env._view, _device(config.device)
         self.needs = Needs(
             agent=agent,
@@ -41,6 +42,7 @@ class Student:
             network=config.network,
             example=env.position(0).to_text(),
         )
+        check_network(config.network, view.shape, int(env.action_space.n), largest_batch)
         self.network = PolicyValue(config.network, view.shape, int(env.action_space.n))
         if config.start_from is not None:
             self._start_from(Checkpoint(Path(config.start_from)))
@@ -61,7 +63,7 @@ class Student:
         """An agent with these weights, by default the present ones."""
         weights, policy = weights or self.weights(), Policy(temperature=temperature)
         if self.needs.network.kind == "mlp":
-            return policy._using(Mlp(weights, len(self.needs.network.hidden)), self.needs)
+            return policy._using(self.needs.mlp(weights), self.needs)
         network = copy.deepcopy(self.network)
         network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
         return policy._using(functools.partial(outputs, network), self.needs)

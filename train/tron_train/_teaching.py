@@ -11,20 +11,21 @@ import tron_env
 from tron_agents import Agent
 from tron_agents._arena.jobs import map_jobs
 from tron_agents._checkpoint import WEIGHTS, Checkpoint, Needs
-from tron_agents._network import Mlp
 from tron_agents._neural import Neural
+from tron_agents._specialists import specialist
 from tron_env import InputError
 from tron_env._files import write_atomically
 from tron_env._jit import Array
 from tron_train import _shards
 from tron_train._config import Config
-from tron_train._labelling import Lesson, label
+from tron_train._labelling import Lesson, check_shard, label
 from tron_train._method import Figures, Method
 from tron_train._shards import Shard
 from tron_train._student import Student, prefixed
 
 _DATA = "data"
 _MAX_GRAD_NORM = 1.0
+_LEAST_LABELS_A_GAME = 50  # a guess, to refuse early what is sure to be refused later
 
 
 class Labelling(Method):
@@ -34,6 +35,7 @@ class Labelling(Method):
         super().__init__(config, folder)
         self._teacher = tron_agents.make(config.teacher.agent)
         if not config.imitation.data:
+            check_shard(self.sample_env, config.teacher.games * _LEAST_LABELS_A_GAME)
             self._teacher.analyse_batch(self.sample_env)
 
     def update(self, number: int, progress: float) -> tuple[int, Figures]:
@@ -63,7 +65,7 @@ class Imitation(Labelling):
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
         env, data = self.sample_env, config.imitation.data
-        self._student = Student(config, env, self._agent)
+        self._student = Student(config, env, self._agent, config.imitation.minibatch)
         self._given = sorted(Path(data, _DATA).glob("[!.]*.npz")) if data else []
         if data and not self._given:
             raise InputError(
@@ -113,10 +115,8 @@ class Imitation(Labelling):
         return Lesson(config.env, config.teacher, self._teacher, student, share)
 
     def _learn(self, batch: Shard, rate: float, rng: np.random.Generator) -> list[float]:
-        settings, symmetry = (
-            self.config.imitation,
-            self._symmetries[rng.integers(len(self._symmetries))],
-        )
+        settings = self.config.imitation
+        symmetry = self._symmetries[rng.integers(len(self._symmetries))]
         turned = (
             symmetry.observation(batch.observation),
             *map(symmetry.per_action, (batch.mask, batch.values)),
@@ -153,9 +153,8 @@ class Expert(Imitation):
 
     def update(self, number: int, progress: float) -> tuple[int, Figures]:
         positions, figures = super().update(number, progress)
-        config, weights = self.config, self._student.weights()
-        jobs = {"seed": self.seed_of(number), "workers": config.workers, "ray": config.ray}
-        result = self.evaluate(self._search(weights), [self._teacher], config.expert.games, **jobs)
+        games, weights = self.config.expert.games, self._student.weights()
+        result = self.evaluate(self._search(weights), [self._teacher], games, **self.jobs(number))
         if (score := result.opponents[0].score) > 0.5:
             self._keep(weights)
         return positions, {"value_loss": figures["value_loss"], "score_against_kept": score}
@@ -180,7 +179,7 @@ class Expert(Imitation):
 
     def _search(self, weights: dict[str, Array]) -> Agent:
         nodes, needs = self.config.expert.nodes, self._student.needs
-        network = Mlp(weights, len(needs.network.hidden), logits=False)
-        table_mb = min(16, 1 + nodes // 5000)
         # Its values become labels, in which a draw should be worth about nothing.
-        return Neural(nodes=nodes, table_mb=table_mb, contempt=1)._using(network, needs)
+        contempt = 1 if "contempt" in specialist(self.config.env.game).style else None
+        search = Neural(nodes=nodes, table_mb=min(16, 1 + nodes // 5000), contempt=contempt)
+        return search._using(needs.mlp(weights), needs)

@@ -1,1 +1,3 @@
-"""One folder for each game. Nothing outside its folder names a game."""
+"""One folder for each game. Outside it only `DEFAULT_GAME` names one."""
+
+DEFAULT_GAME = "tron"

@@ -76,9 +76,8 @@ def map_on_ray(
         waiting, running = enumerate(jobs), dict[Any, int]()
         try:
             while True:
-                room = _JOBS_AHEAD * max(1, int(ray.cluster_resources().get("CPU", 0))) - len(
-                    running
-                )
+                cores = max(1, int(ray.cluster_resources().get("CPU", 0)))
+                room = _JOBS_AHEAD * cores - len(running)
                 for index, job in itertools.islice(waiting, max(0, room)):
                     running[task.remote(shared, job)] = index
                 if not running:

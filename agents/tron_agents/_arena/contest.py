@@ -12,8 +12,8 @@ import numpy as np
 
 from tron_agents._agent import Agent
 from tron_agents._arena import referee
-from tron_agents._arena.jobs import cores, map_jobs
-from tron_agents._arena.openings import SUITE_VERSION, fair_setups, openings
+from tron_agents._arena.jobs import checked_workers, cores, map_jobs
+from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.referee import Job, Lineup, Played
 from tron_agents._external import External
@@ -22,15 +22,17 @@ from tron_agents._specs import Spec, make
 from tron_env import Position
 from tron_env._errors import whole
 from tron_env._game import find_game
+from tron_env._games import DEFAULT_GAME
+from tron_env._memory import check_memory
 from tron_env._random import checked_seed
 from tron_env._rules import players_of
 
 MAX_GAMES = 10_000_000
-MAX_WORKERS = 1024
 DEFAULT_GAMES = 100
 _JOB_SECONDS, _MOVES_A_GAME, _MAX_JOB_GAMES = 1.0, 50, 4096
 _WORTH_PROCESSES_SECONDS = 5.0
 _TOO_MANY_REPEATS = 0.1
+_COPIES = 3  # of an opening: the contest's, its job's, and one while repeats are tried again
 
 Progress = Callable[[int, int], object]  # called with the games played and the games in all
 
@@ -44,8 +46,8 @@ def seated(specs: Sequence[Spec], move_ms: float | None, first_ms: float | None)
 def setting(
     agents: Sequence[Agent], game: str | None, options: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
-    """The game and its options: those given, else those of a trained agent, else classic Tron."""
-    home_game, players = next(filter(None, (agent._home for agent in agents)), ("tron", 2))
+    """The game and its options: those given, else those of a trained agent, else the default."""
+    home_game, players = next(filter(None, (agent._home for agent in agents)), (DEFAULT_GAME, 2))
     trained = {"players": players} if players > 2 and game in (None, home_game) else {}
     given = {"map" if k == "maps" else k: v for k, v in options.items() if v is not None}
     return home_game if game is None else game, {**trained, **given}
@@ -65,16 +67,14 @@ class Contest:
     ) -> None:
         self.game, self.seed, self._suite = find_game(game), checked_seed(seed), suite
         self.agents, self.names, self._options = agents, [agent.name for agent in agents], options
-        setups = fair_setups(self.game, {**(self.game.suite if suite else {}), **options})
-        self.players = players_of(setups[0].state)
+        self._setups = fair_setups(self.game, {**(self.game.suite if suite else {}), **options})
+        self.players = players_of(self._setups[0].state)
         if games is None:  # Enough for every map, and as many on each.
-            tour = len(setups) * self.players
+            tour = len(self._setups) * self.players
             games = math.ceil(DEFAULT_GAMES / tour) * tour
         self.count = math.ceil(whole("games", games, 1, MAX_GAMES) / self.players)
-        self._openings = openings(setups, self.count, None if suite else self.seed)
-        self.maps = [part.map_name for part in self._openings]
-        for agent, number in itertools.product(agents, range(len(self.maps))):
-            agent._check(self.opening(number))
+        self.maps = [setup.names[0] for setup in self._setups[: self.count]]
+        self._openings: list[Openings] = []
         self.pairings: dict[Lineup, Pairing] = {}
 
     def opening(self, number: int) -> Position:
@@ -82,7 +82,13 @@ class Contest:
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
     def schedule(self, lineups: Sequence[Lineup]) -> list[Pairing]:
+        """Check the limits, and then make the openings."""
         whole("the games in all", len(lineups) * self.count * self.players, 1, MAX_GAMES)
+        largest = max(setup.state.itemsize for setup in self._setups)
+        check_memory("the openings", _COPIES * self.count * largest, "play fewer games at a time")
+        self._openings = openings(self._setups, self.count, None if self._suite else self.seed)
+        for agent, number in itertools.product(self.agents, range(len(self.maps))):
+            agent._check(self.opening(number))
         self.pairings = {lineup: Pairing(lineup, self.count) for lineup in lineups}
         return list(self.pairings.values())
 
@@ -98,7 +104,8 @@ class Contest:
         if workers is None:
             seconds = sum(self._seconds(job.lineup) * len(job.openings.numbers) for job in jobs)
             workers = cores() if ray or seconds > _WORTH_PROCESSES_SECONDS else 1
-        workers = whole("workers", workers, 1, MAX_WORKERS)
+        else:
+            workers = checked_workers(workers)
         total = self.count * len(self.pairings)
         done = total - sum(len(job.openings.numbers) for job in jobs)
         with contextlib.closing(map_jobs(referee.play, self.agents, jobs, workers, ray)) as results:

@@ -1,5 +1,6 @@
 """One map over jobs, for this process, for several cores and for a Ray cluster."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -14,16 +15,26 @@ from tron_agents._arena import parcel
 from tron_agents._arena.cluster import map_on_ray
 from tron_agents._process import kill_descendants
 from tron_env import InputError
+from tron_env._errors import whole
+from tron_env._memory import check_memory
 
 S = TypeVar("S")
 J = TypeVar("J")
 R = TypeVar("R")
+MAX_WORKERS = 1024
+_WORKER_BYTES = 250 << 20
 _DEATHS_IN_A_ROW = 3
 _parcel = b""  # in a worker
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def checked_workers(workers: object) -> int:
+    count = whole("workers", workers, 1, MAX_WORKERS)
+    check_memory(f"workers={count}", count * _WORKER_BYTES, "use fewer", limit=math.inf)
+    return count
 
 
 def map_jobs(

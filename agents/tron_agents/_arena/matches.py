@@ -104,7 +104,7 @@ def match(
                 pairing.keep_first(verdict.openings)
                 break
     if save is not None:
-        save_replays(save, _in_order(contest, kept, len(pairing.returns)))
+        save_replays(save, _in_order(contest, kept))
     scores = tuple(pairing.score_of(k, name) for k, name in enumerate(contest.names))
     return MatchResult(scores[0].games, scores, verdict, contest.examples(pairing), contest.facts())
 
@@ -115,11 +115,13 @@ def _verdict(pairing: Pairing, margin: float) -> sequential.Verdict:
     return sequential.decide((returns[:, pairing.seating == 0].mean(axis=1) + 1) / 2, margin)
 
 
-def _in_order(contest: Contest, jobs: list[Played], openings: int) -> Iterator[Replay]:
-    places = {int(n): (played, k) for played in jobs for k, n in enumerate(played.numbers)}
-    for number in range(openings):
-        played, k = places[number]
-        yield from played.replays(k, contest.opening(number), contest.names)
+def _in_order(contest: Contest, jobs: list[Played]) -> Iterator[Replay]:
+    """Pairing after pairing, the games of the openings that count."""
+    places = {(one.lineup, int(n)): (one, k) for one in jobs for k, n in enumerate(one.numbers)}
+    for lineup, pairing in contest.pairings.items():
+        for number in range(len(pairing.returns)):
+            played, k = places[lineup, number]
+            yield from played.replays(k, contest.opening(number), contest.names)
 
 
 def evaluate(
@@ -130,6 +132,7 @@ def evaluate(
     games: int | None = None,
     seed: int = 0,
     suite: bool = True,
+    save: str | os.PathLike[str] | None = None,
     move_ms: float | None = None,
     first_move_ms: float | None = None,
     workers: int | None = 1,
@@ -140,8 +143,11 @@ def evaluate(
     """A match against each opponent, by default those of the ladder, who take all other seats.
 
     With no option but `players`, the openings are the versioned suite's, so that two people's
-    figures compare. `suite=False` plays the game's default map instead.
+    figures compare. `suite=False` plays the game's default map instead. `save` is a new file for
+    the replays.
     """
+    if save is not None:
+        check_new(Path(save))
     made = seated([agent], move_ms, first_move_ms)
     game, options = setting(made, game, options)
     rivals = ladder(game) if against is None else against
@@ -151,8 +157,9 @@ def evaluate(
     made += seated(opponents, move_ms, first_move_ms)
     contest = Contest(made, game, games, seed, options, suite and options.keys() <= {"players"})
     pairings = contest.schedule([(0, *[k] * (contest.players - 1)) for k in range(1, len(made))])
-    for _ in contest.play(workers, ray, progress):
-        pass
+    kept = [played for played in contest.play(workers, ray, progress) if save is not None]
+    if save is not None:
+        save_replays(save, _in_order(contest, kept))
     return Evaluation(
         contest.names[0],
         contest.count * contest.players,

@@ -1,49 +1,66 @@
 """A tournament's folder: its plan, and one atomic file for each job as it ends."""
 
 import contextlib
-import io
 import json
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
+from tron_agents import _archive
 from tron_agents._arena.contest import Contest
-from tron_agents._arena.referee import Played
+from tron_agents._arena.referee import NO_MOVE, Played
 from tron_agents._replay import Replay
+from tron_agents._schema import Section, validated
 from tron_env import InputError, Position
-from tron_env._files import locked, write_atomically
+from tron_env._errors import at, shown
+from tron_env._files import accessing, locked, write_atomically
 
 FORMAT = 1
 PLAN, GAMES = "tournament.json", "games"
 _ARRAYS = ("numbers", "seeds", "returns", "steps", "moves")
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile)
+_Names = Annotated[list[str], Field(min_length=1)]
 
 
-def _plan_of(contest: Contest, limits: list[float | None]) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "agents": contest.names,
-        "seed": contest.seed,
-        "limits": limits,
-        "maps": contest.maps,
-        "lineups": list(map(list, contest.pairings)),
-        "openings": [contest.opening(number).to_text() for number in range(contest.count)],
-    }
+class _Plan(Section):
+    format: int = FORMAT
+    agents: _Names
+    seed: int
+    limits: list[float | None]
+    maps: _Names
+    lineups: Annotated[list[Annotated[list[int], Field(min_length=2)]], Field(min_length=1)]
+    openings: _Names
 
 
-def _read_plan(folder: Path) -> dict[str, Any]:
+class _About(Section):
+    lineup: list[int]
+    faults: list[Annotated[tuple[int, int, str], Field(strict=False)]]
+
+
+def _plan_of(contest: Contest, limits: list[float | None]) -> _Plan:
+    return _Plan.model_construct(
+        agents=contest.names,
+        seed=contest.seed,
+        limits=limits,
+        maps=contest.maps,
+        lineups=list(map(list, contest.pairings)),
+        openings=[contest.opening(number).to_text() for number in range(contest.count)],
+    )
+
+
+def _read_plan(folder: Path) -> _Plan:
     try:
-        plan: dict[str, Any] = json.loads((folder / PLAN).read_bytes())
-        version = plan["format"]
-        for key in ("agents", "maps", "lineups", "openings"):
-            len(plan[key])
-    except _DAMAGE:
+        data = json.loads((folder / PLAN).read_bytes())
+        version = data["format"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{folder}: no whole {PLAN} here; name a folder of a tournament") from None
     if version != FORMAT:
-        raise InputError(f"{folder}: format {version!r} is not known here; upgrade tron-env")
+        raise InputError(f"{folder}: format {shown(version)} is not known here; upgrade tron-env")
+    plan = validated(_Plan, data, folder / PLAN)
+    if not all(0 <= agent < len(plan.agents) for lineup in plan.lineups for agent in lineup):
+        raise InputError(f"{folder / PLAN}: a line-up has an agent that it does not name")
     return plan
 
 
@@ -55,14 +72,14 @@ def claim(
     plan = _plan_of(contest, limits)
     with locked(folder):
         if not any(not path.name.startswith(".") for path in folder.iterdir()):
-            _write(folder / PLAN, json.dumps(plan).encode())
+            _write(folder / PLAN, json.dumps(dict(plan)).encode())
         elif not resume:
             raise InputError(
                 f"{folder}: it holds files already; add --resume, or use another --out"
             )
         stored = _read_plan(folder)
-        for key in plan:
-            if stored.get(key) != plan[key]:
+        for key, value in plan:
+            if getattr(stored, key) != value:
                 raise InputError(
                     f"{folder}: that tournament has other {key}; resume it with the same "
                     "arguments, or use another --out"
@@ -73,49 +90,61 @@ def claim(
 
 
 def save(folder: Path, played: Played) -> None:
-    data, about = io.BytesIO(), json.dumps({"lineup": played.lineup, "faults": played.faults})
-    arrays = {name: getattr(played, name) for name in _ARRAYS}
-    np.savez_compressed(data, about=np.array(about), **arrays)
+    about = {"lineup": played.lineup, "faults": played.faults}
+    data = _archive.pack("about", about, {name: getattr(played, name) for name in _ARRAYS})
     name = f"{'-'.join(map(str, played.lineup))}_{played.numbers[0]:08}.npz"
-    _write(folder / GAMES / name, data.getvalue())
+    _write(folder / GAMES / name, data)
 
 
 def _write(path: Path, data: bytes) -> None:
-    try:
+    with accessing(path, "mend that and add --resume"):
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, data)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; mend that and add --resume") from None
 
 
-def _stored_jobs(folder: Path, plan: dict[str, Any]) -> Iterator[Played]:
+def _stored_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
     for path in sorted((folder / GAMES).glob("[!.]*.npz")):
-        try:
-            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
-                about, arrays = json.loads(str(file["about"])), {k: file[k] for k in _ARRAYS}
-            played = Played(tuple(about["lineup"]), faults=about["faults"], **arrays)
-            players, numbers = len(played.lineup), played.numbers
-            whole = (
-                list(played.lineup) in plan["lineups"]
-                and 0 <= numbers.min() <= numbers.max() < len(plan["openings"])
-                and played.returns.shape == (len(numbers) * players, players)
-                and played.moves.shape == (played.steps.sum(), players)
+        played = None
+        with contextlib.suppress(InputError):
+            header, arrays = _archive.unpack(path, "about", _ARRAYS)
+            about, columns = (
+                validated(_About, header, path),
+                dict(zip(_ARRAYS, arrays, strict=True)),
             )
-        except _DAMAGE:
-            whole = False
-        if not whole:
+            played = Played(tuple(about.lineup), faults=about.faults, **columns)
+        if played is None or not _is_whole(played, plan):
             raise InputError(f"{path}: damaged; delete it, and --resume will play its games again")
         yield played
+
+
+def _is_whole(played: Played, plan: _Plan) -> bool:
+    players, games = len(played.lineup), played.numbers.size * len(played.lineup)
+    return bool(
+        list(played.lineup) in plan.lineups
+        and "".join(getattr(played, name).dtype.kind for name in _ARRAYS) == "iifii"
+        and (played.numbers.ndim, games > 0) == (1, True)
+        and 0 <= played.numbers.min() <= played.numbers.max() < len(plan.openings)
+        and played.seeds.shape == played.steps.shape == (games,)
+        and played.returns.shape == (games, players)
+        and np.all(abs(played.returns) <= 1)
+        and 0 < played.steps.min() <= played.steps.max() <= played.moves.size
+        and played.moves.shape == (played.steps.sum(), players)
+        and played.moves.min() >= NO_MOVE
+        and all(0 <= game < games and 0 <= seat < players for game, seat, _ in played.faults)
+    )
 
 
 def stored_replays(folder: Path, about: int | None = None) -> Iterator[Replay]:
     """All games, or those of as many first openings as make `about` this many, and at least one."""
     plan = _read_plan(folder)
-    openings = (
-        len(plan["openings"]) if about is None else max(1, about // sum(map(len, plan["lineups"])))
-    )
+    openings = len(plan.openings) if about is None else about // sum(map(len, plan.lineups))
     for played in _stored_jobs(folder, plan):
-        for k, number in enumerate(played.numbers[played.numbers < openings]):
-            start = Position.from_text(plan["openings"][number])
-            named = Position(start._game, start._state, plan["maps"][number % len(plan["maps"])])
-            yield from played.replays(k, named, plan["agents"])
+        for k in np.flatnonzero(played.numbers < max(1, openings)).tolist():
+            number = played.numbers[k]
+            with at(f"{folder / PLAN}: opening {number}"):
+                start = Position.from_text(plan.openings[number])
+                if start.players != len(played.lineup):
+                    raise InputError(f"it is not for {len(played.lineup)} players")
+            yield from played.replays(
+                k, start._named(plan.maps[number % len(plan.maps)]), plan.agents
+            )

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._arena import ratings, store
+from tron_agents._arena import ratings
 from tron_agents._arena.contest import MAX_GAMES, Contest, Progress, seated, setting
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.referee import Lineup
@@ -20,9 +20,11 @@ from tron_agents._specs import LEVELS, Spec
 from tron_env import InputError
 from tron_env._errors import whole
 from tron_env._jit import Array
+from tron_env._memory import check_memory
 
 MAX_AGENTS = 64
 ANCHOR = "intermediate"
+_BYTES_A_MEETING = 40  # for each opening and each two agents, while the ratings are fitted
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def tournament(
 
     With `out`, games are stored there as they end, and `resume` plays only those that are missing.
     """
+    from tron_agents._arena import store  # Bots start faster without pydantic.
+
     if not isinstance(agents, list | tuple) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes a list of 2 to {MAX_AGENTS} agents")
     if resume and out is None:
@@ -80,6 +84,8 @@ def tournament(
     contest = Contest(made, game, games, seed, options)
     contest.names = _distinct(contest.names)
     whole("the games in all", math.comb(len(made), contest.players) * contest.players, 0, MAX_GAMES)
+    size = contest.count * len(made) ** 2 * _BYTES_A_MEETING
+    check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     pairings = contest.schedule(_lineups(len(made), contest.players, gauntlet))
     with contextlib.ExitStack() as stack:
         if out is not None:

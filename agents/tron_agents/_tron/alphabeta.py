@@ -20,7 +20,6 @@ from tron_env._jit import Array, Record, hook, kernel, lowest_bit, popcount, var
 from tron_env._jit.bits import Bits, cell, count
 from tron_env._rules import MAX_SEATS
 
-NODES_IN_10_MS = 20_000
 SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_alone`
 _MAX_SWEPT_CELLS = 320  # In a larger area one move's budget goes further on looking ahead.
 
@@ -56,7 +55,7 @@ def equip(
 class Territory(Searching):
     """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010."""
 
-    games, nodes_in_10_ms = GAMES, NODES_IN_10_MS
+    games = GAMES
 
     def _equip(self, game: Game) -> tuple[Array, Any]:
         return equip(_FLOODING, self._budget, floods._weights({}), self._table_bytes)

@@ -1,10 +1,14 @@
 """Tron's heuristics for search. Scores are in cells, from the side of one seat."""
 
+import numpy as np
+
+from tron_agents import _network_heuristic as network
 from tron_agents._tron.simple import GAMES
 from tron_env._games.tron.chambers import fill_bound
+from tron_env._games.tron.outlooks import write_regions
 from tron_env._games.tron.territory import beside, free_cells, heads, links, split
 from tron_env._heuristic import heuristic
-from tron_env._jit import Record, hook, inline, popcount, variant
+from tron_env._jit import Record, hook, inline, kernel, popcount, scratch, variant
 from tron_env._jit.bits import Bits, count, nothing
 from tron_env._rules import evaluate
 
@@ -64,3 +68,19 @@ def floods(weights: Record, state: Record, seat: int) -> float:
         ours, theirs = we_reach & ~they_reach, they_reach & ~we_reach
         we_own, they_own = we_own | ours, they_own | theirs
     return float(count(we_own) - count(they_own))
+
+
+@kernel
+def _score_regions(
+    weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
+) -> float:
+    signal = scratch(network.ROOM, np.float32)
+    write_regions(state, seat, ours, theirs, tied, signal)
+    return network.score(weights, signal)
+
+
+@variant(judge, network.TAG, "regions")
+def _judge_by_network(
+    weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
+) -> float:
+    return _score_regions(weights, state, seat, ours, theirs, tied)

@@ -8,32 +8,54 @@ import numpy as np
 
 from tron_agents._protocol import Protocol
 from tron_env import InputError, Map, Position
-from tron_env._errors import whole
+from tron_env._errors import at, whole
 from tron_env._game import find_game
-from tron_env._games.tron.maps import check_size
+from tron_env._games.tron.maps import check_size, read_map, swapped
 from tron_env._games.tron.state import FREE, WALL, Board
 from tron_env._jit import Array
 
 _GRID = (20, 30)
 _LONGEST_RETRACED = 32
 _HEADINGS = {(0, -1): 0, (1, 0): 1, (0, 1): 2, (-1, 0): 3}
+Line = tuple[int, str]  # with its number
 
 
-def _numbers(line: str, count: int, what: str) -> list[int]:
+def _numbers(line: Line, count: int, what: str) -> list[int]:
+    number, text = line
     try:
-        numbers = [int(word) for word in line.split()]
+        numbers = [int(word) for word in text.split()]
     except ValueError:
         numbers = []
     if len(numbers) != count:
-        raise InputError(f"stdin: expected the line {what}, not {line[:60]!r}; check --protocol")
+        raise InputError(f"line {number}: expected {what}, not {text[:60]!r}; check --protocol")
     return numbers
 
 
-def _following(lines: Iterator[str], count: int) -> list[str]:
+def _following(header: Line, lines: Iterator[Line], count: int) -> list[Line]:
     taken = list(itertools.islice(lines, count))
     if len(taken) < count:
-        raise InputError(f"stdin: it ended after {len(taken)} of the {count} lines of a turn")
+        raise InputError(f"it ends in the middle of the turn that begins on line {header[0]}")
     return taken
+
+
+def _filled(lines: Iterator[Line]) -> Iterator[Line]:
+    return (line for line in lines if line[1].strip())
+
+
+def _read_board(header: Line, lines: Iterator[Line]) -> Map:
+    """With a swapped header it must not wait for rows that never come, nor leave some over."""
+    name, (width, height) = f"the board on line {header[0]}", _numbers(header, 2, "WIDTH HEIGHT")
+    check_size(name, width, height)
+    rows = [text for _, text in _following(header, lines, min(width, height))]
+    if width != height and all(
+        len(row.rstrip()) == height and row.rstrip()[-1] == "#" for row in rows
+    ):
+        raise swapped(name, width, height)
+    rows += [text for _, text in _following(header, lines, height - len(rows))]
+    seen = read_map([header[1], *rows], name, header[0])
+    if len(seen.starts) != 2 or seen.width != width:
+        raise InputError(f"{name} must be {width} wide, and show the players 1 and 2")
+    return seen
 
 
 def _after(before: Board | None, board: Board) -> Board:
@@ -80,13 +102,9 @@ class Contest2010(_Tron):
         return f"{board.cells.shape[1]} {len(grid)}\n{grid.tobytes().decode()}"
 
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
-        board = None
-        for header in filter(str.strip, lines):
-            width, height = _numbers(header, 2, "WIDTH HEIGHT")
-            check_size("stdin", width, height)
-            seen = Map.from_text("\n".join([header, *_following(lines, height), ""]), "stdin")
-            if len(seen.starts) != 2:
-                raise InputError("stdin: the board must show the players 1 and 2")
+        board, numbered = None, enumerate(lines, 1)
+        for header in _filled(numbered):
+            seen = _read_board(header, numbered)
             fresh = Board.empty("classic", seen.walls, 2).with_starts(np.array(seen.starts))
             board = _after(board, fresh)
             yield Position(find_game(self.game), board.state()), 0
@@ -124,14 +142,15 @@ class CodinGame(_Tron):
         return "".join(" ".join(map(str, row)) + "\n" for row in rows)
 
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
-        board, lines = None, filter(str.strip, lines)
-        for header in lines:
+        board, filled = None, _filled(enumerate(lines, 1))
+        for header in filled:
             players, seat = _numbers(header, 2, "N P")
             known = (2, 4) if board is None else (len(board.heads),) * 2
-            whole("stdin: the number of players", players, *known)
-            whole("stdin: the bot's seat", seat, 0, players - 1)
-            rows = [_numbers(line, 4, "X0 Y0 X1 Y1") for line in _following(lines, players)]
-            board = _after(board, _updated(board, rows, seat))
+            whole(f"line {header[0]}: the number of players", players, *known)
+            whole(f"line {header[0]}: the bot's seat", seat, 0, players - 1)
+            rows = [_numbers(one, 4, "X0 Y0 X1 Y1") for one in _following(header, filled, players)]
+            with at(f"the turn on line {header[0]}"):
+                board = _after(board, _updated(board, rows, seat))
             yield Position(find_game(self.game), board.state()), seat
 
 
@@ -143,17 +162,18 @@ def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
     cells[~np.isin(cells, alive)] = FREE
     for player in alive:
         for value, side in zip(rows[player], _GRID[::-1] * 2, strict=True):
-            whole(f"stdin: a coordinate of seat {player}", value, 0, side - 1)
+            whole(f"a coordinate of seat {player}", value, 0, side - 1)
         starts[player], heads[player] = rows[player][:2], rows[player][2:]
         for x, y in (starts[player], heads[player]):
+            if cells[y, x] not in (FREE, player):
+                raise InputError(f"the seats {cells[y, x]} and {player} are both on {x} {y}")
             cells[y, x] = player
     if seat not in alive or len(alive) < 2:
-        raise InputError("stdin: the game is over for this bot, so it has no move to make")
-    playing, returns, last = (
-        sum(1 << player for player in alive),
-        board.returns.copy(),
-        len(rows) - 1,
-    )
+        raise InputError("the game is over for this bot, so it has no move to make")
+    playing, returns = sum(1 << player for player in alive), board.returns.copy()
+    if playing & ~board.playing:
+        raise InputError("a seat that was out has come back")
+    last = len(rows) - 1
     gone = [player for player in range(len(rows)) if (board.playing & ~playing) >> player & 1]
     for later, player in enumerate(sorted(gone, key=lambda p: (seat - p) % len(rows))):
         returns[player] = (last - 2 * (len(alive) + later)) / last
@@ -177,6 +197,3 @@ def _retrace(board: Board, seat: int) -> list[Array]:
     jumbled = [start, *sorted(cells - {head}), head]
     found = next(walks([start], cells), jumbled) if len(cells) <= _LONGEST_RETRACED else jumbled
     return list(map(np.array, found))
-
-
-PROTOCOLS = {protocol.name: protocol for protocol in (Contest2010(), CodinGame())}

@@ -128,12 +128,6 @@ def articulation_vertices(position: Position) -> Array:
 
 
 def overlays(position: Position) -> dict[str, str]:
-    """For the viewer, a letter for each cell: `.`, a digit for a colour, or `x` for a mark.
-
-    Other games have none.
-    """
-    if "tron" not in (position._dtype.names or ()):
-        return {}
     rooms = chambers(position)
     cuts, rooms = rooms.sum(axis=0) > 1, rooms[rooms.sum(axis=(1, 2)) > 2]
     colours = np.full(cuts.shape, NOBODY)

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._budget import BUDGET, MAX_TABLE_MB, budget_record, open_budget, table
+from tron_agents._budget import BUDGET, budget_record, open_budget, table, table_bytes
 from tron_agents._compiled import bot_record
 from tron_agents._transpositions import ENTRY, NO_MOVE, forget_all
 from tron_agents._tron.filling import fill, hugging_order
 from tron_agents._tron.regions import tron_state
 from tron_agents._tron.sweep import GRID, MAX_CELLS, lay_out, sweep, trace, widest, workspace
 from tron_env import InputError, Position
-from tron_env._errors import whole
 from tron_env._games.tron.rules import moved
 from tron_env._games.tron.territory import free_cells, reach
 from tron_env._jit import Array, Record, inline, kernel, scratch
@@ -122,7 +121,7 @@ def solve(
         raise InputError(f"seat {seat} is out; solve for one of {position.playing}")
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
-    memory = tables(whole("table_mb", table_mb, 1, MAX_TABLE_MB) << 20)
+    memory = tables(table_bytes(table_mb))
     length, proven = _solve(bot, memory, state, int(seat))
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

@@ -1,23 +1,26 @@
 """One tab's game. Its requests choose agents and maps only by their numbers in a `Menu`."""
 
+import io
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 import tron_env
 from tron_agents import Agent, Replay, _replay, make
-from tron_agents._agent import checked_action, fresh_copy
+from tron_agents._agent import fresh_copy
+from tron_agents._faults import Faults
 from tron_agents._reading import games_in
 from tron_agents._schema import Section, validated
-from tron_agents._user_code import describe
 from tron_app._commentary import commentary, note, policy_for
 from tron_app._film import Json, film, frame
 from tron_app._web.menu import PERSON, Menu
 from tron_env import InputError, Position
+from tron_env._errors import at
 from tron_env._files import clean
+from tron_env._games import DEFAULT_GAME
 from tron_env._stepping import FORFEIT
 
 _HINT = "alphabeta:ms=200"
@@ -27,7 +30,7 @@ Number = Annotated[int, Field(ge=0)]
 
 class Request(Section):
     type: Literal["new", "step", "undo", "hint", "analyse", "save", "open"]
-    game: str = "tron"
+    game: str = DEFAULT_GAME
     seats: Annotated[list[Number], Field(max_length=4)] = []
     map: Number = 0
     options: dict[str, bool | int] = {}
@@ -42,7 +45,7 @@ class Sitting:
         self._seated: Sequence[Agent | None] = ()  # None for a person
         self._replay: Replay | None = None
         self._positions: list[Position] = []
-        self._faults: dict[int, str] = {}
+        self._faults = Faults[int]()
 
     def answer(self, data: object) -> Json:
         request = validated(Request, data, "the request")
@@ -53,7 +56,7 @@ class Sitting:
 
     def close(self) -> None:
         for seat, bot in self._bots.items():
-            self._guarded(seat, bot.on_end, self._positions[-1])
+            self._faults.guarded(seat, bot.on_end, self._positions[-1])
         self._bots = {}
 
     def _new(self, request: Request) -> Json:
@@ -69,30 +72,30 @@ class Sitting:
         return self._load(Replay(start, names, seed, ()), seated)
 
     def _open(self, request: Request) -> Json:
-        try:
-            replay = next(games_in(clean(request.text or ""), request.name, None, {}), None)
-            if replay is None:
+        with at(request.name):
+            lines = io.StringIO(clean(request.text or ""))
+            if (replay := next(games_in(lines, request.name, None, {}), None)) is None:
                 raise InputError("it holds no game")
             return self._load(replay, ())
-        except InputError as error:
-            raise InputError(f"{request.name}: {error}") from None
 
     def _step(self, request: Request) -> Json:
         assert self._replay
         before = self._positions[-1]
         if before.over or not self._seated:
             raise InputError("this game has ended; start another")
-        given = {seat: request.actions.get(str(seat)) for seat in self._people(before)}
+        given = {seat: request.actions.get(str(seat), FORFEIT) for seat in self._people(before)}
         for seat, action in given.items():
             before._check_legal(seat, action)
-        asked = [given.get(seat, self._ask(seat, before)) for seat in before.active]
-        step = tuple(FORFEIT if action is None else action for action in asked)
+        step = tuple(
+            given[seat] if seat in given else self._faults.ask(seat, self._bots[seat], before, seat)
+            for seat in before.active
+        )
         now = _replay.after(before, step)
         self._positions.append(now)
         self._replay = replace(self._replay, moves=(*self._replay.moves, step))
         taken = {s: a for s, a in zip(before.active, step, strict=True) if a != FORFEIT}
         for seat, bot in self._bots.items():
-            self._guarded(seat, bot.on_step, now, dict(taken))
+            self._faults.guarded(seat, bot.on_step, now, dict(taken))
         if now.over:
             self.close()
         shown, shapes = before._draw().shapes, now._draw().shapes
@@ -126,15 +129,16 @@ class Sitting:
         while not now.over:
             step = (FORFEIT,) * len(now.active)
             replay, now = replace(replay, moves=(*replay.moves, step)), _replay.after(now, step)
-        return {"file": _replay.to_text([replay])}
+        return {"file": "".join(_replay.to_lines([replay]))}
 
     def _load(self, replay: Replay, seated: Sequence[Agent | None]) -> Json:
         positions = list(replay.positions())
         self.close()
-        self._replay, self._positions, self._seated, self._faults = replay, positions, seated, {}
+        self._replay, self._positions, self._seated = replay, positions, seated
+        self._faults.clear()
         self._bots = {seat: fresh_copy(agent) for seat, agent in enumerate(seated) if agent}
         for seat, bot in self._bots.items():
-            self._guarded(seat, bot.on_start, positions[-1], seat, replay.seed + seat)
+            self._faults.guarded(seat, bot.on_start, positions[-1], seat, replay.seed + seat)
         return {"film": film(replay), "live": bool(seated), **self._turn()}
 
     def _people(self, position: Position) -> list[int]:
@@ -160,15 +164,3 @@ class Sitting:
         faults = [f"Seat {seat + 1} lost by a fault: {text}" for seat, text in self._faults.items()]
         prompt = "" if now.over else game.prompt(state)
         return {"turn": {"choices": choices, "prompt": prompt, "faults": faults}}
-
-    def _ask(self, seat: int, position: Position) -> int | None:
-        if seat not in self._bots or seat in self._faults:
-            return None
-        return self._guarded(seat, checked_action, self._bots[seat], position, seat)  # type: ignore[no-any-return]
-
-    def _guarded(self, seat: int, call: Callable[..., Any], *args: object) -> Any:
-        try:
-            return call(*args)
-        except (Exception, SystemExit) as error:
-            self._faults.setdefault(seat, describe(error))
-            return None

@@ -28,7 +28,7 @@ export function offer(menu, start) {
   };
   const showMaps = (chosen) => map.replaceChildren(...options([...about().maps, ...files.map((file) => file.name)], chosen));
   const showGame = () => {
-    showMaps(about().map);
+    showMaps(0);
     players.replaceChildren(...options(about().players, 0));
     $("maps").hidden = !about().maps.length;
     players.parentElement.hidden = about().players.length < 2;

@@ -41,10 +41,8 @@ class PaperHockey(Game):
     symmetries = 2
 
     def setup(self, width: object = 11, height: object = 11) -> Setup:
-        across, down = (
-            whole("width", width, MIN_SIDE, MAX_SIDE),
-            whole("height", height, MIN_SIDE, MAX_SIDE),
-        )
+        across = whole("width", width, MIN_SIDE, MAX_SIDE)
+        down = whole("height", height, MIN_SIDE, MAX_SIDE)
         if not across % 2 == down % 2 == 1:
             raise InputError(f"width and height must be odd, not {across} and {down}")
         rink = Rink(across, down, (across // 2, down // 2 + 1))

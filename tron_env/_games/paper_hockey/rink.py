@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tron_env._drawing import MARK, MUTED, SEAT_COLOURS, WALL, Disc, Drawing, Line, Rect, Shape
-from tron_env._errors import InputError
 from tron_env._games.paper_hockey.rules import DX, DY, MAX_SIDE, MIN_SIDE, STATE, edge_key
 from tron_env._jit import Array, kernel
+from tron_env._notation import filled_lines, require
 
 Edge = tuple[int, int, int]  # x, y and one of the first four directions
 _STROKES = "|/-\\"
@@ -94,25 +94,22 @@ class Rink:
 
     @staticmethod
     def from_text(text: str) -> "Rink":
-        *lines, status = [line.strip() for line in text.split("\n") if line.strip()] or [""]
+        *lines, status = filled_lines(text) or [""]
         rows = [line[1:-1] for line in lines]
-        _require(status in _STATUS, f"its last line must be one of: {', '.join(_STATUS)}")
-        _require(len(set(map(len, rows))) == 1, "it must have rows, all equally long")
-        width, height, sizes = (
-            len(rows[0]) // 2 + 1,
-            len(rows) // 2 - 1,
-            range(MIN_SIDE, MAX_SIDE + 1, 2),
-        )
+        require(status in _STATUS, f"its last line must be one of: {', '.join(_STATUS)}")
+        require(len(set(map(len, rows))) == 1, "it must have rows, all equally long")
+        width, height = len(rows[0]) // 2 + 1, len(rows) // 2 - 1
+        sizes = range(MIN_SIDE, MAX_SIDE + 1, 2)
         fits = width in sizes and height in sizes and len(rows) % 2 == len(rows[0]) % 2 == 1
-        _require(fits, f"each side must be odd, from {MIN_SIDE} to {MAX_SIDE} points")
-        _require("".join(rows).count("o") == 1, "it must have one puck")
+        require(fits, f"each side must be odd, from {MIN_SIDE} to {MAX_SIDE} points")
+        require("".join(rows).count("o") == 1, "it must have one puck")
         y, x = divmod("".join(rows).index("o"), len(rows[0]))
         marks = {(x, y, d): rows[2 * y + DY[d]][2 * x + DX[d]] for x, y, d in edges(width, height)}
         used = frozenset(edge for edge, mark in marks.items() if mark in (_STROKES[edge[2]], "X"))
         rink = Rink(width, height, (x // 2, y // 2), used, status)
-        _require(rink.to_text().split("\n") == [*lines, status, ""], "it has a mark out of place")
+        require(rink.to_text().split("\n") == [*lines, status, ""], "it has a mark out of place")
         in_play = 0 < y // 2 <= height and rink.state()["ways"][0, y // 2, x // 2]
-        _require(in_play or "won" in status, "the puck is in a goal or has no way out")
+        require(in_play or "won" in status, "the puck is in a goal or has no way out")
         return rink
 
     def draw(self) -> Drawing:
@@ -131,8 +128,3 @@ class Rink:
         puck = self.puck[0] + 0.5, self.puck[1] + 0.5
         shapes += [Disc(*puck, 0.24, SEAT_COLOURS[int(self.status[5])]), Disc(*puck, 0.1, MARK)]
         return Drawing(self.width, self.height + 2, shapes)
-
-
-def _require(condition: object, rule: str) -> None:
-    if not condition:
-        raise InputError(f"not a position as to_text() writes it: {rule}")

@@ -15,9 +15,12 @@ from tron_env._games.tron import (
     setup,
     symmetry,
 )
+from tron_env._games.tron.maps import Map
 from tron_env._games.tron.state import DIRECTIONS, Board
 from tron_env._jit import Array
 from tron_env._rules import players_of
+
+_MORE_MAPS = ("room:25x25", "generated:size=15-25", "generated:size=30-40")
 
 
 class Tron(Game):
@@ -30,7 +33,6 @@ class Tron(Game):
     symmetries = 8
 
     rules: str
-    usual_map: str
     usual_starts: str
 
     def setup(
@@ -40,7 +42,7 @@ class Tron(Game):
         starts: object = None,
         pad_to: object = None,
     ) -> Setup:
-        source = self.usual_map if map is None else map
+        source = self.maps[0] if map is None else map
         return setup.build(self.rules, source, players, starts, self.usual_starts, pad_to)
 
     def view(self, state: Array, observation: str, actions: str) -> View:
@@ -59,6 +61,13 @@ class Tron(Game):
         x, y = int(state["x"][0, seat]) + 0.5, int(state["y"][0, seat]) + 0.5
         return [(x + (0, 1, 0, -1)[action], y + (-1, 0, 1, 0)[action])]
 
+    def find_maps(self, source: str) -> Mapping[str, object]:
+        found = setup.find_maps(source)
+        return {one.name: one for one in found} if isinstance(found, list) else {source: source}
+
+    def read_map(self, text: str, name: str) -> object:
+        return Map.from_text(text, name)
+
     def fit(self, state: Array, like: Array) -> Array:
         (height, width), frame = _shape(state), _shape(like)
         if height > frame[0] or width > frame[1]:
@@ -73,7 +82,7 @@ class Tron(Game):
         return {"map": f"open:{width}x{height}", "players": players_of(state), "starts": "random"}
 
     def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        maps = setup.find_maps(options.get("map", self.usual_map))
+        maps = setup.find_maps(options.get("map", self.maps[0]))
         shared = {"players": setup.default_players(maps), **options}
         if isinstance(maps, setup.Generated):
             yield {"starts": "symmetric", **shared}
@@ -97,13 +106,13 @@ def _shape(state: Array) -> tuple[int, int]:
 
 class Classic(Tron):
     name, rules, simultaneous = "tron", "classic", True
-    usual_map, usual_starts = "room:15x15", "symmetric"
+    maps, usual_starts = ("room:15x15", "open:30x20", *_MORE_MAPS), "symmetric"
     suite = {"map": "generated:size=15-25"}
 
 
 class CodinGame(Tron):
     name, rules = "codingame", "codingame"
-    usual_map, usual_starts = "open:30x20", "random"
+    maps, usual_starts = ("open:30x20", "room:15x15", *_MORE_MAPS), "random"
 
     def steps_in_a_round(self, players: int) -> int:
         return players

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tron_env._errors import InputError
-from tron_env._files import clean, read_text
+from tron_env._files import accessing, clean, read_text
 from tron_env._games.tron.state import MAX_SIDE
 from tron_env._jit import Array
 
@@ -34,9 +34,7 @@ class Map:
     @staticmethod
     def from_text(text: str, name: str = "map") -> "Map":
         """Read a map, with or without its line `WIDTH HEIGHT`."""
-        rows, first_line = _rows(clean(text).split("\n"), name)
-        _check(rows, name, first_line)
-        return Map(rows, name)
+        return read_map(clean(text).split("\n"), name)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Map":
@@ -67,24 +65,44 @@ class Map:
         return tuple((index % self.width, index // self.width) for index in found)
 
 
+def read_map(lines: list[str], name: str, first_line: int = 1) -> Map:
+    """From `lines` that begin at this line of their file."""
+    rows, first_row = _rows(lines, name, first_line)
+    _check(rows, name, first_row)
+    return Map(rows, name)
+
+
+def swapped(name: str, width: int, height: int) -> InputError:
+    return InputError(
+        f"{name}: the header says {width} wide and {height} high, but the rows are {height} wide "
+        f"and {width} high; swap the two"
+    )
+
+
 def check_size(name: str, width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
         raise InputError(f"{name}: the map is {width}x{height}; each side must be 1 to {MAX_SIDE}")
 
 
-def _rows(lines: list[str], name: str) -> tuple[tuple[str, ...], int]:
+def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...], int]:
     """The rows among a file's lines, and the number of the first one's line."""
     filled = [i for i, line in enumerate(lines) if line.strip()]
     if not filled:
         raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
     header = _HEADER.fullmatch(lines[filled[0]])
     if header and not _is_headerless(lines[filled[0] : filled[-1] + 1]):
-        return _rows_under_header(lines, filled, int(header[1]), int(header[2]), name)
+        rows, first = _rows_under_header(lines, filled, int(header[1]), int(header[2]), name)
+        for number, row in enumerate(rows, first_line + first):
+            if len(row) > int(header[1]):
+                says = f"the header says {header[1]} wide and {header[2]} high"
+                cure = "mend one of them"
+                raise InputError(f"{name}: {says}, but line {number} has {len(row)} cells; {cure}")
+        return rows, first_line + first
     width = max(len(line.rstrip()) for line in lines)
     if not all(lines[i].rstrip().endswith("#") and len(lines[i].rstrip()) == width for i in filled):
         width = max(len(lines[i]) for i in filled)  # The border is open, so spaces are cells.
     kept = [i for i, line in enumerate(lines) if line.strip() or len(line) == width]
-    return tuple(line[:width] for line in lines[kept[0] : kept[-1] + 1]), kept[0] + 1
+    return tuple(line[:width] for line in lines[kept[0] : kept[-1] + 1]), first_line + kept[0]
 
 
 def _is_headerless(lines: list[str]) -> bool:
@@ -98,11 +116,11 @@ def _is_headerless(lines: list[str]) -> bool:
 def _rows_under_header(
     lines: list[str], filled: list[int], width: int, height: int, name: str
 ) -> tuple[tuple[str, ...], int]:
+    """The rows, and the index of the first among `lines`."""
     check_size(name, width, height)
     first, drawn = filled[0] + 1, [lines[i].rstrip() for i in filled[1:]]
-    says = f"{name}: the header says {width} wide and {height} high"
     if width != height and (max(map(len, drawn), default=0), len(drawn)) == (height, width):
-        raise InputError(f"{says}, but the rows are {height} wide and {width} high; swap the two")
+        raise swapped(name, width, height)
     if len(drawn) == height:  # Every row shows something, so blank lines are not rows.
         first, rows = filled[1], drawn
     else:
@@ -112,11 +130,9 @@ def _rows_under_header(
         needed = filled[-1] + 1 - first
         if needed > height or len(rows) < height or (closed and "" in lines[first:][:height]):
             found = needed if needed > height else len(drawn)
-            raise InputError(f"{says}, but {found} rows follow; mend one or the other")
-    for number, row in enumerate(rows[:height], first + 1):
-        if len(row) > width:
-            raise InputError(f"{says}, but line {number} has {len(row)} cells; mend one of them")
-    return tuple(row.ljust(width) for row in rows[:height]), first + 1
+            says = f"the header says {width} wide and {height} high"
+            raise InputError(f"{name}: {says}, but {found} rows follow; mend one or the other")
+    return tuple(row.ljust(width) for row in rows[:height]), first
 
 
 def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
@@ -142,11 +158,9 @@ def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
 
 def load_folder(folder: Path) -> list[Map]:
     """The maps in a folder, by name. Other files, such as a licence, are passed over."""
-    try:
+    with accessing(folder):
         files = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; check the path") from None
-    maps = [Map.load(path) for path in files if _looks_like_a_map(path)]
+        maps = [Map.load(path) for path in files if _looks_like_a_map(path)]
     if not maps:
         raise InputError(f"{folder}: no maps here; name the folder that holds the .txt files")
     return maps

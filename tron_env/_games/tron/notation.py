@@ -15,9 +15,9 @@ import re
 
 import numpy as np
 
-from tron_env._errors import InputError
 from tron_env._games.tron.maps import check_size
 from tron_env._games.tron.state import DIRECTIONS, FREE, WALL, Board
+from tron_env._notation import filled_lines, require
 
 _CELLS = {".": FREE, "#": WALL, "a": 0, "b": 1, "c": 2, "d": 3, "1": 0, "2": 1, "3": 2, "4": 3}
 _SEAT = re.compile(
@@ -41,16 +41,16 @@ def to_text(board: Board) -> str:
 
 
 def from_text(rules: str, text: str) -> Board:
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    lines = filled_lines(text)
     rows = [line for line in lines[1:] if not line.startswith("seat")]
     seats = [match for line in lines if (match := _SEAT.fullmatch(line))]
-    _require(2 <= len(seats) <= 4, "it must end in a line for each of 2 to 4 seats")
-    _require(set("".join(rows)) <= set(_CELLS), f"its rows may hold only {''.join(_CELLS)}")
-    _require(len(set(map(len, rows))) == 1, "it must have rows, all equally long")
+    require(2 <= len(seats) <= 4, "it must end in a line for each of 2 to 4 seats")
+    require(set("".join(rows)) <= set(_CELLS), f"its rows may hold only {''.join(_CELLS)}")
+    require(len(set(map(len, rows))) == 1, "it must have rows, all equally long")
     check_size("position", len(rows[0]), len(rows))
     points = np.array([[int(number) for number in seat.groups()[:4]] for seat in seats])
     inside = (points.reshape(-1, 2) < (len(rows[0]), len(rows))).all()
-    _require(bool(inside), "a start or a head lies outside the board")
+    require(inside, "a start or a head lies outside the board")
     steps = len(seats) - 1  # Every return is a whole number of these parts.
     board = Board(
         rules,
@@ -64,26 +64,19 @@ def from_text(rules: str, text: str) -> Board:
     )
     _check(board)
     for given, right in zip([*lines, ""], to_text(board).split("\n"), strict=False):
-        _require(given == right, f"the line {given!r} does not agree with the rest")
+        require(given == right, f"the line {given!r} does not agree with the rest")
     return board
 
 
 def _check(board: Board) -> None:
     players, playing = len(board.heads), board.playing
-    _require(board.cells.max() < players, "a trail belongs to no seat")
-    _require(playing.bit_count() != 1, "a lone survivor must have its return")
-    _require(abs(board.returns).max() <= 1, "returns lie between -1 and 1")
+    require(board.cells.max() < players, "a trail belongs to no seat")
+    require(playing.bit_count() != 1, "a lone survivor must have its return")
+    require(abs(board.returns).max() <= 1, "returns lie between -1 and 1")
     if board.rules == "classic":
-        _require(board.active == playing, "every playing seat must be active")
+        require(board.active == playing, "every playing seat must be active")
     else:
-        _require(board.active.bit_count() == bool(playing), "exactly one seat must be active")
+        require(board.active.bit_count() == bool(playing), "exactly one seat must be active")
     for seat, (x, y) in enumerate(board.heads):
         on_trail = board.cells[y, x] == seat
-        _require(
-            on_trail or not playing >> seat & 1, f"the head of seat {seat} is not on its trail"
-        )
-
-
-def _require(condition: bool, rule: str) -> None:
-    if not condition:
-        raise InputError(f"not a position as to_text() writes it: {rule}")
+        require(on_trail or not playing >> seat & 1, f"the head of seat {seat} is not on its trail")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tron_env._errors import InputError, nearest, one_of, whole
+from tron_env._errors import InputError, nearest, one_of, shown, whole
+from tron_env._files import typed_path
 from tron_env._game import Setup
 from tron_env._games.tron import generator, starts
 from tron_env._games.tron.maps import Map, check_size, load_folder
@@ -35,27 +36,27 @@ def find_maps(source: object) -> list[Map] | Generated:
             raise InputError("map: 'generated' cannot be part of a list; give it alone")
         return [one for maps in found if isinstance(maps, list) for one in maps]
     if not isinstance(source, str | os.PathLike) or source == "":
-        raise InputError(f"map must be a file, a folder, a name or a Map, not {source!r}")
+        raise InputError(f"map must be a file, a folder, a name or a Map, not {shown(source)}")
     kind, colon, rest = str(source).partition(":")
     if isinstance(source, str) and kind == "generated":
         return _generated(source, rest)
     if isinstance(source, str) and colon and kind in ("room", "open"):
         return [_rectangle(source, rest, border=kind == "room")]
-    return _from_disk(Path(os.path.expanduser(source)))  # noqa: PTH111 - it never raises
+    return _from_disk(typed_path(source))
 
 
 def _from_disk(path: Path) -> list[Map]:
-    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it takes overlong names
+    if os.path.isdir(path):
         return load_folder(path)
-    if os.path.exists(path):  # noqa: PTH110
+    if os.path.exists(path):
         return [Map.load(path)]
     if "\n" in str(path):
         raise InputError("map: this looks like a map's text; pass Map.from_text(text)")
-    nearby = sorted(map(str, path.parent.glob("*"))) if os.path.isdir(path.parent) else []  # noqa: PTH112
+    nearby = sorted(map(str, path.parent.glob("*"))) if os.path.isdir(path.parent) else []
     kinds = ["room:15x15", "open:30x20", "generated"]
     hint = nearest(str(path), kinds + nearby)
     raise InputError(
-        f"map {str(path)!r}: no such file or folder; {hint}Built in: {', '.join(kinds)}"
+        f"map {shown(str(path))}: no such file or folder; {hint}Built in: {', '.join(kinds)}"
     )
 
 
@@ -88,7 +89,7 @@ def _frame(pad_to: object, height: int, width: int) -> tuple[int, int]:
     if pad_to is None:
         return height, width
     if not isinstance(pad_to, list | tuple) or len(pad_to) != 2:
-        raise InputError(f"pad_to must be a pair (height, width), not {pad_to!r}")
+        raise InputError(f"pad_to must be a pair (height, width), not {shown(pad_to)}")
     return (
         whole("to hold every map, the height in pad_to", pad_to[0], height, MAX_SIDE),
         whole("to hold every map, the width in pad_to", pad_to[1], width, MAX_SIDE),

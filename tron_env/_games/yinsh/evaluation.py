@@ -2,7 +2,7 @@
 
 from tron_env import _rules
 from tron_env._games.yinsh.board import ACROSS, BOARD, MOVE, SLANT, TAKE_RING, UP
-from tron_env._games.yinsh.rules import has_row, landings, number_of
+from tron_env._games.yinsh.rules import has_row, landings, number_of, row_starts
 from tron_env._heuristic import heuristic
 from tron_env._jit import Record, inline, kernel, variant
 from tron_env._jit.wide import Wide, count, load
@@ -19,18 +19,12 @@ def _in_fives(points: Wide, axis: int) -> tuple[Wide, Wide, Wide]:
 
 
 @inline
-def _all_five(points: Wide, axis: int) -> Wide:
-    pairs = points & points >> axis
-    return pairs & pairs >> 2 * axis & points >> 4 * axis
-
-
-@inline
 def _lines(
     weights: Record, own: Wide, rings: Wide, theirs: Wide, axis: int, to_move: bool
 ) -> float:
     ones, twos, fours = _in_fives(own, axis)
-    clear, fours = _all_five(load(BOARD) & ~theirs, axis), fours & _all_five(load(BOARD), axis)
-    manned = _all_five(own | rings, axis)
+    clear, fours = row_starts(load(BOARD) & ~theirs, axis), fours & row_starts(load(BOARD), axis)
+    manned = row_starts(own | rings, axis)
     return (
         weights.twos * count(twos & ~ones & clear)
         + weights.threes * count(twos & ones & clear)
@@ -50,11 +44,8 @@ def _rings_won(state: Record, seat: int) -> int:
 
 @kernel
 def _side(weights: Record, state: Record, seat: int) -> float:
-    own, theirs, rings = (
-        load(state.markers[seat]),
-        load(state.markers[1 - seat]),
-        load(state.rings[seat]),
-    )
+    own, theirs = load(state.markers[seat]), load(state.markers[1 - seat])
+    rings = load(state.rings[seat])
     won, to_move = _rings_won(state, seat), state.next_mover == seat
     return (
         weights.rings * won

@@ -11,12 +11,12 @@ import re
 
 import numpy as np
 
-from tron_env._errors import InputError
 from tron_env._games.yinsh import board
 from tron_env._games.yinsh.board import MOVE, PLACE, POINTS, SIDE, TAKE_RING, TAKE_ROW
 from tron_env._games.yinsh.rules import MARKERS, RINGS, STATE
 from tron_env._jit import Array
 from tron_env._jit.wide import halves, indices
+from tron_env._notation import filled_lines, require
 
 PIECES = ".WBwb"
 DUTIES = ("place a ring", "move a ring", "take a row", "take a ring")
@@ -64,12 +64,12 @@ def to_text(state: Array) -> str:
 
 
 def from_text(text: str) -> Array:
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    _require(len(lines) == SIDE + 3, f"it must have {SIDE + 3} lines after the game's name")
+    lines = filled_lines(text)
+    require(len(lines) == SIDE + 3, f"it must have {SIDE + 3} lines after the game's name")
     held = [piece for line in lines[:SIDE] for piece in line.split()[1:]]
-    _require(len(held) == len(POINTS) and set(held) <= set(PIECES), f"it needs 85 of {PIECES}")
+    require(len(held) == len(POINTS) and set(held) <= set(PIECES), f"it needs 85 of {PIECES}")
     score, due = _SCORE.fullmatch(lines[-2]), _DUE.fullmatch(lines[-1])
-    _require(bool(score and due), "its last two lines must give the rings taken and what is due")
+    require(score and due, "its last two lines must give the rings taken and what is due")
     assert score and due
     state = with_pieces(np.zeros(1, STATE), dict(zip(_READING_ORDER, held, strict=True)))
     game = state[0]
@@ -89,23 +89,18 @@ def _check(state: Array) -> None:
     seat, phase, taken = game["active"] >> 1, game["phase"], game["taken"].tolist()
     if phase == PLACE:
         in_turn = black < RINGS and white == black + game["next_mover"]
-        _require(in_turn and not sum(markers + taken), "rings are placed in turn, before all else")
+        require(in_turn and not sum(markers + taken), "rings are placed in turn, before all else")
     else:
-        _require([RINGS - white, RINGS - black] == taken, "each side has 5 rings, taken or not")
+        require([RINGS - white, RINGS - black] == taken, "each side has 5 rings, taken or not")
     if game["active"]:
         rows = [action.points for action in board.ACTIONS if action.phase == TAKE_ROW]
         owners = {
             side for side in (0, 1) for row in rows if all(held[p] == "wb"[side] for p in row)
         }
-        _require(sum(markers) + (phase == MOVE) <= MARKERS, "it has too many markers")
-        _require(max(taken) < game["goal"], "the game has been won")
-        _require(
+        require(sum(markers) + (phase == MOVE) <= MARKERS, "it has too many markers")
+        require(max(taken) < game["goal"], "the game has been won")
+        require(
             phase > MOVE or seat == game["next_mover"], "the next mover must be the active seat"
         )
         fitting = seat in owners if phase == TAKE_ROW else phase == TAKE_RING or not owners
-        _require(fitting, "what is due does not agree with the rows on the board")
-
-
-def _require(condition: bool, rule: str) -> None:
-    if not condition:
-        raise InputError(f"not a position as to_text() writes it: {rule}")
+        require(fitting, "what is due does not agree with the rows on the board")

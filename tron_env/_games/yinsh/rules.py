@@ -113,15 +113,16 @@ def _move_to(state: Record, seat: int, point: int, step: int) -> int:
 
 
 @inline
-def _row_starts(markers: Wide, axis: int) -> Wide:
-    pairs = markers & markers >> axis
-    return pairs & pairs >> 2 * axis & markers >> 4 * axis
+def row_starts(points: Wide, axis: int) -> Wide:
+    """Where five of `points` in a line begin."""
+    pairs = points & points >> axis
+    return pairs & pairs >> 2 * axis & points >> 4 * axis
 
 
 @inline
 def has_row(state: Record, seat: int) -> bool:
     own = load(state.markers[seat])
-    return bool(_row_starts(own, UP) | _row_starts(own, ACROSS) | _row_starts(own, SLANT))
+    return bool(row_starts(own, UP) | row_starts(own, ACROSS) | row_starts(own, SLANT))
 
 
 @inline
@@ -209,7 +210,7 @@ def _choices(state: Record, seat: int, out: Array) -> int:
         return _list(load(state.rings[seat]), 1, 0, out, 0)
     if state.phase == TAKE_ROW:
         for axis in AXES:
-            listed = _list(_row_starts(load(state.markers[seat]), axis), 1, 4 * axis, out, listed)
+            listed = _list(row_starts(load(state.markers[seat]), axis), 1, 4 * axis, out, listed)
         return listed
     for way, points in enumerate(landings(state, seat)):
         while points:

@@ -1,0 +1,11 @@
+"""The one place where the generic agents meet those that know a game."""
+
+from tron_agents._specialist import Specialist
+from tron_agents._tron.specialist import Tron
+
+SPECIALISTS = (Tron(),)
+PROTOCOLS = {protocol.name: protocol for one in SPECIALISTS for protocol in one.protocols}
+
+
+def specialist(game: str) -> Specialist:
+    return next((one for one in SPECIALISTS if game in one.games), Specialist())

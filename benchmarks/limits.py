@@ -1,0 +1,122 @@
+"""The hot paths, each against a limit: the part of its work that no tuning can take away.
+
+That of the batch step is in `engine`.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import numpy as np
+import torch
+
+import tron_agents
+import tron_env
+from benchmarks import training
+from benchmarks.timing import Row, medians
+from tron_agents._alphabeta import AlphaBeta
+from tron_env._games.tron.rules import ahead, is_free
+from tron_env._games.tron.territory import free_cells, heads, race, voronoi_counts
+from tron_env._jit import Array, kernel
+from tron_env._jit.bits import cell, count
+from tron_env._stepping import observe_each
+from tron_train._ppo import Ppo
+
+GAMES, SEARCHED = 256, 32
+
+
+def midgames(games: int) -> tron_env.BatchEnv:
+    """Games of `greedy` on the 15x15 room, at all their stages."""
+    env = tron_env.BatchEnv(games, seed=0, observation="local", actions="relative")
+    agent = tron_agents.make("greedy")
+    env.reset()
+    for _ in range(200):
+        env.step(agent.act_batch(env))
+    return env
+
+
+def rate(work: Callable[[], object], units: int, times: int) -> Callable[[], float]:
+    def measure() -> float:
+        began = perf_counter()
+        for _ in range(times):
+            work()
+        return units * times / (perf_counter() - began)
+
+    return measure
+
+
+@kernel
+def _flood(states: Array, moves: int, out: Array) -> None:
+    """For both seats, the Voronoi split as it stands, and after the open ones of `moves`."""
+    for i in range(len(states)):
+        for seat in range(2):
+            state = states[i]
+            free, rival = free_cells(state), heads(state, 2 >> seat)
+            out[i] += voronoi_counts(state, seat)[0]
+            for move in range(moves):
+                x, y = ahead(state, seat, move)
+                if is_free(state, x, y):
+                    out[i] += count(race(free ^ cell(free, x, y), cell(free, x, y), rival)[0])
+
+
+def flood_rate(env: tron_env.BatchEnv, moves: int) -> Callable[[], float]:
+    out = np.zeros(env.num_envs, np.int64)
+    return rate(lambda: _flood(env._states, moves, out), 2 * env.num_envs, 50_000 // env.num_envs)
+
+
+def observation() -> Row:
+    env = midgames(GAMES)
+    pairs = env._pairs(np.ones((GAMES, 2), bool))
+    out = np.zeros((2 * GAMES, env._view.size), np.float32), np.zeros((2 * GAMES, 4), bool)
+    ours = rate(lambda: observe_each(env._view.record, env._states, pairs, *out), 2 * GAMES, 200)
+    seen, floods = medians(ours, flood_rate(env, moves=4))
+    return Row("`local`", seen, floods, "observations/s", "its Voronoi floods alone", "")
+
+
+def search() -> Row:
+    env, agent = midgames(SEARCHED), AlphaBeta(nodes=20_000, seed=0)
+
+    def ours() -> float:
+        began, evaluations = perf_counter(), 0
+        for position in map(env.position, range(SEARCHED)):
+            agent.analyse(position, 0)
+            evaluations += int(agent._equipment["tron"][0]["evaluations"][0])
+        return evaluations / (perf_counter() - began)
+
+    judged, floods = medians(ours, flood_rate(env, moves=0))
+    return Row("alpha-beta", judged, floods, "evaluations/s", "one Voronoi flood for each", "")
+
+
+def products(rows: int, backward: bool) -> Callable[[], object]:
+    """The matrix products of the network of `quick`, with those for its gradients."""
+    sizes = [midgames(1)._view.size, *training.CONFIG.network.hidden, 5]
+    signals = [torch.rand(rows, size) for size in sizes]
+    pairs = []
+    for layer, (before, after) in enumerate(itertools.pairwise(signals)):
+        weights = torch.rand(after.shape[1], before.shape[1])
+        pairs += [(before, weights.T), (after.T, before), (after, weights)][
+            : 1 + backward * (1 + (layer > 0))
+        ]
+    outs = [a @ b for a, b in pairs]
+    return lambda: [torch.mm(*pair, out=out) for pair, out in zip(pairs, outs, strict=True)]
+
+
+def inference(learner: Ppo) -> Row:
+    seen = midgames(GAMES)._result().observation.reshape(2 * GAMES, -1).copy()
+    network = learner.plays().mlp(learner._student.weights())
+    works = (lambda: network(seen)), products(len(seen), backward=False)
+    ours, blas = medians(*(rate(work, len(seen), 100) for work in works))
+    return Row("inference", ours, blas, "observations/s", "its matrix products in torch", "")
+
+
+def update(learner: Ppo) -> Row:
+    ppo = training.CONFIG.ppo
+    play, learn = products(ppo.minibatch, backward=False), products(ppo.minibatch, backward=True)
+    bare = rate(lambda: [play(), *(learn() for _ in range(ppo.epochs))], ppo.minibatch, 40)
+    ours, blas = medians(lambda: training.update_rate(learner), bare, rounds=3)
+    return Row("PPO update", ours, blas, "samples/s", "its matrix products in torch", "")
+
+
+def rows() -> Iterator[Row]:
+    learner = training.new_learner()
+    yield from (observation(), search(), inference(learner), update(learner))
