@@ -10,6 +10,7 @@ from tron_env._jit import Array, Record, inline, kernel, record
 STREAM = record(counter=np.int64)
 MAX_SEED = 2**62  # Negative seeds are kept for the evaluation suite, so users never draw them.
 
+ODD = 0x2545F4914F6CDD1D  # a factor that spreads small numbers over 64 bits
 _GOLDEN = -0x61C8864680B583EB
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
@@ -29,8 +30,15 @@ def mix(value: int) -> int:
 
 
 @inline
+def wrapped(base: int, term: int, times: int) -> int:
+    """`base + term * times` in 64 bits. LLVM may assume that signed numbers never overflow."""
+    total = np.uint64(base) + np.uint64(term) * np.uint64(times)
+    return np.int64(total)  # type: ignore[return-value]
+
+
+@inline
 def advance(stream: Record) -> None:
-    stream.counter += _GOLDEN
+    stream.counter = wrapped(stream.counter, _GOLDEN, 1)
 
 
 @inline
@@ -50,6 +58,6 @@ def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
 @kernel
 def fork_streams(streams: Array, salt: int, pairs: Array, out: Array) -> None:
     """64 random bits for each (game, seat) in `pairs`, from streams that do not move."""
-    scrambled = mix(salt + _GOLDEN)
+    scrambled = mix(wrapped(salt, _GOLDEN, 1))
     for k in range(len(pairs)):
-        out[k] = mix(mix(streams[pairs[k, 0]].counter ^ scrambled) + pairs[k, 1])
+        out[k] = mix(wrapped(mix(streams[pairs[k, 0]].counter ^ scrambled), pairs[k, 1], 1))

@@ -17,6 +17,7 @@ MAX_NODES = 10**12
 MAX_DEPTH = 100
 ANY_DEPTH = MAX_DEPTH + 1
 TABLE_MB, MAX_TABLE_MB = 16, 4096
+_CACHE_LINE = 64
 # A timed search stops early enough for its answer to arrive in time.
 _RESERVE_SHARE, _RESERVE_SECONDS = 0.05, 2e-4
 
@@ -97,5 +98,10 @@ def table_bytes(table_mb: object) -> int:
 
 
 def table(dtype: np.dtype[np.void], size: int) -> Array:
-    """The longest zeroed array within `size` bytes whose length is a power of two."""
-    return np.zeros(1 << ((size // dtype.itemsize).bit_length() - 1), dtype)
+    """The longest zeroed array within `size` bytes whose length is a power of two.
+
+    It begins on a line of the processor's cache, so that a slot does not straddle two.
+    """
+    size = dtype.itemsize << (size // dtype.itemsize).bit_length() - 1
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)

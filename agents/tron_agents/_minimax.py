@@ -14,6 +14,7 @@ from tron_agents._heuristics import as_value
 from tron_agents._transpositions import (
     ENTRY,
     EXACT,
+    FIELDS,
     FOR_GOOD,
     LOWER,
     NO_MOVE,
@@ -41,7 +42,7 @@ def equip(
         weights=weights.dtype,
         selective=np.bool_,
         seat=np.int64,
-        search=np.int64,
+        **FIELDS,
         guesses=np.int64,  # scores taken from the heuristic; a subtree without any is solved
         history=(np.int32, (2, len(game.action_names))),  # cut-offs by side and action
     )

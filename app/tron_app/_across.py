@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from tron_agents import Evaluation, Score
+from tron_agents._arena.student import t_975
 from tron_app import _output as output
 
 
@@ -15,7 +15,7 @@ def across(scores: Sequence[Score]) -> dict[str, Any]:
     which is never narrower than the runs' own, since they played the same openings.
     """
     means = np.array([score.score for score in scores])
-    half = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
+    half = t_975(len(means) - 1) * means.std(ddof=1) / np.sqrt(len(means))
     low, high = np.mean([score.ci95 for score in scores], axis=0)
     counts = ("wins", "draws", "losses", "faults")
     return {

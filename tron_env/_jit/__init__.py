@@ -12,7 +12,17 @@ from tron_env._jit.decorators import (
     record,
     variant,
 )
-from tron_env._jit.intrinsics import assign, clone, lowest_bit, now, popcount, scratch, unpack
+from tron_env._jit.intrinsics import (
+    assign,
+    clone,
+    column,
+    lowest_bit,
+    now,
+    popcount,
+    prefetch,
+    scratch,
+    unpack,
+)
 
 __all__ = [
     "Array",
@@ -22,12 +32,14 @@ __all__ = [
     "bind",
     "cause_of",
     "clone",
+    "column",
     "hook",
     "inline",
     "kernel",
     "lowest_bit",
     "now",
     "popcount",
+    "prefetch",
     "record",
     "scratch",
     "unpack",

@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tron_env._jit.decorators import Array, inline
-from tron_env._jit.intrinsics import stack_slot
+from tron_env._jit.intrinsics import checked_data, stack_slot
 
 Bits: TypeAlias = Any
 SIZES = (16, 32, 64)
@@ -223,8 +223,10 @@ north, south = _function(_north), _function(_south)
 east, west = _function(_with_rows("shl", lambda y: 1)), _function(_with_rows("lshr", lambda y: 1))
 
 
-def _address(context: Any, builder: Any, rows: Any, value: Any, kind: _BitsType) -> Any:
-    data = context.make_array(rows)(context, builder, value).data
+def _address(context: Any, builder: Any, rows: Any, args: Any, kind: _BitsType, index: Any) -> Any:
+    """Of set number `index` in the array that is the first of `args`."""
+    items = _WORD(kind.size**2 // rows.dtype.bitwidth)
+    data = checked_data(context, builder, rows, args[0], builder.mul(index, items), items)
     return builder.bitcast(data, kind.registers.as_pointer())
 
 
@@ -234,7 +236,7 @@ def load(typer: Any, rows: Any) -> Any:
     kind = _BitsType(rows.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, rows, args[0], kind), align=1)
+        return builder.load(_address(context, builder, rows, args, kind, _WORD(0)), align=1)
 
     return kind(rows), emit
 
@@ -244,14 +246,10 @@ def store(typer: Any, rows: Any, bits: Any) -> Any:
     """Write a set to a field."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[1], _address(context, builder, rows, args[0], bits), align=1)
+        builder.store(args[1], _address(context, builder, rows, args, bits, _WORD(0)), align=1)
         return context.get_dummy_value()
 
     return (types.none(rows, bits), emit) if _BitsType(rows.dtype.bitwidth) == bits else None
-
-
-def _place(context: Any, builder: Any, shelf: Any, args: Any, kind: _BitsType) -> Any:
-    return builder.gep(_address(context, builder, shelf, args[0], kind), [args[1]])
 
 
 @intrinsic
@@ -259,7 +257,7 @@ def put(typer: Any, shelf: Any, index: Any, bits: Any) -> Any:
     """Keep a set on a shelf: an int64 array with MAX_WORDS for each place."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _place(context, builder, shelf, args, bits), align=1)
+        builder.store(args[2], _address(context, builder, shelf, args, bits, args[1]), align=1)
         return context.get_dummy_value()
 
     return types.none(shelf, types.int64, bits), emit
@@ -270,7 +268,7 @@ def take(typer: Any, shelf: Any, index: Any, like: Any) -> Any:
     """The set that was `put` there."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_place(context, builder, shelf, args, like), align=1)
+        return builder.load(_address(context, builder, shelf, args, like, args[1]), align=1)
 
     return like(shelf, types.int64, like), emit
 
@@ -294,6 +292,8 @@ def row(typer: Any, bits: Any, y: Any) -> Any:
     """Row y, which must exist, with zeros above the field's width."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, args[1], _WORD(bits.size))
         memory = stack_slot(builder, bits.registers)
         builder.store(args[0], memory)
         registers = _WORD(bits.registers.count)

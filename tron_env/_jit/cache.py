@@ -13,6 +13,7 @@ import hashlib
 import itertools
 import os
 import pickle
+import re
 import secrets
 import sys
 import time
@@ -23,15 +24,18 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import bytecode, caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from tron_env._files import write_atomically
-from tron_env._jit.fragments import adopt
+from tron_env._jit.pipelines import adopt
 
 KEEP_SECONDS = 30 * 24 * 3600
 PATIENCE_SECONDS = 3.0
 SUPPORTED = hasattr(bytecode.FunctionIdentity, "_unique_ids") and hasattr(
     compiler.CompileResult, "_rebuild"
 )
+
+_IMPORT = re.compile(rb"^(?:\xef\xbb\xbf)?((?:from|import)\b(?:[^\n(]*\([^)]*\))?.*)", re.MULTILINE)
 
 _packages = {"tron_env"}  # the top-level packages that define kernels
 _variants: dict[frozenset[str], set[str]] = {}  # tags -> digests of the hook variants for them
@@ -51,13 +55,21 @@ def _file_of(module: str) -> Path | None:
     return Path(name) if name and name.endswith(".py") and Path(name).is_file() else None
 
 
+def _statements(source: bytes) -> list[ast.stmt]:
+    """At least the imports at the top level. Parsing all sources would take a fifth of a launch."""
+    try:
+        return ast.parse(b"\n".join(_IMPORT.findall(source))).body
+    except SyntaxError:
+        return ast.parse(source).body
+
+
 @functools.cache
 def _read(file: Path, module: str) -> tuple[bytes, set[str]]:
     """A module's source as it was when first asked for, and the names that it imports."""
     source = file.read_bytes()
     package = module.split(".") if file.name == "__init__.py" else module.split(".")[:-1]
     names = set()
-    for node in ast.parse(source).body:
+    for node in _statements(source):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -158,7 +170,7 @@ class Cache(caching.NullCache):
         return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # The rest of numba's start-up is needed only to compile.
         path = self._path(sig, target_context.codegen())
         if path is not None:
             with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):

@@ -1,6 +1,7 @@
 """Kernels, the records that they work on, and hooks, whose code is chosen by a record's tags."""
 
 import functools
+import gc
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -12,7 +13,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from tron_env._jit import cache
-from tron_env._jit.fragments import Fragment
+from tron_env._jit.pipelines import Fragment, Whole
 
 Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
 Array: TypeAlias = NDArray[Any]
@@ -38,6 +39,16 @@ class _Kernel(CPUDispatcher):
     def _numba_type_(self) -> Any:
         return numba.typeof(self.fragment)
 
+    def compile(self, signature: Any) -> Any:
+        """Numba makes millions of objects that live on, so collecting meanwhile only costs time."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
+
 
 def _fragment(function: Callable[..., Any], **options: Any) -> Any:
     cache.note(function)
@@ -52,7 +63,8 @@ def _fragment(function: Callable[..., Any], **options: Any) -> Any:
 
 def kernel(function: F) -> F:
     """Compile `function`, for Python and for other kernels to call. It runs without the GIL."""
-    whole = _Kernel(function, targetoptions={**_OPTIONS, "nopython": True, "nogil": True})
+    options = {**_OPTIONS, "nopython": True, "nogil": True}
+    whole = _Kernel(function, targetoptions=options, pipeline_class=Whole)
     whole.fragment = _fragment(function, **_CALLED, forceinline=False)  # Else it is inherited.
     if cache.SUPPORTED:
         whole._cache = cache.Cache(function)

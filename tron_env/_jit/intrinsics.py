@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 _INT = ir.IntType(64)
-_LARGE_BYTES = 1024
+_LARGE_BYTES, _FLAGS = 1024, 16
 
 
 def stack_slot(builder: Any, kind: Any) -> Any:
@@ -18,6 +18,33 @@ def stack_slot(builder: Any, kind: Any) -> Any:
         slot = builder.alloca(kind)
         slot.align = 32
     return slot
+
+
+def checked_data(context: Any, builder: Any, kind: Any, array: Any, first: Any, count: Any) -> Any:
+    """The address of `array[first]`, for an intrinsic that touches `count` items from there.
+
+    They are checked when numba checks its own bounds.
+    """
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (first, builder.add(first, builder.sub(count, _INT(1)))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    return builder.gep(fields.data, [first])
+
+
+@intrinsic
+def prefetch(typer: Any, array: Any, index: Any) -> Any:
+    """Ask for `array[index]` to be brought into the processor's cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, flag = checked_data(context, builder, array, *args, _INT(1)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        reading, keep, as_data = flag(0), flag(3), flag(1)
+        builder.call(function, [builder.bitcast(address, kind.args[0]), reading, keep, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit
 
 
 @intrinsic
@@ -82,21 +109,41 @@ def clone(typer: Any, source: Any) -> Any:
     return source(source), emit
 
 
+def _store_flags(context: Any, builder: Any, out: Any, args: Any, flags: Any) -> Any:
+    vector = ir.VectorType(context.get_data_type(out.dtype), _FLAGS)
+    widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+    target = checked_data(context, builder, out, args[0], args[1], _INT(_FLAGS))
+    builder.store(widen(flags, vector), builder.bitcast(target, vector.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
 @intrinsic
 def unpack(typer: Any, out: Any, index: Any, bits: Any) -> Any:
-    """Write the 16 low bits as zeros and ones to `out[index : index + 16]`, unchecked."""
+    """Write the 16 low bits as zeros and ones to `out[index : index + 16]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(out)(context, builder, args[0]).data
-        vector = ir.VectorType(context.get_data_type(out.dtype), 16)
-        low = builder.trunc(args[2], ir.IntType(16))
-        flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), 16))
-        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
-        target = builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
-        builder.store(widen(flags, vector), target, align=1)
-        return context.get_dummy_value()
+        low = builder.trunc(args[2], ir.IntType(_FLAGS))
+        flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), _FLAGS))
+        return _store_flags(context, builder, out, args, flags)
 
     return types.none(out, types.int64, types.int64), emit
+
+
+@intrinsic
+def column(typer: Any, rows: Any, bit: Any) -> Any:
+    """Bit k of the result is that `bit` of `rows[k]`, for 16 rows of int16."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(16), _FLAGS)
+        data = checked_data(context, builder, rows, args[0], _INT(0), _INT(_FLAGS))
+        loaded = builder.load(builder.bitcast(data, vector.as_pointer()), align=2)
+        shift = builder.trunc(builder.sub(_INT(15), args[1]), vector.element)
+        first = builder.insert_element(vector(None), shift, _INT(0))
+        shifts = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _FLAGS)(None))
+        signs = builder.icmp_signed("<", builder.shl(loaded, shifts), vector(None))
+        return builder.zext(builder.bitcast(signs, vector.element), _INT)
+
+    return (types.int64(rows, types.int64), emit) if rows.dtype == types.int16 else None
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tron_env._jit.decorators import Array
+from tron_env._jit.intrinsics import checked_data
 
 Wide: TypeAlias = Any
 _BITS, _WORD = ir.IntType(128), ir.IntType(64)
@@ -87,7 +88,7 @@ bit = _function(_WIDE, types.Integer, lambda b, index: b.shl(_BITS(1), b.zext(in
 
 
 def _address(context: Any, builder: Any, words: Any, value: Any) -> Any:
-    data = context.make_array(words)(context, builder, value).data
+    data = checked_data(context, builder, words, value, _WORD(0), _WORD(2))
     return builder.bitcast(data, _BITS.as_pointer())
 
 

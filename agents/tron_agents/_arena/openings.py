@@ -8,7 +8,7 @@ import numpy as np
 
 from tron_env._game import Game, Setup
 from tron_env._jit import Array, kernel
-from tron_env._random import STREAM, mix
+from tron_env._random import STREAM, mix, wrapped
 from tron_env._rules import key, scramble, start
 
 SUITE_VERSION = 1
@@ -42,7 +42,7 @@ def _open(
     """Make opening `numbers[k]` by `rounds[k]` of random play. Its key is 0 if a seat went out."""
     for k in range(len(numbers)):
         state, stream = states[k], streams[0]
-        stream.counter = mix(mix(mix(seed) + numbers[k]) + rounds[k])
+        stream.counter = mix(wrapped(mix(wrapped(mix(seed), numbers[k], 1)), rounds[k], 1))
         start(state, sources[0], stream)
         everyone = state.playing
         scramble(state, rounds[k], stream)

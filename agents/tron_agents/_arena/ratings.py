@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tron_agents._arena.student import t_975
 from tron_env._jit import Array
 
 ANCHOR_ELO = 1500.0
@@ -19,15 +20,13 @@ def fit(points: Array, anchor: int | None) -> tuple[Array, Array]:
     someone wins everything. The intervals are a sandwich estimate with each opening as one sample,
     so they hold however the games of an opening depend on each other.
     """
-    from scipy.special import expit, stdtrit  # SciPy takes long to import, and bots do not need it.
-
     count, size = points.shape[:2]
     meetings = points + points.swapaxes(1, 2)
     imagined = _IMAGINED * (meetings.sum(axis=0) > 0)
     won, met = points.sum(axis=0) + imagined, meetings.sum(axis=0) + 2 * imagined
     strength = np.zeros(size)
     for _ in range(200):  # Newton's method
-        expected = expit(strength[:, None] - strength)
+        expected = (1 + np.tanh((strength[:, None] - strength) / 2)) / 2
         inverse = np.linalg.pinv(_laplacian(met * expected * (1 - expected)), hermitian=True)
         step = inverse @ (won - met * expected).sum(axis=1)
         strength += step / max(1, abs(step).max())
@@ -39,7 +38,7 @@ def fit(points: Array, anchor: int | None) -> tuple[Array, Array]:
     centre = np.full(size, 1 / size) if anchor is None else np.eye(size)[anchor]
     relative = np.eye(size) - centre
     variance = np.diag(relative @ inverse @ spread @ inverse @ relative.T)
-    half = stdtrit(max(1, count - 1), 0.975) * np.sqrt(np.maximum(variance, 0))
+    half = t_975(max(1, count - 1)) * np.sqrt(np.maximum(variance, 0))
     return ANCHOR_ELO + _ELO * (relative @ strength), _ELO * half
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tron_agents._arena.student import t_975
 from tron_env._jit import Array
 
 
@@ -36,10 +37,8 @@ def interval(samples: Array) -> tuple[float, float]:
     It is Student's, after adding one imagined loss and one imagined win. As in Agresti and Coull's
     interval, these keep it honest when the samples are few or all alike.
     """
-    from scipy.special import stdtrit  # SciPy takes long to import, and bots do not need it.
-
     padded = np.append(samples, [0.0, 1.0])
-    half = stdtrit(len(padded) - 1, 0.975) * padded.std(ddof=1) / np.sqrt(len(padded))
+    half = t_975(len(padded) - 1) * padded.std(ddof=1) / np.sqrt(len(padded))
     return float(max(0, padded.mean() - half)), float(min(1, padded.mean() + half))
 
 

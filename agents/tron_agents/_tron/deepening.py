@@ -5,7 +5,7 @@ import numpy as np
 from tron_agents._budget import MAX_NODES
 from tron_agents._transpositions import NO_MOVE, recall
 from tron_agents._tron.scoring import INFINITE, value_of
-from tron_agents._tron.search import MAX_PLY, advance, insert, node_key, search
+from tron_agents._tron.search import MAX_PLY, advance, clear_history, insert, node_key, search
 from tron_agents._tron.simple import distance
 from tron_env._games.tron.rules import ahead, open_moves, walls_beside
 from tron_env._games.tron.territory import free_cells, heads
@@ -64,7 +64,8 @@ def deepen(bot: Record, table: Array, state: Record, report: Record) -> int:
     moves, scores, proven = scratch(4, np.int64), scratch(4, np.int64), scratch(4, np.bool_)
     allowed = 0b1111 if report.wanted else open_moves(state, bot.seat)
     count = _root_moves(bot, state, allowed, moves)
-    bot.history[:], bot.line_length, best = 0, -1, moves[0]
+    clear_history(bot, state)
+    bot.line_length, best = -1, moves[0]
     for rounds in range(1, min(bot.budget.max_depth, MAX_PLY // 2) + 1):
         alpha, guesses, first = -INFINITE, bot.guesses, 0
         bot.budget.next_look = MAX_NODES if rounds == 1 else 0  # The first round always ends.

@@ -19,8 +19,9 @@ from tron_agents._transpositions import (
 )
 from tron_agents._tron.scoring import INFINITE, apart, at_horizon, outcome
 from tron_env._games.tron.rules import ahead, drive, open_moves, walls_beside
-from tron_env._games.tron.territory import beside, heads, split, voronoi_counts
+from tron_env._games.tron.territory import beside, free_cells, heads, meet, split, voronoi_counts
 from tron_env._jit import Array, Record, clone, inline, kernel, lowest_bit, popcount, scratch
+from tron_env._random import ODD, wrapped
 from tron_env._rules import MAX_SEATS, key, next_seat, play, players_in
 
 MAX_PLY = 120
@@ -81,12 +82,18 @@ def advance(bot: Record, state: Record, ply: int, move: int, pending: int) -> No
 
 @inline
 def node_key(state: Record, ply: int, pending: int) -> int:
-    return key(state) + (ply & 1) * (2 + 2 * pending) * 0x2545F4914F6CDD1D
+    return wrapped(key(state), ODD, (ply & 1) * (2 + 2 * pending))
 
 
 @inline
 def _history_slot(state: Record, seat: int, move: int) -> int:
-    return (state.y[seat] << 6 | state.x[seat]) << 2 | move
+    return (state.y[seat] * len(state.blocked) + state.x[seat]) << 2 | move
+
+
+@inline
+def clear_history(bot: Record, state: Record) -> None:
+    for side in range(2):
+        bot.history[side][: 4 * len(state.blocked) ** 2] = 0
 
 
 @inline
@@ -114,16 +121,24 @@ def _ordered_moves(bot: Record, state: Record, ply: int, first: int, out: Array)
     return count
 
 
+@inline
+def _is_duel(bot: Record, state: Record) -> bool:
+    return bot.splits and popcount(state.playing) == 2
+
+
+@inline
+def _are_apart(bot: Record, state: Record) -> bool:
+    ours, theirs = heads(state, 1 << bot.seat), heads(state, ~(1 << bot.seat))
+    return _is_duel(bot, state) and not meet(free_cells(state), ours, theirs)
+
+
 @kernel
-def _settled(bot: Record, table: Array, state: Record, ply: int, depth: int) -> int:
-    """The score of a position with us to move that needs no search of both sides, or INFINITE."""
-    duel = bot.splits and popcount(state.playing) == 2
-    if depth > 0 and not duel:
-        return INFINITE
+def _leaf(bot: Record, table: Array, state: Record, ply: int) -> int:
     ours, theirs, tied = split(state, bot.seat)
-    if duel and not (tied | beside(ours) & (theirs | heads(state, ~(1 << bot.seat)))):
-        return apart(bot, table, state, ply, depth // 2)
-    return INFINITE if depth > 0 else at_horizon(bot, state, ours, theirs, tied)
+    touch = tied | beside(ours) & (theirs | heads(state, ~(1 << bot.seat)))
+    if _is_duel(bot, state) and not touch:
+        return apart(bot, table, state, ply, 0)
+    return at_horizon(bot, state, ours, theirs, tied)
 
 
 @kernel
@@ -144,7 +159,7 @@ def search(
     if spend(bot.budget):
         return 0
     if ply & 1 == 0 and (depth <= 0 or ply >= MAX_PLY):
-        return _settled(bot, table, state, ply, 0)
+        return _leaf(bot, table, state, ply)
 
     # 2. The table.
     here, guesses = node_key(state, ply, pending), bot.guesses
@@ -156,10 +171,8 @@ def search(
         return known
 
     # 3. Separated players. A position whose entry has a move was searched, so it is not one.
-    if ply & 1 == 0 and best_move == NO_MOVE:
-        score = _settled(bot, table, state, ply, depth)
-        if score != INFINITE:
-            return score
+    if ply & 1 == 0 and best_move == NO_MOVE and _are_apart(bot, state):
+        return apart(bot, table, state, ply, depth // 2)
 
     # 4. The moves. A forced one costs no depth. Those after the first must show that they may be
     # better: first one round less deep, then with a null window.

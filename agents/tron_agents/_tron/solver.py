@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tron_agents import _transpositions
 from tron_agents._budget import BUDGET, budget_record, open_budget, table, table_bytes
 from tron_agents._compiled import bot_record
 from tron_agents._transpositions import ENTRY, NO_MOVE, forget_all
@@ -20,7 +21,7 @@ from tron_env._jit.bits import Bits, cell
 # The fields that a bot needs for `longest_path`.
 FIELDS = {
     "budget": BUDGET,
-    "search": np.int64,
+    **_transpositions.FIELDS,
     "evaluations": np.int64,
     "grid": GRID,
     "path": (np.int8, MAX_CELLS),

@@ -16,7 +16,7 @@ from tron_env._games.tron.rules import moved
 from tron_env._games.tron.state import EAST, MAX_SIDE, NORTH, SOUTH, WEST
 from tron_env._jit import Array, Record, inline, kernel, lowest_bit, record, scratch
 from tron_env._jit.bits import Bits, row
-from tron_env._random import mix
+from tron_env._random import ODD, mix, wrapped
 
 MAX_CELLS = MAX_SIDE * MAX_SIDE
 MAX_COLUMNS = 62  # A frontier has one crossing more than that, in an int64.
@@ -137,7 +137,7 @@ def _add(
     child.skipped[1] = parent.skipped[1] + (skips == 2)
     if skips and _promise(grid, child) <= grid.to_beat:
         return
-    slot = mix(child.opens * 0x2545F4914F6CDD1D + child.closes) & (grid.slots - 1)
+    slot = mix(wrapped(child.closes, ODD, child.opens)) & (grid.slots - 1)
     while index[slot]:
         twin = children[index[slot] - 1]
         if twin.opens == child.opens and twin.closes == child.closes:

@@ -9,8 +9,19 @@ from tron_env import _rules
 from tron_env._game import View
 from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
 from tron_env._games.tron.territory import beside, free_cells, heads, links, race, reach
-from tron_env._jit import Array, Record, inline, kernel, popcount, record, scratch, unpack, variant
-from tron_env._jit.bits import Bits, cell, count, load, row, slot
+from tron_env._jit import (
+    Array,
+    Record,
+    column,
+    inline,
+    kernel,
+    popcount,
+    record,
+    scratch,
+    unpack,
+    variant,
+)
+from tron_env._jit.bits import Bits, cell, count, load, nothing, row, slot
 from tron_env._rules import players_in, players_of
 
 RADIUS = 5
@@ -22,6 +33,7 @@ SEAT_FEATURES = 6
 LOCAL_SIZE = WINDOW_SIZE + 4 * MOVE_FEATURES + SEAT_FEATURES
 CHAMBER_FEATURES = 12
 SIDE_FEATURES = 18
+_REVERSED = np.array([int(f"{line:0{SIDE}b}"[::-1], 2) for line in range(1 << SIDE)], np.int16)
 _VECTORS = {
     "local": LOCAL_SIZE,
     "chambers": LOCAL_SIZE + 4 * CHAMBER_FEATURES,
@@ -127,21 +139,35 @@ def _refresh_codingame_planes(view: Record, state: Record, movers: int, seen: Ar
 
 @inline
 def _write_window(cells: Bits, outside: int, state: Record, seat: int, up: int, out: Array) -> None:
-    """Write the cells round the head as [SIDE, SIDE], turned so that direction `up` is on top."""
-    size, left = len(state.blocked), state.x[seat] - RADIUS
-    # Where the window's top left cell goes, and the steps to the next column and row.
-    first = (0, SIDE * (SIDE - 1), SIDE * SIDE - 1, SIDE - 1)[up]
-    across, down = (1, -SIDE, -1, SIDE)[up], (SIDE, 1, -SIDE, -1)[up]
+    """Write the cells round the head as [SIDE, SIDE], turned so that direction `up` is on top.
+
+    It scribbles on the 5 values that follow.
+    """
+    size, left, lines = len(state.blocked), state.x[seat] - RADIUS, scratch(16, np.int16)
     columns = (1 << min(SIDE, size - left)) - 1 & -1 << max(0, -left)
+    lines[:] = -outside
     for j in range(SIDE):
         y = state.y[seat] - RADIUS + j
-        shown = -outside
         if 0 <= y < size:
-            line = row(cells, y)
-            line = line >> left if left >= 0 else line << -left
-            shown = line & columns | -outside & ~columns
-        for i in range(SIDE):
-            out[np.uint64(first + j * down + i * across)] = shown >> i & 1
+            line = row(cells, y) >> max(0, left) << max(0, -left)
+            lines[SIDE - 1 - j if up & 2 else j] = line & columns | -outside & ~columns
+    for j in range(SIDE):
+        if up & 1:
+            shown = column(lines, j if up & 2 else SIDE - 1 - j)
+        else:
+            shown = _REVERSED[lines[j] & len(_REVERSED) - 1] if up & 2 else lines[j]
+        unpack(out, j * SIDE, shown)
+
+
+@inline
+def _write_rivals(state: Record, seat: int, up: int, out: Array) -> None:
+    """The same for the rivals' heads."""
+    out[: SIDE * SIDE] = 0
+    for rival in range(players_in(state)):
+        dx, dy = state.x[rival] - state.x[seat], state.y[rival] - state.y[seat]
+        if rival != seat and state.playing >> rival & 1 and max(abs(dx), abs(dy)) <= RADIUS:
+            right, down = (dx, dy, -dx, -dy)[up], (dy, -dx, -dy, dx)[up]
+            out[(RADIUS + down) * SIDE + RADIUS + right] = 1
 
 
 @inline
@@ -156,13 +182,15 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
     free, rivals = free_cells(state), heads(state, ~(1 << seat))
     total, best_margin, best_space = max(1, count(free)), -(1 << 20), 0
     margins, spaces = scratch(4, np.int64), scratch(4, np.int64)
+    space = nothing(free)
     for move in range(4):
         x, y = ahead(state, seat, (move + up) & 3)
         if is_free(state, x, y):
             head = cell(free, x, y)
             ours, theirs, _ = race(free ^ head, head, rivals)
-            space = reach(free ^ head, head)
-            margin, room = count(ours) - count(theirs), count(space)
+            if not space & head:  # Most often all moves lead into the same space.
+                space = ours | head | reach(free & ~(ours | head), ours | head)
+            margin, room = count(ours) - count(theirs), count(space) - 1
             margins[move], spaces[move] = margin, room
             best_margin, best_space = max(best_margin, margin), max(best_space, room)
             features = out[move * MOVE_FEATURES :]
@@ -173,7 +201,7 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
             features[4] = room / total
             features[5] = walls_beside(state, x, y) / 4
             features[6] = bool(beside(head) & rivals)
-            features[7] = not beside(space | head) & rivals
+            features[7] = not beside(space) & rivals
             features[8] = squash(links(ours) - links(theirs))
     for move in range(4):
         features = out[move * MOVE_FEATURES :]
@@ -200,7 +228,7 @@ def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     free, rivals = free_cells(state), heads(state, ~(1 << seat))
     ours, theirs, _ = race(free, heads(state, 1 << seat), rivals)
     _write_window(load(state.blocked), 1, state, seat, up, out)
-    _write_window(rivals, 0, state, seat, up, out[SIDE * SIDE :])
+    _write_rivals(state, seat, up, out[SIDE * SIDE :])
     _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
 
     moves, rest = out[WINDOW_SIZE:], out[LOCAL_SIZE - SEAT_FEATURES :]

@@ -44,6 +44,18 @@ def reach(free: Bits, front: Bits) -> Bits:
 
 
 @inline
+def meet(free: Bits, ours: Bits, theirs: Bits) -> bool:
+    """Whether some free cell can be reached from both. It stops as soon as that is known."""
+    ours, theirs = beside(ours) & free, beside(theirs) & free
+    while not ours & theirs:
+        we_reach, they_reach = ours | beside(ours) & free, theirs | beside(theirs) & free
+        if not (we_reach ^ ours and they_reach ^ theirs):
+            return False
+        ours, theirs = we_reach, they_reach
+    return True
+
+
+@inline
 def race(free: Bits, ours: Bits, theirs: Bits) -> tuple[Bits, Bits, Bits]:
     """The Voronoi split: free cells nearer to `ours`, nearer to `theirs`, and equally near."""
     we_reach = they_reach = nothing(free)
