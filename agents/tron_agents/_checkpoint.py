@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import safetensors
 import safetensors.numpy
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from tron_agents._network import MAX_LAYERS, Mlp
 from tron_agents._schema import Section, validated
@@ -65,13 +65,19 @@ class Tuned(Section):
     example: str
 
 
+def _dated(row: dict[str, float]) -> dict[str, float]:
+    if "samples" not in row:
+        raise ValueError("it lacks its samples")
+    return row
+
+
 class Standing(Section):
     """How far a run has come."""
 
-    samples: int = 0
-    updates: int = 0
-    seconds: float = 0.0
-    history: list[dict[str, float]] = []
+    samples: Annotated[int, Field(ge=0, lt=2**62)] = 0
+    updates: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    seconds: Annotated[float, Field(ge=0)] = 0.0
+    history: list[Annotated[dict[str, float], AfterValidator(_dated)]] = []
 
 
 class Description(Section):

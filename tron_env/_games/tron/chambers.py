@@ -64,6 +64,16 @@ def _enclosed_squares(cells: Bits) -> Bits:
 
 
 @inline
+def _pieces(squares: Bits) -> int:
+    """The connected sets among squares that leave no holes, by Euler's formula: their top left
+    corners, less the notches that open to the top left.
+    """
+    above, before = south(squares), east(squares)
+    notches = squares & above & before & ~east(above)
+    return count(squares & ~(above | before)) - count(notches)
+
+
+@inline
 def _corners(squares: Bits) -> Bits:
     tops = squares | east(squares)
     return tops | south(tops)
@@ -99,13 +109,15 @@ def fill_bound(area: Bits, head: Bits, front: Bits) -> tuple[int, int]:
     lost_to = scratch(_MAX_BRANCHES, np.int64)  # of those steps, the ones given up to hurry
     behind_to = scratch(_MAX_BRANCHES, np.int64)  # the ones that hurrying would give up
     left, squares = area, _enclosed_squares(area | head)
-    entries, steps, lost, behind = head, 0, 0, 0
+    entries, steps, lost, behind, unvisited = head, 0, 0, 0, _pieces(squares)
     best = hurried = waiting = 0
     while True:
         while _squares_at(entries) & squares:
-            seed = one(_squares_at(entries) & squares)
-            block = seed | reach(squares ^ seed, seed)
-            squares = squares ^ block
+            block = squares
+            if unvisited > 1:
+                seed = one(_squares_at(entries) & squares)
+                block = seed | reach(squares ^ seed, seed)
+            squares, unvisited = squares ^ block, unvisited - 1
             chamber = _without_dead_ends(_corners(block) & left, entries)
             left = left ^ chamber
             same, other = colours(chamber, entries)
