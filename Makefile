@@ -1,7 +1,8 @@
 PYTHON ?= python3
+FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 
-.PHONY: run test lint docs wheel bench
+.PHONY: run test lint docs wheel fuzz soak bench
 
 run: .venv/train  ## Train, play the baselines and write runs/quick/report.html
 	$(BIN)/tron train quick --resume
@@ -20,6 +21,12 @@ docs: .venv/dev
 
 wheel: .venv/dev
 	PYTHON=$(PYTHON) .ci/wheel
+
+fuzz: .venv/dev
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -n 2 -rP tests/fuzz
+
+soak: .venv/dev
+	$(BIN)/python -m benchmarks.soak
 
 bench: .venv/dev .venv/bench
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -4,6 +4,7 @@ validation:
   anchors: warn
 nav:
   - Home: index.md
+  - first-study.md
   - Environments:
       - environments.md
       - tron.md
@@ -19,4 +20,5 @@ nav:
       - browser.md
   - About:
       - results.md
+      - limits.md
       - architecture.md

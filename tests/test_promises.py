@@ -1,6 +1,7 @@
 """What programs and stored files rely on. The files in `stored` are never written again."""
 
 import importlib
+import pkgutil
 import shutil
 from pathlib import Path
 
@@ -18,12 +19,29 @@ PUBLIC = {
         "make match save_replays solve tournament voronoi"
     ),
     "tron_train": "advantages train",
+    "tron_env.gamekit": (
+        "SEAT_COLOURS Disc Drawing Game Label Line Rect Ring Setup View choices heuristic inline "
+        "is_legal key mix observe place_last play potential record state_record variant"
+    ),
+    "tron_agents.kit": "beside count fill_bound free_cells heads links reach split",
+    "tron_agents.minari": "export",
+    "tron_agents.rllib": "register",
+    "tron_agents.sb3": "LadderCallback VecEnv",
+    "tron_app": "",
 }
 
 
 @pytest.mark.parametrize("package", PUBLIC)
 def test_the_public_names(package):
     assert importlib.import_module(package).__all__ == PUBLIC[package].split()
+
+
+def test_every_other_module_is_private():
+    found = set()
+    for package in (name for name in PUBLIC if "." not in name):
+        modules = pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}.")
+        found |= {package, *(one.name for one in modules if "._" not in one.name)}
+    assert found == set(PUBLIC)
 
 
 def test_replays_of_version_1():

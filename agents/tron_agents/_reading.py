@@ -42,6 +42,8 @@ def games_in(
     skipped, first = 0, next(lines, "")
     while first.isspace() and skipped < MAX_TEXT:
         skipped, first = skipped + 1, next(lines, "")
+    if not first:
+        raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):
         text = joined(itertools.chain(["\n" * skipped, first], lines))
         records = (one.read_record(text, name) for one in SPECIALISTS)

@@ -1,1 +1,3 @@
 """The `tron` command. It has no Python interface."""
+
+__all__: list[str] = []

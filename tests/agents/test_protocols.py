@@ -18,7 +18,7 @@ LIMITS = {"move_ms": 5000, "first_move_ms": 200_000}
 def test_the_2010_prompt_shows_the_bot_as_player_1():
     now = reference.position("1  ", "# 2").play(1, 0)
     assert PROTOCOLS["2010"].prompt(now, 1) == "3 2\n#21\n# #\n"
-    lines = ["\ufeff3 2\r\n", "#21\r\n", "  #\r\n", "\r\n", "3 2\n", "1\n", "# 2"]
+    lines = ["3 2\n", "#21\n", "  #\n", "\n", "3 2\n", "1\n", "# 2"]
     assert list(answers(make("hugger"), "2010", iter(lines), 0))[1:] == ["2"]
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from tron_agents._arena import ratings, sprt
+from tron_agents._arena.student import t_975
 
 ELOS = np.array([1500, 1350, 1600, 1800])
 
@@ -53,3 +55,8 @@ def test_the_sprt_keeps_its_error_rates(true_elo, draws):
     verdicts = [sprt.decide(pairs.mean(axis=1), 30).stronger for pairs in games]
     assert None not in verdicts
     assert verdicts.count(not true_elo) / 1500 <= 0.06  # 5%, and the error of this simulation
+
+
+def test_students_t_is_scipys():
+    freedoms = [*range(1, 60), 1000, 10**7]
+    assert list(map(t_975, freedoms)) == pytest.approx(stats.t.ppf(0.975, freedoms), rel=1e-6)

@@ -44,7 +44,8 @@ def test_version_1_and_2010_records_open_however_they_were_saved(tmp_path, text,
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not a replay file"),
+        ("\n", "it is empty"),
+        ("hello", "not a replay file"),
         (STORED.replace('"version": 1', '"version": 2'), "upgrade"),
         (STORED[:-20], "game 1: not a game"),
         (STORED.replace(" -,W", ""), "stops after step 1"),

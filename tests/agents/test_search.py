@@ -87,6 +87,27 @@ def test_batch_analysis_is_in_the_action_mode_of_the_batch():
     assert np.array_equal(values[2, 0], np.roll(agent.analyse(env.position(2), 0).values, -E))
 
 
+def test_an_agent_that_only_analyses_positions_analyses_batches_too():
+    search = tron_agents.make("alphabeta:depth=2")
+
+    class Borrower(tron_agents.Agent):
+        def analyse(self, position, seat):
+            return search.analyse(position, seat)
+
+    env = tron_env.BatchEnv(5, map="room:7x7", actions="relative", seed=0)
+    env.reset()
+    env.step(search.act_batch(env))
+    ours, theirs = (agent.analyse_batch(env) for agent in (Borrower(), search))
+    assert np.array_equal(ours.values, theirs.values)
+    assert np.array_equal(ours.nodes, theirs.nodes)
+
+
+def test_hurrying_an_agent_leaves_the_callers_as_it_was():
+    agent, now = tron_agents.make("alphabeta:nodes=20000"), tron_env.new_position(seed=0)
+    assert agent._hurried(lambda seconds: 0).analyse(now, 0).nodes < 2000
+    assert agent.analyse(now, 0).nodes == 20000
+
+
 def test_no_search_depends_on_an_earlier_one():
     used, now = make("alphabeta:nodes=2000,table_mb=1"), tron_env.new_position(seed=2)
     envs = [tron_env.BatchEnv(count, seed=seed) for count, seed in ((20, 0), (1, 19))]

@@ -84,6 +84,16 @@ def test_a_saved_match_replays_as_a_gif(tron, tmp_path):
         assert gif.n_frames == games["games"][1]["steps"] + 1
 
 
+def test_the_losses_of_an_evaluation_can_be_watched(tron, tmp_path):
+    arguments = "hugger", "--against", "random", "--against", "greedy", "--maps", "room:9x9"
+    scores = json.loads(tron("eval", *arguments, "--save", "games", "--json").stdout)["opponents"]
+    done = tron("replay", "games", "--lost-by", "hugger", "--gif", "lost.gif", "--json")
+    lost = json.loads(done.stdout)["games"]
+    assert len(lost) == sum(score["losses"] for score in scores) > 0
+    assert {game["returns"][game["agents"].index("hugger")] for game in lost} == {-1}
+    assert "did you mean 'hugger'" in tron("replay", "games", "--lost-by", "huger", status=2).stderr
+
+
 def test_agents_lists_the_specs(tron):
     assert re.search(r"alphabeta .* ms, nodes, depth", tron("agents").stdout)
 
@@ -120,6 +130,9 @@ def test_help_imports_neither_numba_nor_torch():
         ("match random random --maps [bold]absent.txt", "[bold]absent.txt"),
         ("match random random --option seed=1", "not an option of the game"),
         ("eval . ", "checkpoint.safetensors: no such file"),
+        ("match random random --sprt-elo 9", "--sprt-elo works only with --sprt"),
+        ("replay games --number 2", "--number works only with --gif or --html"),
+        ("match alphabeta:contempt=0 random --game yinsh", "contempt"),
         ("train quik", "did you mean 'quick'"),
     ],
 )

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+import tron_agents
+
 HEAD = "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, variant\n"
 FILES = {
     "callee": "STEP = 1\n@kernel\ndef step(x):\n    return x + STEP\n",
@@ -88,3 +90,14 @@ def test_it_works_when_nothing_is_writable(start):
     forbid = "import os; os.access = lambda *args, **kwargs: False; "  # chmod does not stop root
     assert output(start(forbid + TWICE)) == "2 0"
     assert output(start(forbid + TWICE)) == "2 0"
+
+
+def test_four_processes_that_compile_the_engine_into_one_empty_cache_all_play_right(start):
+    code = (
+        "import tron_agents; result = tron_agents.match('greedy', 'random', map='room:9x9'); "
+        "print([game.moves for game in result.replays], result.agents[0].openings)"
+    )
+    result = tron_agents.match("greedy", "random", map="room:9x9")
+    right = f"{[game.moves for game in result.replays]} {result.agents[0].openings}"
+    assert list(map(output, [start(code) for _ in range(4)])) == [right] * 4
+    assert output(start(code)) == right

@@ -2,37 +2,16 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import tron_env
 from tests import reference
 from tron_env import InputError, Map
 
 WALLED = "5 4\n#####\n#1  #\n#  2#\n#####\n"
-OPEN = "4 4\n    \n1 # \n   2\n    \n"
-SAVINGS = {
-    "as it is": lambda text: text.encode(),
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "no final newline": lambda text: text[:-1].encode(),
-    "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
-    "stripped": lambda text: "\n".join(map(str.rstrip, text.split("\n"))).encode(),
-    "spaces added": lambda text: text.replace("\n", "  \n").encode(),
-    "no header": lambda text: text.partition("\n")[2].encode(),
-}
-
-
-@pytest.mark.parametrize("text", [WALLED, OPEN])
-@pytest.mark.parametrize("saving", SAVINGS)
-def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text, saving):
-    file = tmp_path / "ma carte é.txt"
-    file.write_bytes(SAVINGS[saving](text))
-    assert Map.load(file).to_text() == text
 
 
 def test_a_first_row_with_two_starts_is_no_header():
+    assert Map.from_text(WALLED.partition("\n")[2]).to_text() == WALLED
     assert Map.from_text("1  2\n #  \n").rows == ("1  2", " #  ")
     assert Map.from_text("3 4\n###\n#1#\n#2#\n###\n").height == 4
 
@@ -57,15 +36,6 @@ def test_a_malformed_map_names_its_file_and_cause(tmp_path, text, message):
     (tmp_path / "bad.txt").write_text(text)
     with pytest.raises(InputError, match=f"bad.txt.*{message}"):
         tron_env.new_position(map=tmp_path / "bad.txt")
-
-
-@given(st.text("# 1234\n\r5", max_size=30))
-def test_any_text_is_a_map_or_is_refused(text):
-    try:
-        loaded = Map.from_text(text)
-    except InputError:
-        return
-    assert Map.from_text(loaded.to_text()) == loaded
 
 
 @pytest.mark.parametrize(

@@ -95,20 +95,6 @@ def test_bad_actions_are_refused(actions):
         tron_env.new_position().play(*actions)
 
 
-@given(data=st.data())
-def test_damaged_text_is_refused_or_plays(data):
-    text = list(position("1  #", " 2 3", game="codingame").play(E).to_text())
-    for _ in range(data.draw(st.integers(1, 3))):
-        text[data.draw(st.integers(0, len(text) - 1))] = data.draw(
-            st.sampled_from([*"019.#ad\n-é", ""])
-        )
-    try:
-        loaded = Position.from_text("".join(text))
-    except InputError:
-        return
-    assert Position.from_text(loaded.play(E).to_text()) == loaded.play(E)
-
-
 VIEWS = list(itertools.product(["planes", "flat", "local"], ["absolute", "relative"]))
 
 

@@ -217,9 +217,10 @@ def test_numba_runs_a_network_as_torch_does(runs, recipe):
     env.reset()
     for _ in range(5):
         seen = env.step(agent.act_batch(env)).observation[:, 0].copy()
-    assert checkpoint.mlp()(seen) == pytest.approx(
-        outputs(load_network(checkpoint), seen), abs=1e-4
-    )
+    expected = outputs(load_network(checkpoint), seen)
+    if needs.agent == "neural":  # A search reads only the value.
+        expected = expected[:, :1]
+    assert checkpoint.mlp()(seen) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_search_judges_its_leaves_as_torch_does(runs):

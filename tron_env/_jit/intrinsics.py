@@ -37,7 +37,8 @@ def prefetch(typer: Any, array: Any, index: Any) -> Any:
     """Ask for `array[index]` to be brought into the processor's cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, flag = checked_data(context, builder, array, *args, _INT(1)), ir.IntType(32)
+        address = checked_data(context, builder, array, args[0], args[1], _INT(1))
+        flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         reading, keep, as_data = flag(0), flag(3), flag(1)

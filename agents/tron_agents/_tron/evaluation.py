@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tron_agents import _network_heuristic as network
+from tron_agents._network_heuristic import ROOM, TAG, score
 from tron_agents._tron.simple import GAMES
 from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.outlooks import write_regions
@@ -74,12 +74,12 @@ def floods(weights: Record, state: Record, seat: int) -> float:
 def _score_regions(
     weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
 ) -> float:
-    signal = scratch(network.ROOM, np.float32)
+    signal = scratch(ROOM, np.float32)
     write_regions(state, seat, ours, theirs, tied, signal)
-    return network.score(weights, signal)
+    return score(weights, signal)
 
 
-@variant(judge, network.TAG, "regions")
+@variant(judge, TAG, "regions")
 def _judge_by_network(
     weights: Record, state: Record, seat: int, ours: Bits, theirs: Bits, tied: Bits
 ) -> float:

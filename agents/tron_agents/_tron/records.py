@@ -1,7 +1,7 @@
 """Game records of the 2010 contest: `+OK|W H|rows|name 1|name 2|moves|result|+OK`."""
 
 from tron_agents._replay import Replay
-from tron_env import InputError, new_position
+from tron_env import InputError, Map, new_position
 from tron_env._errors import at
 from tron_env._games.tron.maps import read_map
 
@@ -19,7 +19,7 @@ def read_record(text: str, name: str) -> Replay:
         raise InputError(f"the record stops in field {len(fields)} of 7, before any move")
     mark, size, rows, first, second, letters, *rest = fields
     # The size shares its line with the first row.
-    walls = read_map([size, *rows.split("\n")], name, first_line=mark.count("\n"))
+    walls = Map(read_map([size, *rows.split("\n")], "its map", mark.count("\n")).rows, name)
     start, line = new_position(map=walls, players=2, starts="map"), "".join(fields[:5]).count("\n")
     actions: list[int] = []
     for number, part in enumerate(letters.split("\n"), line + 1):

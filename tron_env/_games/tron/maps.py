@@ -131,7 +131,8 @@ def _rows_under_header(
         if needed > height or len(rows) < height or (closed and "" in lines[first:][:height]):
             found = needed if needed > height else len(drawn)
             says = f"the header says {width} wide and {height} high"
-            raise InputError(f"{name}: {says}, but {found} rows follow; mend one or the other")
+            follow = "1 row follows" if found == 1 else f"{found} rows follow"
+            raise InputError(f"{name}: {says}, but {follow}; mend one or the other")
     return tuple(row.ljust(width) for row in rows[:height]), first
 
 

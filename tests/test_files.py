@@ -1,0 +1,99 @@
+"""All that people type reads the same, however their editor saved it."""
+
+import io
+
+import pytest
+
+import tron_agents
+from tron_agents._external import answers
+from tron_env import InputError, Map
+from tron_env._files import lines_in
+from tron_train import _config
+
+
+def crlf(text):
+    return text.replace("\n", "\r\n")
+
+
+SAVINGS = {
+    "crlf": lambda text: crlf(text).encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: crlf(text).encode("utf-16"),
+    "utf-16 with no bom": lambda text: text.encode("utf-16-le"),
+    "no final newline": lambda text: text[:-1].encode(),
+    "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
+    "stripped": lambda text: "\n".join(map(str.rstrip, text.split("\n"))).encode(),
+    "spaces added": lambda text: text.replace("\n", "  \n").encode(),
+}
+
+
+def games(file):
+    return [(one.start, one.moves, one.agents) for one in tron_agents.load_replays(file)]
+
+
+def bot(protocol):
+    def read(file):
+        stdin = io.BufferedReader(io.BytesIO(file.read_bytes()))
+        return list(answers(tron_agents.make("rules"), protocol, lines_in(stdin), 0))
+
+    return read
+
+
+KINDS = {
+    "walled map": (lambda file: Map.load(file).rows, "5 4\n#####\n#1  #\n#  2#\n#####\n"),
+    "open map": (lambda file: Map.load(file).rows, "4 4\n    \n1 # \n   2\n    \n"),
+    "recipe": (
+        lambda file: _config.load(file, {}),
+        '# é\nseed = 3\n[env]\nmap = "room:9x9"\n[ppo]\nepochs = 5\n',
+    ),
+    "move list": (games, "# a game\n1. e3, h7\n2. f5, g6\nresign\n"),
+    "2010 record": (games, "+OK|5 2|1   2\n  #  \n|ann|zoé|EWEW|D|+OK\n"),
+    "2010 protocol": (bot("2010"), "4 2\n1   \n   2\n4 2\n#1  \n  2#\n"),
+    "codingame protocol": (bot("codingame"), "2 0\n0 0 0 0\n5 5 5 5\n2 0\n0 0 1 0\n5 5 5 6\n"),
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "mes données").mkdir()
+    return tmp_path / "mes données/à lire.txt"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_it_reads_as_the_clean_one(kind, saving, file):
+    read, text = KINDS[kind]
+    file.write_bytes(text.encode())
+    clean = read(file)
+    file.write_bytes(SAVINGS[saving](text))
+    assert clean and read(file) == clean
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_encoding_is_named_with_its_line(kind, file):
+    read, text = KINDS[kind]
+    file.write_bytes(text.encode().replace(b"\n", "\né".encode("latin-1"), 1))
+    with pytest.raises(InputError, match="line 2 is not UTF-8 or UTF-16 text; save it as"):
+        read(file)
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "message"),
+    [
+        ("walled map", "5 4", "4 5", "swap the two"),
+        ("open map", "#", "x", "line 3, column 3"),
+        ("recipe", "= 5", "5", "line 6"),
+        ("move list", "g6", "e3", "line 3"),
+        ("2010 record", "5 2", "2 5", "swap the two"),
+        ("2010 record", "EWEW", "EWEX", "line 3"),
+        ("2010 protocol", "4 2\n1   \n   2", "2 4\n1  #\n# 2#", "swap the two"),
+        ("2010 protocol", "  2#", "  2x", "line 6, column 4"),
+        ("codingame protocol", "5 5 5 6", "5 5 5", "line 6: expected X0 Y0 X1 Y1"),
+        ("codingame protocol", "5 5 5 6", "5 5 0 0", "line 4: the seats 0 and 1 are both on"),
+    ],
+)
+def test_a_mistake_is_named(kind, old, new, message, file):
+    read, text = KINDS[kind]
+    file.write_text(text.replace(old, new), "utf-16")
+    with pytest.raises(InputError, match=message):
+        read(file)
