@@ -24,6 +24,8 @@ def _value(text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:
-        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        value = tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        str(value)  # Python reads numbers in hexadecimal that are too long for it to print.
     except (ValueError, RecursionError):
         return text
+    return value

@@ -16,6 +16,11 @@ def test_a_first_row_with_two_starts_is_no_header():
     assert Map.from_text("3 4\n###\n#1#\n#2#\n###\n").height == 4
 
 
+@pytest.mark.parametrize("rows", [("1  ", "   ", "  2", "   "), (" ", " "), ("   ",) * 4])
+def test_a_header_that_looks_like_starts_is_a_header_though_the_last_rows_are_free(rows):
+    assert Map.from_text(Map(rows).to_text()).rows == rows
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -46,6 +51,7 @@ def test_a_malformed_map_names_its_file_and_cause(tmp_path, text, message):
         ({"map": "room:3x3"}, "too few free cells"),
         ({"map": "room:3x9", "players": 4}, "no symmetry"),
         ({"map": "generated:size=30-20"}, "greatest size"),
+        ({"map": f"generated:size=0x{'f' * 5000}"}, "write the size as"),
         ({"map": "generated:stile=bars"}, "did you mean 'style'"),
         ({"map": "generated", "starts": "map"}, "no starts"),
         ({"map": Map(["1 2"]), "players": 3}, "2 starts for 3"),

@@ -90,7 +90,7 @@ def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...]
     if not filled:
         raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
     header = _HEADER.fullmatch(lines[filled[0]])
-    if header and not _is_headerless(lines[filled[0] : filled[-1] + 1]):
+    if header and not _is_headerless(lines, filled, int(header[1]), int(header[2])):
         rows, first = _rows_under_header(lines, filled, int(header[1]), int(header[2]), name)
         for number, row in enumerate(rows, first_line + first):
             if len(row) > int(header[1]):
@@ -105,12 +105,18 @@ def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...]
     return tuple(line[:width] for line in lines[kept[0] : kept[-1] + 1]), first_line + kept[0]
 
 
-def _is_headerless(lines: list[str]) -> bool:
-    """Whether a first line such as `1   2` is a row with two starts on it."""
-    first, cells = lines[0], "".join(lines)
+def _is_headerless(lines: list[str], filled: list[int], width: int, height: int) -> bool:
+    """Whether a first line such as `1   2` is a row with two starts on it, and no header.
+
+    It is a header whenever the lines under it have exactly its size.
+    """
+    first, *drawn = lines[filled[0] : filled[-1] + 1]
+    under = lines[filled[0] + 1 :][: max(height, len(drawn))]
+    if len(under) == height and all(len(line) == width for line in under):
+        return False
+    cells = first + "".join(drawn)
     starts = all(len(word) == 1 and cells.count(word) == 1 for word in first.split())
-    starts = starts and first.split() != [str(len(first)), str(len(lines) - 1)]
-    return starts and not _NOT_A_CELL.search(first) and all(len(x) == len(first) for x in lines)
+    return starts and not _NOT_A_CELL.search(first) and all(len(x) == len(first) for x in drawn)
 
 
 def _rows_under_header(
