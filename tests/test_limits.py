@@ -42,7 +42,11 @@ def test_past_a_limit(work, message):
         ("quick", {"network.hidden": [4096] * 8}, "parameters"),
         ("quick", {"samples": 10**400}, "samples"),
         ("quick", {"workers": 2}, "workers"),
-        ("teacher", {"teacher.games": 4096, "env": {**BIG, "observation": "flat"}}, "lower teacher"),
+        (
+            "teacher",
+            {"teacher.games": 4096, "env": {**BIG, "observation": "flat"}},
+            "lower teacher",
+        ),
     ],
 )
 def test_a_recipe_past_a_limit_leaves_no_run(recipe, overrides, message, tmp_path):

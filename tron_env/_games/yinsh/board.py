@@ -20,7 +20,7 @@ POINTS = [
     for x, (first, last) in enumerate(span.split("-") for span in _NUMBERS.split())
     for y in range(int(first) - 1, int(last))
 ]
-PLACE, MOVE, TAKE_ROW, TAKE_RING = PHASES = range(4)
+PLACE, MOVE, TAKE_ROW, TAKE_RING = range(4)
 
 
 def name(point: int) -> str:
