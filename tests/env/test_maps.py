@@ -10,8 +10,13 @@ from tron_env import InputError, Map
 WALLED = "5 4\n#####\n#1  #\n#  2#\n#####\n"
 
 
+@pytest.mark.parametrize("text", [WALLED, "4 4\n    \n1 # \n   2\n    \n"])
+def test_a_map_reads_the_same_with_and_without_its_header(text):
+    assert Map.from_text(text).to_text() == text
+    assert Map.from_text(text.partition("\n")[2]).to_text() == text
+
+
 def test_a_first_row_with_two_starts_is_no_header():
-    assert Map.from_text(WALLED.partition("\n")[2]).to_text() == WALLED
     assert Map.from_text("1  2\n #  \n").rows == ("1  2", " #  ")
     assert Map.from_text("3 4\n###\n#1#\n#2#\n###\n").height == 4
 

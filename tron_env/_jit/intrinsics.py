@@ -110,14 +110,6 @@ def clone(typer: Any, source: Any) -> Any:
     return source(source), emit
 
 
-def _store_flags(context: Any, builder: Any, out: Any, args: Any, flags: Any) -> Any:
-    vector = ir.VectorType(context.get_data_type(out.dtype), _FLAGS)
-    widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
-    target = checked_data(context, builder, out, args[0], args[1], _INT(_FLAGS))
-    builder.store(widen(flags, vector), builder.bitcast(target, vector.as_pointer()), align=1)
-    return context.get_dummy_value()
-
-
 @intrinsic
 def unpack(typer: Any, out: Any, index: Any, bits: Any) -> Any:
     """Write the 16 low bits as zeros and ones to `out[index : index + 16]`."""
@@ -125,7 +117,11 @@ def unpack(typer: Any, out: Any, index: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         low = builder.trunc(args[2], ir.IntType(_FLAGS))
         flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), _FLAGS))
-        return _store_flags(context, builder, out, args, flags)
+        vector = ir.VectorType(context.get_data_type(out.dtype), _FLAGS)
+        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+        target = checked_data(context, builder, out, args[0], args[1], _INT(_FLAGS))
+        builder.store(widen(flags, vector), builder.bitcast(target, vector.as_pointer()), align=1)
+        return context.get_dummy_value()
 
     return types.none(out, types.int64, types.int64), emit
 

@@ -89,15 +89,12 @@ def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...]
     filled = [i for i, line in enumerate(lines) if line.strip()]
     if not filled:
         raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
-    header = _HEADER.fullmatch(lines[filled[0]])
-    if header and not _is_headerless(lines, filled, int(header[1]), int(header[2])):
-        rows, first = _rows_under_header(lines, filled, int(header[1]), int(header[2]), name)
-        for number, row in enumerate(rows, first_line + first):
-            if len(row) > int(header[1]):
-                says = f"the header says {header[1]} wide and {header[2]} high"
-                cure = "mend one of them"
-                raise InputError(f"{name}: {says}, but line {number} has {len(row)} cells; {cure}")
-        return rows, first_line + first
+    if header := _HEADER.fullmatch(lines[filled[0]]):
+        width, height = map(int, header.groups())
+        if not _is_headerless(lines, filled, width, height):
+            rows, first = _rows_under_header(lines, filled, width, height, name)
+            _check_widths(rows, width, name, first_line + first)
+            return rows, first_line + first
     width = max(len(line.rstrip()) for line in lines)
     if not all(lines[i].rstrip().endswith("#") and len(lines[i].rstrip()) == width for i in filled):
         width = max(len(lines[i]) for i in filled)  # The border is open, so spaces are cells.
@@ -140,6 +137,14 @@ def _rows_under_header(
             follow = "1 row follows" if found == 1 else f"{found} rows follow"
             raise InputError(f"{name}: {says}, but {follow}; mend one or the other")
     return tuple(row.ljust(width) for row in rows[:height]), first
+
+
+def _check_widths(rows: tuple[str, ...], width: int, name: str, first_line: int) -> None:
+    for number, row in enumerate(rows, first_line):
+        if len(row) > width:
+            says = f"the header says {width} wide and {len(rows)} high"
+            cure = "mend one of them"
+            raise InputError(f"{name}: {says}, but line {number} has {len(row)} cells; {cure}")
 
 
 def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
