@@ -1,0 +1,27 @@
+"""A seed gives the observations, rewards and play that it gave in the release."""
+
+import pytest
+
+from tests.release import cases
+from tests.release.cases import recorded
+
+
+@pytest.mark.parametrize(("game", "observation", "mode"), cases.VIEWS)
+def test_observations_masks_and_rewards(game, observation, mode):
+    expected = recorded("views")[f"{game} {observation} {mode}"]
+    assert cases.batch_trace(game, observation, mode) == expected
+
+
+@pytest.mark.parametrize("game", cases.GAMES)
+def test_shaped_rewards(game):
+    assert cases.shaped_trace(game) == recorded("shaping")[game]
+
+
+@pytest.mark.parametrize("game", cases.GAMES)
+def test_gymnasium_against_random(game):
+    assert cases.gymnasium_trace(cases.make_gymnasium(game)) == recorded("gymnasium")[game]
+
+
+@pytest.mark.parametrize(("game", "spec"), cases.PLAYERS)
+def test_levels_and_shipped_networks_play_the_same_moves(game, spec):
+    assert cases.play_of(game, spec) == recorded("play")[f"{game} {spec}"]
