@@ -6,7 +6,7 @@ from time import perf_counter
 
 import tron_agents
 import tron_env
-from tron_agents._process import Process
+from tron_agents._external.process import Process
 from tron_agents._specialists import PROTOCOLS
 
 LIMIT_MS = 100

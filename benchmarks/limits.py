@@ -14,13 +14,15 @@ import tron_agents
 import tron_env
 from benchmarks import training
 from benchmarks.timing import Row, medians
-from tron_agents._alphabeta import AlphaBeta
+from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_kernels import observe_each
+from tron_env._core.states import active_pairs
 from tron_env._games.tron.rules import ahead, is_free
-from tron_env._games.tron.territory import free_cells, heads, race, voronoi_counts
+from tron_env._games.tron.territory import free_cells, heads, voronoi_bfs, voronoi_counts
 from tron_env._jit import Array, kernel
-from tron_env._jit.bits import cell, count
-from tron_env._stepping import observe_each
-from tron_train._ppo import Ppo
+from tron_env._jit.bitboard import cell, count
+from tron_train._ppo.algorithm import Ppo
 
 GAMES, SEARCHED = 256, 32
 
@@ -56,19 +58,30 @@ def _flood(states: Array, moves: int, out: Array) -> None:
             for move in range(moves):
                 x, y = ahead(state, seat, move)
                 if is_free(state, x, y):
-                    out[i] += count(race(free ^ cell(free, x, y), cell(free, x, y), rival)[0])
+                    out[i] += count(
+                        voronoi_bfs(free ^ cell(free, x, y), cell(free, x, y), rival)[0]
+                    )
 
 
 def flood_rate(env: tron_env.BatchEnv, moves: int) -> Callable[[], float]:
     out = np.zeros(env.num_envs, np.int64)
-    return rate(lambda: _flood(env._states, moves, out), 2 * env.num_envs, 50_000 // env.num_envs)
+    return rate(
+        lambda: _flood(engine_of(env).records, moves, out), 2 * env.num_envs, 50_000 // env.num_envs
+    )
 
 
 def observation() -> Row:
     env = midgames(GAMES)
-    pairs = env._pairs(np.ones((GAMES, 2), bool))
-    out = np.zeros((2 * GAMES, env._view.size), np.float32), np.zeros((2 * GAMES, 4), bool)
-    ours = rate(lambda: observe_each(env._view.record, env._states, pairs, *out), 2 * GAMES, 200)
+    pairs = active_pairs(engine_of(env).states, np.ones((GAMES, 2), bool))
+    out = (
+        np.zeros((2 * GAMES, engine_of(env).view.size), np.float32),
+        np.zeros((2 * GAMES, 4), bool),
+    )
+    ours = rate(
+        lambda: observe_each(engine_of(env).view.record, engine_of(env).records, pairs, *out),
+        2 * GAMES,
+        200,
+    )
     seen, floods = medians(ours, flood_rate(env, moves=4))
     return Row("`local`", seen, floods, "observations/s", "its Voronoi floods alone", "")
 
@@ -80,7 +93,7 @@ def search() -> Row:
         began, evaluations = perf_counter(), 0
         for position in map(env.position, range(SEARCHED)):
             agent.analyse(position, 0)
-            evaluations += int(agent._equipment["tron"][0]["evaluations"][0])
+            evaluations += int(agent._searches["tron"][0]["evaluations"][0])
         return evaluations / (perf_counter() - began)
 
     judged, floods = medians(ours, flood_rate(env, moves=0))
@@ -89,7 +102,7 @@ def search() -> Row:
 
 def products(rows: int, backward: bool) -> Callable[[], object]:
     """The matrix products of the network of `quick`, with those for its gradients."""
-    sizes = [midgames(1)._view.size, *training.CONFIG.network.hidden, 5]
+    sizes = [engine_of(midgames(1)).view.size, *training.CONFIG.network.hidden, 5]
     signals = [torch.rand(rows, size) for size in sizes]
     pairs = []
     for layer, (before, after) in enumerate(itertools.pairwise(signals)):

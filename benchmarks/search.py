@@ -12,7 +12,7 @@ from time import perf_counter
 import tron_agents
 import tron_env
 from benchmarks.timing import ROUNDS
-from tron_agents._alphabeta import AlphaBeta
+from tron_agents._baselines.alphabeta import AlphaBeta
 
 _WALL, _INSIDE = "#" * 15, " " * 12
 ROOM = tron_env.Map((_WALL, f"#1{_INSIDE}#", *[f"# {_INSIDE}#"] * 11, f"#{_INSIDE}2#", _WALL))
@@ -23,7 +23,7 @@ def ours(agent: AlphaBeta) -> tuple[float, int]:
     """Evaluations a second, and whole rounds searched."""
     began = perf_counter()
     agent.act(START, 0)
-    bot = agent._equipment["tron"][0][0]
+    bot = agent._searches["tron"][0][0]
     return bot["evaluations"] / (perf_counter() - began), int(bot["depth"])
 
 

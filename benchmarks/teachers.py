@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 import tron_agents
 import tron_train
-from tron_agents._arena.jobs import cores, map_jobs
-from tron_env._drawing import SEAT_COLOURS
+from tron_agents._parallel.pool import cores, map_jobs
+from tron_env._util.drawing import SEAT_COLOURS
 
 SECONDS, IMITATION_SECONDS, SEEDS = 90, 25, (0, 1, 2)
 WAYS = ("imitation, then PPO", "PPO alone")

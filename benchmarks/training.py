@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from benchmarks.timing import Row, medians
 from tron_train import _config
 from tron_train._networks import PolicyValue
-from tron_train._ppo import Ppo
+from tron_train._ppo.algorithm import Ppo
 
 CONFIG = _config.load("quick", {"device": "cpu"})
 UPDATES = 4

@@ -15,9 +15,10 @@ import numpy as np
 import tron_agents
 import tron_env
 from benchmarks.timing import Row, medians
+from tron_env._core.hooks import play_randomly
+from tron_env._core.rng import STREAM
+from tron_env._internal import record_of
 from tron_env._jit import Array, clone, kernel
-from tron_env._random import STREAM
-from tron_env._rules import play_randomly
 
 GAMES = 20_000
 
@@ -32,7 +33,7 @@ def _play_out(start: Array, streams: Array, returns: Array) -> None:
 
 
 def random_rate() -> float:
-    start, began = tron_env.new_position("yinsh")._state, perf_counter()
+    start, began = record_of(tron_env.new_position("yinsh")), perf_counter()
     _play_out(start, np.zeros(1, STREAM), np.zeros(GAMES))
     return GAMES / (perf_counter() - began)
 

@@ -5,9 +5,9 @@ import io
 import pytest
 
 import tron_agents
-from tron_agents._external import answers
+from tron_agents._external.agent import answers
 from tron_env import InputError, Map
-from tron_env._files import lines_in
+from tron_env._util.files import decode_lines
 from tron_train import _config
 
 
@@ -34,7 +34,7 @@ def games(file):
 def bot(protocol):
     def read(file):
         stdin = io.BufferedReader(io.BytesIO(file.read_bytes()))
-        return list(answers(tron_agents.make("rules"), protocol, lines_in(stdin), 0))
+        return list(answers(tron_agents.make("rules"), protocol, decode_lines(stdin), 0))
 
     return read
 

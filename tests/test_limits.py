@@ -6,7 +6,8 @@ import tron_agents
 import tron_env
 import tron_train
 from tron_agents import make, match
-from tron_env import BatchEnv, InputError, _memory
+from tron_env import BatchEnv, InputError
+from tron_env._util import memory
 
 BIG = {"map": "open:64x64"}
 
@@ -64,6 +65,6 @@ def test_a_recipe_past_a_limit_leaves_no_run(recipe, overrides, message, tmp_pat
     ],
 )
 def test_a_small_machine_refuses_sooner(work, monkeypatch):
-    monkeypatch.setattr(_memory, "machine_bytes", lambda: 2**30)
+    monkeypatch.setattr(memory, "machine_bytes", lambda: 2**30)
     with pytest.raises(InputError, match="over this machine's 1;"):
         work()

@@ -12,13 +12,15 @@ import tron_train
 
 STORED = Path(__file__).parent / "stored"
 PUBLIC = {
-    "tron_env": "BatchEnv InputError Map Position Step env new_position parallel_env symmetries",
+    "tron_env": (
+        "BatchEnv InputError Map Position States Step env new_position parallel_env symmetries"
+    ),
     "tron_agents": (
         "Agent Analysis BatchAnalysis Evaluation MatchResult Replay Score TournamentResult "
         "articulation_vertices chambers components evaluate from_function heuristic load_replays "
         "make match save_replays solve tournament voronoi"
     ),
-    "tron_train": "advantages train",
+    "tron_train": "Result advantages train",
     "tron_env.gamekit": (
         "SEAT_COLOURS Disc Drawing Game Label Line Rect Ring Setup View choices heuristic inline "
         "is_legal key mix observe place_last play potential record state_record variant"

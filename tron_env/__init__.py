@@ -1,18 +1,20 @@
 """Grid games for multi-agent RL: positions, a batched engine and PettingZoo environments."""
 
-from tron_env import _registration
-from tron_env._batch import BatchEnv, Step
-from tron_env._errors import InputError
+from tron_env._api import registration
+from tron_env._api.pettingzoo import env, parallel_env
+from tron_env._core.batch_env import BatchEnv, Step
+from tron_env._core.position import Position, new_position
+from tron_env._core.states import States
+from tron_env._core.symmetry import symmetries
 from tron_env._games.tron.maps import Map
-from tron_env._pettingzoo import env, parallel_env
-from tron_env._position import Position, new_position
-from tron_env._symmetry import symmetries
+from tron_env._util.errors import InputError
 
 __all__ = [
     "BatchEnv",
     "InputError",
     "Map",
     "Position",
+    "States",
     "Step",
     "env",
     "new_position",
@@ -20,4 +22,4 @@ __all__ = [
     "symmetries",
 ]
 
-_registration.register()
+registration.register()

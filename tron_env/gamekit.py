@@ -1,11 +1,8 @@
 """What a game of your own is built from. docs/add-a-game.md goes through an example."""
 
-from tron_env._drawing import SEAT_COLOURS, Disc, Drawing, Label, Line, Rect, Ring
-from tron_env._game import Game, Setup, View
-from tron_env._heuristic import heuristic
-from tron_env._jit import inline, record, variant
-from tron_env._random import mix
-from tron_env._rules import (
+from tron_env._core.game import Game, Setup, View
+from tron_env._core.heuristic import heuristic
+from tron_env._core.hooks import (
     choices,
     is_legal,
     key,
@@ -15,6 +12,9 @@ from tron_env._rules import (
     potential,
     state_record,
 )
+from tron_env._core.rng import mix
+from tron_env._jit import inline, record, variant
+from tron_env._util.drawing import SEAT_COLOURS, Disc, Drawing, Label, Line, Rect, Ring
 
 __all__ = [
     "SEAT_COLOURS",

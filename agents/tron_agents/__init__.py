@@ -1,16 +1,17 @@
 """Agents for the games of `tron_env`, and matches between them."""
 
-from tron_agents._agent import Agent, Analysis, BatchAnalysis
-from tron_agents._arena.matches import Evaluation, MatchResult, evaluate, match
-from tron_agents._arena.scores import Score
+from tron_agents._arena.match import Evaluation, MatchResult, evaluate, match
+from tron_agents._arena.stats.intervals import Score
 from tron_agents._arena.tournament import TournamentResult, tournament
-from tron_agents._function import from_function
-from tron_agents._reading import load_replays
-from tron_agents._replay import Replay, save_replays
-from tron_agents._specs import make
+from tron_agents._baselines.function import from_function
+from tron_agents._core.agent import Agent
+from tron_agents._core.analysis import Analysis, BatchAnalysis
+from tron_agents._core.replay import Replay, save_replays
+from tron_agents._registry.specs import make
+from tron_agents._replays.load import load_replays
+from tron_agents._tron.endgame.solver import solve
 from tron_agents._tron.regions import articulation_vertices, chambers, components, voronoi
-from tron_agents._tron.solver import solve
-from tron_env._heuristic import heuristic
+from tron_env._internal import heuristic
 
 __all__ = [
     "Agent",

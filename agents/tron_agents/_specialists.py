@@ -1,6 +1,6 @@
 """The one place where the generic agents meet those that know a game."""
 
-from tron_agents._specialist import Specialist
+from tron_agents._search.specialist import Specialist
 from tron_agents._tron.specialist import Tron
 
 SPECIALISTS = (Tron(),)

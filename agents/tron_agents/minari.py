@@ -8,15 +8,22 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tron_agents._reading import load_replays
-from tron_agents._replay import Replay
-from tron_env import BatchEnv, InputError, Position
-from tron_env._errors import needing
-from tron_env._registration import gymnasium_id
-from tron_env._stepping import FORFEIT
-from tron_env._views import look, to_view
+from tron_agents._core.replay import Replay
+from tron_agents._replays.load import load_replays
+from tron_env import InputError, Position
+from tron_env._internal import (
+    FORFEIT,
+    Engine,
+    fit_positions,
+    game_of,
+    gymnasium_id,
+    observe_pairs,
+    record_of,
+    requires_extra,
+    to_view,
+)
 
-with needing("minari"):
+with requires_extra("minari"):
     import minari
     from minari.data_collector import EpisodeBuffer
 
@@ -39,10 +46,10 @@ def export(
     if not games or not all(isinstance(game, Replay) for game in games):
         raise InputError("replays must be a path, or at least one Replay")
     start = games[0].start
-    options = {**start._game.options_like(start._state), **options}
+    options = {**game_of(start).options_like(record_of(start)), **options}
     env = gymnasium.make(f"tron_env:{gymnasium_id(start.game)}", **options)
-    batch: BatchEnv = env.get_wrapper_attr("_batch").env
-    episodes = [episode for game in games for episode in _episodes(game, agent, batch)]
+    engine: Engine = env.get_wrapper_attr("_batch").engine
+    episodes = [episode for game in games for episode in _episodes(game, agent, engine)]
     names = sorted({name for game in games for name in game.agents})
     if not episodes:
         raise InputError(f"{agent!r} made no move in these games; they have {', '.join(names)}")
@@ -62,8 +69,7 @@ def export(
             raise InputError(f"{dataset_id}: {error}") from None
 
 
-def _episodes(replay: Replay, agent: str | None, env: BatchEnv) -> Iterator[EpisodeBuffer]:
-    env._fit(replay.start, env._every)  # It refuses another game, or a board that is too large.
+def _episodes(replay: Replay, agent: str | None, engine: Engine) -> Iterator[EpisodeBuffer]:
     positions = list(replay.positions())
     for seat in (k for k, name in enumerate(replay.agents) if agent in (None, name)):
         steps = zip(positions, replay.moves, strict=False)
@@ -71,21 +77,21 @@ def _episodes(replay: Replay, agent: str | None, env: BatchEnv) -> Iterator[Epis
         if turns := [turn for turn in turns if turn[1] != FORFEIT]:
             end = next((now for now in positions if seat not in now.playing), positions[-1])
             yield _episode(
-                [now for now, _ in turns], [action for _, action in turns], end, seat, env
+                [now for now, _ in turns], [action for _, action in turns], end, seat, engine
             )
 
 
 def _episode(
-    asked: list[Position], actions: list[int], end: Position, seat: int, env: BatchEnv
+    asked: list[Position], actions: list[int], end: Position, seat: int, engine: Engine
 ) -> EpisodeBuffer:
-    game, like = env._game, env._setup.state
-    states = np.concatenate([game.fit(p._state, like) for p in [*asked, end]], dtype=like.dtype)
+    game, view = engine.game, engine.view
+    states = fit_positions(engine.layout, dict(enumerate([*asked, end])))
     pairs = np.array([(k, seat) for k in range(len(states))])
-    seen, masks = look(game, env._view, states, pairs)
+    obs, masks = observe_pairs(game, view, states, pairs)
     is_last, is_out = np.arange(len(actions)) == len(actions) - 1, seat not in end.playing
     return EpisodeBuffer(
-        observations=seen,
-        actions=to_view(game, env._view, states, pairs[:-1], np.array(actions)),
+        observations=obs,
+        actions=to_view(game, view, states, pairs[:-1], np.array(actions)),
         rewards=is_last * end.returns[seat],
         terminations=is_last & is_out,
         truncations=is_last & (not is_out),

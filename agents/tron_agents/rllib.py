@@ -6,12 +6,9 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from tron_env import parallel_env
-from tron_env._errors import needing
-from tron_env._game import find_game
-from tron_env._games import DEFAULT_GAME
-from tron_env._jit import Array
+from tron_env._internal import DEFAULT_GAME, Array, find_game, requires_extra
 
-with needing("rllib"):
+with requires_extra("rllib"):
     from ray.rllib.env.multi_agent_env import MultiAgentEnv
     from ray.tune.registry import register_env
 
@@ -45,23 +42,23 @@ class _Env(MultiAgentEnv):
     def reset(
         self, *, seed: int | None = None, options: ByAgent | None = None
     ) -> tuple[ByAgent, ...]:
-        seen, infos = self._env.reset(seed, options)
+        obs, infos = self._env.reset(seed, options)
         self.agents = list(self._env.agents)
-        return self._asked(seen, infos, {})
+        return self._asked(obs, infos, {})
 
     def step(self, action_dict: ByAgent) -> tuple[ByAgent, ...]:
-        seen, rewards, out, _, infos = self._env.step(action_dict)
-        self.agents = list(seen)  # RLlib wants those who have just gone out here once more.
-        seen, infos = self._asked(seen, infos, out)
-        return seen, rewards, {**out, "__all__": not self._env.agents}, {"__all__": False}, infos
+        obs, rewards, out, _, infos = self._env.step(action_dict)
+        self.agents = list(obs)  # RLlib wants those who have just gone out here once more.
+        obs, infos = self._asked(obs, infos, out)
+        return obs, rewards, {**out, "__all__": not self._env.agents}, {"__all__": False}, infos
 
     def render(self) -> Any:
         return self._env.render()
 
-    def _asked(self, seen: ByAgent, infos: ByAgent, out: ByAgent) -> tuple[ByAgent, ByAgent]:
-        asked = [agent for agent in seen if infos[agent]["active"] or out.get(agent)]
-        return {a: _for_rllib(seen[a]) for a in asked}, {a: infos[a] for a in asked}
+    def _asked(self, obs: ByAgent, infos: ByAgent, out: ByAgent) -> tuple[ByAgent, ByAgent]:
+        asked = [agent for agent in obs if infos[agent]["active"] or out.get(agent)]
+        return {a: _for_rllib(obs[a]) for a in asked}, {a: infos[a] for a in asked}
 
 
-def _for_rllib(seen: Array) -> Array:
-    return np.moveaxis(seen, 0, -1).astype(np.float32, order="C")
+def _for_rllib(obs: Array) -> Array:
+    return np.moveaxis(obs, 0, -1).astype(np.float32, order="C")

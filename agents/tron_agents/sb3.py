@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._arena.matches import Evaluation, evaluate
-from tron_agents._function import from_function
-from tron_agents._learner import LearnerBatch, Pool, SelfPlayBatch
-from tron_agents._specs import Spec
-from tron_env import InputError, _render
-from tron_env._errors import needing, whole
-from tron_env._games import DEFAULT_GAME
-from tron_env._jit import Array
+from tron_agents._arena.match import Evaluation, evaluate
+from tron_agents._baselines.function import from_function
+from tron_agents._envs.single_agent import LearnerBatch, Pool, SelfPlayBatch
+from tron_agents._registry.specs import Spec
+from tron_env import InputError
+from tron_env._internal import DEFAULT_GAME, Array, check_int, drawing_of, render, requires_extra
 
-with needing("sb3"):
+with requires_extra("sb3"):
     from stable_baselines3.common import vec_env
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.monitor import Monitor
@@ -38,7 +36,7 @@ class VecEnv(vec_env.VecEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.render_mode = _render.checked_mode(render_mode)
+        self.render_mode = render.checked_mode(render_mode)
         self._batch: LearnerBatch | SelfPlayBatch
         if opponent == "self":
             self._batch = SelfPlayBatch(num_envs, game, **options)
@@ -47,14 +45,14 @@ class VecEnv(vec_env.VecEnv):
         super().__init__(num_envs, self._batch.env.observation_space, self._batch.env.action_space)
         self._every, self._actions = np.ones(num_envs, bool), np.zeros(num_envs, np.int64)
         self._masks = np.ones((num_envs, self.action_space.n), bool)
-        self._paid, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
 
     def set_opponent(self, opponent: Any) -> None:
         """Change it for the games that begin from now on. An SB3 model plays as it is learning."""
         if isinstance(self._batch, SelfPlayBatch):
             raise InputError("these learners play each other; make the VecEnv with an opponent")
         if hasattr(opponent, "predict"):
-            view = self._batch.env._view
+            view = self._batch.engine.view
             opponent = from_function(opponent, view.observation, view.actions, deterministic=False)
         self._batch.set_opponent(opponent)
 
@@ -66,30 +64,30 @@ class VecEnv(vec_env.VecEnv):
         self._batch.reset(self._every, self._seeds[0], self._options[0].get("position"))
         self._reset_seeds()
         self._reset_options()
-        self._paid[:] = self._lengths[:] = 0
-        return self._look()
+        self._returns[:] = self._lengths[:] = 0
+        return self._observe()
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         reward, ended = self._batch.step(self._actions, self._every), self._batch.out()
-        self._paid += reward
+        self._returns += reward
         self._lengths += 1
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         if ended.any():
-            for i, last in zip(np.flatnonzero(ended), self._batch.look(ended)[0], strict=True):
-                episode = {"r": float(self._paid[i]), "l": int(self._lengths[i])}
+            for i, last in zip(np.flatnonzero(ended), self._batch.observe(ended)[0], strict=True):
+                episode = {"r": float(self._returns[i]), "l": int(self._lengths[i])}
                 infos[i].update(terminal_observation=last, episode=episode)
-            self._paid[ended] = self._lengths[ended] = 0
+            self._returns[ended] = self._lengths[ended] = 0
             self._batch.reset(ended)
-        return self._look(), reward.astype(np.float32), ended, infos
+        return self._observe(), reward.astype(np.float32), ended, infos
 
     def close(self) -> None:
         self._batch.close()
 
     def get_images(self) -> list[Array]:
-        return [self._batch.position(i)._draw().pixels() for i in range(self.num_envs)]
+        return [drawing_of(self._batch.position(i)).pixels() for i in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
@@ -104,16 +102,16 @@ class VecEnv(vec_env.VecEnv):
         if method_name == "action_masks":
             return list(self._masks[chosen])
         if method_name == "render":
-            return [_render.render(self._batch.position(i), self.render_mode) for i in chosen]
+            return [render.render(self._batch.position(i), self.render_mode) for i in chosen]
         return [getattr(self, method_name)(*args, **kwargs)] * len(chosen)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
-    def _look(self) -> Array:
-        seen, masks = self._batch.look()
+    def _observe(self) -> Array:
+        obs, masks = self._batch.observe()
         self._masks = masks.view(bool)
-        return seen
+        return obs
 
 
 class LadderCallback(BaseCallback):
@@ -126,7 +124,11 @@ class LadderCallback(BaseCallback):
         self, every: int = 100_000, against: Spec | Sequence[Spec] | None = None, games: int = 100
     ) -> None:
         super().__init__()
-        self._every, self._against, self._games = whole("every", every, 1, 10**15), against, games
+        self._every, self._against, self._games = (
+            check_int("every", every, 1, 10**15),
+            against,
+            games,
+        )
         self.history: list[tuple[int, Evaluation]] = []
 
     def _on_step(self) -> bool:
@@ -142,8 +144,8 @@ class LadderCallback(BaseCallback):
     def _evaluate(self) -> None:
         batch = self.training_env.get_attr("_batch", 0)[0]
         env = batch.env
-        agent = from_function(self.model, env._view.observation, env._view.actions)
-        options = {k: v for k, v in batch.options.items() if k in env._game.options}
+        agent = from_function(self.model, batch.engine.view.observation, batch.engine.view.actions)
+        options = {k: v for k, v in batch.options.items() if k in batch.engine.game.options}
         result = evaluate(
             agent, self._against, game=env.game, games=self._games, suite=False, **options
         )

@@ -1,4 +1,4 @@
-from tron_app._cli import main
+from tron_app._cli.commands import main
 
 if __name__ == "__main__":
     main()

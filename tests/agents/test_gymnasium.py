@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 import tron_agents
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError
+from tron_env._core.position import record_of
 
 ID = "tron_env:Tron-v0"
 
@@ -152,6 +153,6 @@ def test_a_new_opponent_takes_over_in_the_next_game():
     headings = []
     for _ in range(2):
         env.step(0)
-        headings.append(env.position._state["heading"][0, 1])
+        headings.append(record_of(env.position)["heading"][0, 1])
         env.reset(seed=0)
     assert headings == [1, 2]

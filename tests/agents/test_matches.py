@@ -9,9 +9,9 @@ import tron_env
 from tests.env.test_maps import is_fair
 from tron_agents import Agent, match
 from tron_agents._arena.openings import fair_setups, openings
-from tron_agents._arena.scores import interval
+from tron_agents._arena.stats.intervals import interval
 from tron_env import InputError, Map, Position
-from tron_env._game import find_game
+from tron_env._core.game import find_game
 
 
 def opening_positions(count, seed=0, game="tron", **options):

@@ -8,7 +8,7 @@ import pytest
 import tron_env
 from tests import reference
 from tron_agents import Agent, make, match
-from tron_agents._external import answers
+from tron_agents._external.agent import answers
 from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError
 

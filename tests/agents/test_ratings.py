@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tron_agents._arena import ratings, sprt
-from tron_agents._arena.student import t_975
+from tron_agents._arena.stats import elo, sprt
+from tron_agents._arena.stats.student_t import t_975
 
 ELOS = np.array([1500, 1350, 1600, 1800])
 
@@ -34,14 +34,14 @@ ROUND_ROBIN = [(i, j) for i in range(4) for j in range(i)]
 )
 def test_intervals_cover_known_strengths(openings, pairs, anchor):
     rng, truth = np.random.default_rng(0), ELOS if anchor == 0 else ELOS - ELOS.mean() + 1500
-    fits = [ratings.fit(simulated(rng, openings, pairs), anchor) for _ in range(600)]
+    fits = [elo.fit(simulated(rng, openings, pairs), anchor) for _ in range(600)]
     coverage = np.mean([abs(elos - truth) <= halves for elos, halves in fits], axis=0)[1:]
     assert ((coverage >= 0.92) & (coverage <= 0.98)).all(), coverage
 
 
 def test_ratings_stay_finite_when_someone_wins_everything():
     points = np.tile(np.triu(np.full((3, 3), 2.0), 1), (5000, 1, 1))
-    elos, halves = ratings.fit(points, 1)
+    elos, halves = elo.fit(points, 1)
     assert elos[0] > elos[1] == 1500 > elos[2] > -5000
     assert (0 < halves[0] < 2000, halves[1]) == (True, 0)
 

@@ -14,7 +14,8 @@ import tron_env
 from tests import reference
 from tests.reference import position
 from tron_agents import make
-from tron_agents._specs import LEVELS
+from tron_agents._registry.built_in import LEVELS
+from tron_agents._search.budget import with_time
 
 N, E, S, W = range(4)
 
@@ -104,7 +105,7 @@ def test_an_agent_that_only_analyses_positions_analyses_batches_too():
 
 def test_hurrying_an_agent_leaves_the_callers_as_it_was():
     agent, now = tron_agents.make("alphabeta:nodes=20000"), tron_env.new_position(seed=0)
-    assert agent._hurried(lambda seconds: 0).analyse(now, 0).nodes < 2000
+    assert with_time(agent, lambda seconds: 0).analyse(now, 0).nodes < 2000
     assert agent.analyse(now, 0).nodes == 20000
 
 
@@ -126,7 +127,7 @@ def test_tables_keep_their_stated_size_over_a_thousand_games():
     gc.collect()
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    entries, space = agent._equipment["tron"][1]
+    entries, space = agent._searches["tron"][1]
     assert 1 << 20 < entries.nbytes + sum(part.nbytes for part in space) <= 2 << 20
     assert kept < 1 << 19
 

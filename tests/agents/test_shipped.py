@@ -2,7 +2,7 @@ import pytest
 
 import tron_agents
 import tron_env
-from tron_agents import _learned
+from tron_agents._neural import model
 from tron_env import InputError
 
 
@@ -21,7 +21,7 @@ def test_they_beat_greedy_on_every_size(spec, game, options):
 
 
 def test_they_are_small_and_say_what_they_play():
-    assert sum(file.stat().st_size for file in _learned.SHIPPED.iterdir()) < 10e6
+    assert sum(file.stat().st_size for file in model.SHIPPED.iterdir()) < 10e6
     for spec in ("policy", "neural"):
         with pytest.raises(InputError, match="not for yinsh"):
             tron_agents.make(spec).act(tron_env.new_position("yinsh"), 0)

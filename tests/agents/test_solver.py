@@ -7,6 +7,7 @@ import tron_agents
 import tron_env
 from tests import reference
 from tron_agents import kit
+from tron_env._core.position import record_of
 from tron_env._jit import kernel
 
 
@@ -34,7 +35,7 @@ def test_the_solver_and_the_bound_against_brute_force(width, height):
         longest = reference.longest_path(plain.free, plain.heads[0])
         solution = tron_agents.solve(now, nodes=100_000, table_mb=4)
         assert (walks(now, solution.moves), solution.proven) == (longest, True)
-        gaps.append(_bound(now._state) - longest)
+        gaps.append(_bound(record_of(now)) - longest)
     assert min(gaps) == 0
     assert np.mean(gaps) < 1
 
@@ -49,7 +50,7 @@ def test_the_solver_and_the_bound_against_brute_force(width, height):
     ],
 )
 def test_the_bound_sees_chambers_and_colours(rows, bound):
-    assert _bound(reference.position(*rows)._state) == bound
+    assert _bound(record_of(reference.position(*rows))) == bound
 
 
 def test_any_budget_gives_a_path_and_no_false_proof():
@@ -57,7 +58,7 @@ def test_any_budget_gives_a_path_and_no_false_proof():
         now = tron_env.new_position(map=reference.random_map(seed, 12, 11, walls=0.2))
         best = tron_agents.solve(now, nodes=10**7, table_mb=64)
         assert best.proven
-        assert _bound(now._state) >= walks(now, best.moves)
+        assert _bound(record_of(now)) >= walks(now, best.moves)
         for nodes in (1, 300, 3000):
             solution = tron_agents.solve(now, nodes=nodes, table_mb=1)
             assert bool(best.moves) <= walks(now, solution.moves) <= len(best.moves)

@@ -151,7 +151,7 @@ def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
 
 ON_TWO_NODES = """
 import pathlib, sys
-from tron_agents._arena.cluster import on_loopback
+from tron_agents._parallel.ray import on_loopback
 from tests.agents.test_tournaments import SMALL, cast, tournament
 
 folder = pathlib.Path(sys.argv[1])

@@ -21,9 +21,10 @@ from websockets.sync.client import connect
 
 import tron_agents
 import tron_env
-from tron_app._commentary import commentary
-from tron_app._film import film
+from tron_app._viewer.commentary import commentary
+from tron_app._viewer.frames import frames_of
 from tron_app._web.server import MAX_REQUEST_BYTES, MAX_TABS
+from tron_env._core.position import drawing_of
 
 NAME = "<img src=x onerror=alert(1)></script>"
 SLOW_BOT = """
@@ -161,7 +162,7 @@ def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, tron, tmp_pat
         page.keyboard.press(key)
         expect(counter).to_have_text(f"{step} / {steps}")
         drawn = page.locator(".board > g").first.locator("*").count()
-        assert drawn == len(list(replay.positions())[step]._draw().shapes)
+        assert drawn == len(drawing_of(list(replay.positions())[step]).shapes)
     page.get_by_label("Territory").check()
     expect(page.locator(".board path")).to_have_count(2)
     page.get_by_role("button", name=re.compile("Seat 2 lost it")).click()
@@ -192,11 +193,11 @@ def test_the_losing_move_is_marked():
 def test_frames_add_up_to_each_drawing():
     for game in ("codingame", "yinsh", "paper-hockey"):
         replay, shapes = tron_agents.match("random", "random", game=game, games=2).replays[0], []
-        for frame, now in zip(film(replay)["frames"], replay.positions(), strict=True):
+        for frame, now in zip(frames_of(replay)["frames"], replay.positions(), strict=True):
             shapes = [shape for k, shape in enumerate(shapes) if k not in frame["drop"]]
             for place, shape in frame["add"]:
                 shapes.insert(place, shape)
-            assert shapes == [shape.svg() for shape in now._draw().shapes]
+            assert shapes == [shape.svg() for shape in drawing_of(now).shapes]
 
 
 def test_a_thousand_moves_on_50x50_fit_in_a_megabyte(tron, tmp_path):

@@ -11,8 +11,8 @@ import pytest
 import typer
 from PIL import Image
 
-from tron_agents._checkpoint import Checkpoint
-from tron_app._cli import app
+from tron_agents._neural.checkpoint import Checkpoint
+from tron_app._cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 CONFIG = """

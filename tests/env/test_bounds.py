@@ -3,8 +3,18 @@
 import numpy as np
 import pytest
 
-from tron_env._jit import bits, column, inline, kernel, prefetch, record, scratch, unpack, wide
-from tron_env._jit.rows import LANES, sum_rows
+from tron_env._jit import (
+    bitboard,
+    column,
+    inline,
+    kernel,
+    prefetch,
+    record,
+    scratch,
+    uint128,
+    unpack,
+)
+from tron_env._jit.dense import LANES, sum_rows
 
 STATE = np.zeros(1, record(rows=(np.int16, (16,)), after=(np.int16, (16,))))
 
@@ -36,22 +46,22 @@ def the_stack(states, k):
 
 @kernel
 def a_row_of_a_set(states, k):
-    return bits.row(bits.load(states[0].rows), k)
+    return bitboard.row(bitboard.load(states[0].rows), k)
 
 
 @kernel
 def a_set(states, k):
-    return bits.count(bits.load(states[0].rows[k - 15 :]))
+    return bitboard.count(bitboard.load(states[0].rows[k - 15 :]))
 
 
 @kernel
 def a_shelf(states, k):
-    bits.put(scratch(64, np.int64), k, bits.load(states[0].rows))
+    bitboard.put(scratch(64, np.int64), k, bitboard.load(states[0].rows))
 
 
 @kernel
 def a_wide_number(states, k):
-    wide.store(scratch(17, np.int64)[k:], wide.bit(3))
+    uint128.store(scratch(17, np.int64)[k:], uint128.bit(3))
 
 
 @kernel

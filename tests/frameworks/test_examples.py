@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tron_agents._arena.cluster import on_loopback
+from tron_agents._parallel.ray import on_loopback
 
 FOLDER = Path(__file__).parents[2] / "examples"
 RATED = r"against random: [01]\.\d{3}.* 0 faults\nagainst greedy"

@@ -7,6 +7,7 @@ import pytest
 import tron_agents
 import tron_env
 from tron_env import InputError
+from tron_env._core.position import record_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # The frameworks warn of their own parts.
 
@@ -63,7 +64,8 @@ def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
             episode.observations, [now.observe(seat) for now in replay.positions()]
         )
         turns = np.diff(
-            [step[seat] for step in replay.moves], prepend=replay.start._state["heading"][0, seat]
+            [step[seat] for step in replay.moves],
+            prepend=record_of(replay.start)["heading"][0, seat],
         )
         assert np.array_equal(episode.actions, turns % 4)
         assert (episode.rewards.sum(), episode.terminations[-1]) == (replay.end.returns[seat], True)

@@ -12,14 +12,18 @@ import safetensors.numpy
 import tron_agents
 import tron_env
 from tests.fuzz import damage
-from tron_agents import _archive, _replay
-from tron_agents._checkpoint import Checkpoint
-from tron_agents._external import External, answers
-from tron_agents._learned import SHIPPED
+from tron_agents._core import replay
+from tron_agents._external.agent import External, answers
+from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._neural.model import SHIPPED
+from tron_agents._search.budget import with_time
+from tron_agents._storage import archive
 from tron_env import InputError, Map, Position
-from tron_env._files import lines_in
-from tron_train import _config, _shards
-from tron_train._method import make_env
+from tron_env._core.position import drawing_of
+from tron_env._util.files import decode_lines
+from tron_train import _config
+from tron_train._algorithm import make_env
+from tron_train._imitation import shards
 
 STORED = Path(__file__).parents[1] / "stored"
 RANDOM = tron_agents.make("random", seed=0)
@@ -52,7 +56,7 @@ def play_on(now, steps=6):
 
 
 def try_out(agent, now):
-    agent = agent._hurried(lambda seconds: min(seconds, 1e-3))
+    agent = with_time(agent, lambda seconds: min(seconds, 1e-3))
     assert agent.act(now, now.active[0]) in now.legal(now.active[0])
 
 
@@ -113,23 +117,23 @@ class Positions(Parser):
 
     def read(self, rng, text):
         play_on(now := Position.from_text(text))
-        assert now._draw().svg()
+        assert drawing_of(now).svg()
 
 
 class Replays(Parser):
     def __init__(self):
-        self.samples = ["".join(_replay.to_lines([game])) for game in stored_games()]
+        self.samples = ["".join(replay.to_lines([game])) for game in stored_games()]
 
     def read(self, rng, text):
         games = list(tron_agents.load_replays(write(rng, text)))
-        assert [_replay.from_line(_replay.to_line(game)) for game in games] == games
+        assert [replay.from_line(replay.to_line(game)) for game in games] == games
 
 
 class Records(Replays):
     """Those of 2010, and typed lists of moves."""
 
     def __init__(self):
-        yinsh = _replay.to_line(stored_games()[2])
+        yinsh = replay.to_line(stored_games()[2])
         self.samples = [
             "+OK|5 1|1   2\n|ann|bob|EWEW|D|+OK\n",
             "+OK|4 3|####\n#12#\n####|a b|é|\nNS\n|+OK",
@@ -144,7 +148,7 @@ class Contest2010(Parser):
 
     def read(self, rng, text):
         stdin = io.BufferedReader(io.BytesIO(damage.saved(rng, text)))
-        assert all(answers(tron_agents.make("rules"), self.protocol, lines_in(stdin), 0))
+        assert all(answers(tron_agents.make("rules"), self.protocol, decode_lines(stdin), 0))
 
 
 class CodinGame(Contest2010):
@@ -191,7 +195,7 @@ class Folders(Parser):
     def read(self, rng, text):
         if "teacher" in text:
             Path("shard").write_bytes(self._archive(rng, "header", text))
-            assert len(_shards.read(Path("shard"), self.env).value)
+            assert len(shards.read(Path("shard"), self.env).value)
             return
         is_plan = "openings" in text
         self.plan.write_bytes(damage.saved(rng, text) if is_plan else self.samples[0].encode())
@@ -211,7 +215,7 @@ class Folders(Parser):
         ]
         arrays[name] = rng.choice([sound] * 9 + [*others, np.flip(sound), np.array("x")])
         with contextlib.suppress(ValueError, RecursionError):
-            data = _archive.pack(key, json.loads(text), arrays)
+            data = archive.pack(key, json.loads(text), arrays)
             return damage.spoilt(rng, data) if rng.random() < 0.3 else data
         raise InputError("the header is no JSON")
 

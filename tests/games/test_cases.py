@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import tron_env
+from tron_env._core.batch_env import engine_of
+from tron_env._core.position import game_of, record_of
 
 
 def cases(shared, name):
@@ -14,7 +16,7 @@ def cases(shared, name):
 
 def perft(position, depth):
     """The sequences of 1 to `depth` actions. A batch plays out each level, a part at a time."""
-    options, counts = position._game.options_like(position._state), np.zeros(depth, int)
+    options, counts = game_of(position).options_like(record_of(position)), np.zeros(depth, int)
     env = tron_env.BatchEnv(4096, position.game, autoreset=False, observe=False, **options)
 
     def descend(states, masks, level):
@@ -22,14 +24,14 @@ def perft(position, depth):
         counts[level] += len(actions)
         for first in range(0, len(actions) * (level + 1 < depth), env.num_envs):
             part = np.arange(first, min(first + env.num_envs, len(actions)))
-            env._states[: len(part)] = states[parents[part]]
+            engine_of(env).records[: len(part)] = states[parents[part]]
             given = np.resize(actions[part], env.num_envs)[:, None].repeat(2, 1)
             step = env.step(given, np.arange(env.num_envs) < len(part))
             games, seats = np.nonzero(step.active[: len(part)])
-            descend(env._states[games], step.action_mask[games, seats], level + 1)
+            descend(engine_of(env).records[games], step.action_mask[games, seats], level + 1)
 
     env.reset()
-    descend(position._state, position.action_mask(position.active[0])[None], 0)
+    descend(record_of(position), position.action_mask(position.active[0])[None], 0)
     return counts.tolist()
 
 

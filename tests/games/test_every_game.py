@@ -15,6 +15,7 @@ import tron_agents
 import tron_env
 import tron_train
 from tron_env import InputError, Position
+from tron_env._core.position import drawing_of, game_of
 
 GAMES = {
     "tron": {"map": "room:7x7"},
@@ -45,13 +46,13 @@ def test_positions_are_values_that_survive_text_and_can_be_drawn(game):
             assert Position.from_text(now.to_text().replace("\n", "\r\n")) == now
         assert pickle.loads(pickle.dumps(now)) == now
         assert sum(now.returns) == 0
-    assert not np.array_equal(*(one._draw().pixels() for one in positions[:2]))
+    assert not np.array_equal(*(drawing_of(one).pixels() for one in positions[:2]))
 
 
 @in_turns
 def test_masks_legal_actions_and_play_agree(game):
     for now in list(random_game(game, 1))[:-1:3]:
-        (seat,), names = now.active, now._game.action_names
+        (seat,), names = now.active, game_of(now).action_names
         assert now.legal(seat) == tuple(np.flatnonzero(now.action_mask(seat)))
         assert now.action_mask(1 - seat).all()
         assert [now.parse(name.swapcase()) for name in names] == list(range(len(names)))
@@ -62,7 +63,7 @@ def test_masks_legal_actions_and_play_agree(game):
 
 @every_game
 def test_symmetries_commute_with_playing_and_seeing(game):
-    rules = tron_env.new_position(game, **GAMES[game])._game
+    rules = game_of(tron_env.new_position(game, **GAMES[game]))
     positions = list(random_game(game, 2))[:-1:5]
     for view in [(o, a) for o in rules.observations for a in rules.action_modes]:
         options = {"observation": view[0], "actions": view[1], **GAMES[game]}

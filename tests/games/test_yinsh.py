@@ -6,6 +6,7 @@ import pytest
 import tron_agents
 import tron_env
 from tron_env import InputError, Position
+from tron_env._core.position import game_of, record_of
 from tron_env._games.yinsh import board, notation
 
 START = tron_env.new_position("yinsh")
@@ -16,10 +17,10 @@ def position(white, black, white_markers="", black_markers="", goal=3):
     """White is to move. Each argument lists points."""
     lists = zip("WBwb", (white, black, white_markers, black_markers), strict=True)
     held = {POINT[name]: piece for piece, names in lists for name in names.split()}
-    state = notation.with_pieces(START._state, held)
+    state = notation.with_pieces(record_of(START), held)
     state["phase"], state["goal"] = board.MOVE, goal
     state["taken"] = 5 - len(white.split()), 5 - len(black.split())
-    return Position.from_text(Position(START._game, state).to_text())
+    return Position.from_text(Position(game_of(START), state).to_text())
 
 
 def play(now, moves):
@@ -34,7 +35,7 @@ def legal(now):
 
 def plain_moves(now):
     """The ring moves, point by point."""
-    held, moves = notation.pieces(now._state), set()
+    held, moves = notation.pieces(record_of(now)), set()
     for start in (point for point in held if held[point] == "WB"[now.active[0]]):
         for step in (1, -1, 11, -11, 12, -12):
             point, jumped = start + step, False
@@ -58,7 +59,7 @@ def test_moves_are_those_of_a_plain_walk_and_are_drawn_evenly():
     for _ in range(5):
         now = START
         while not now.over:
-            if now._state["phase"][0] == board.MOVE:
+            if record_of(now)["phase"][0] == board.MOVE:
                 assert legal(now) == (plain_moves(now) or {"pass"})
                 last = now
             now = now.play(agent.act(now, now.active[0]))
@@ -82,8 +83,8 @@ def test_a_player_with_no_move_passes():
 def test_the_game_ends_when_neither_side_can_move():
     held = dict.fromkeys(board.POINTS, "w")
     held |= dict(zip(board.POINTS, "WWWBBBB", strict=False))
-    state = notation.with_pieces(position("a2 a3 a4", "a5 b1 b2 b3")._state, held)
-    assert play(Position(START._game, state), "pass").returns == (1, -1)
+    state = notation.with_pieces(record_of(position("a2 a3 a4", "a5 b1 b2 b3")), held)
+    assert play(Position(game_of(START), state), "pass").returns == (1, -1)
 
 
 def test_of_two_third_rows_the_movers_wins():

@@ -12,13 +12,13 @@ import torch
 
 import tron_agents
 import tron_env
-from tron_agents import _checkpoint
-from tron_agents._checkpoint import Checkpoint
+from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _labelling, _shards, train
+from tron_train import train
 from tron_train._config import Config
+from tron_train._imitation import labelling, shards
 from tron_train._networks import load_network, outputs
-from tron_train._ppo import Ppo
+from tron_train._ppo.algorithm import Ppo
 
 ROOM = "room:10x10"
 COMMON = {"env.map": ROOM, "evaluation": {"times": 0, "final_games": 200, "against": ["start"]}}
@@ -117,7 +117,7 @@ def test_shards_are_the_same_wherever_they_are_made(runs, where, tmp_path):
     env = tron_env.BatchEnv(1, observation="local", actions="relative")
     for name in ("0000000.npz", "0000001.npz"):
         here, there = (
-            _shards.read(f / "data" / name, env) for f in (tmp_path / "run", runs["teacher"].folder)
+            shards.read(f / "data" / name, env) for f in (tmp_path / "run", runs["teacher"].folder)
         )
         assert all(map(np.array_equal, here, there))
 
@@ -134,7 +134,7 @@ def test_labels_are_the_teachers_values(runs):
 def test_values_blend_with_what_follows_until_someone_strays():
     yes, no, one = np.ones((1, 1), bool), np.zeros((1, 1), bool), np.ones((1, 1))
     steps = [(yes, 0.1 * one, yes[0], no), (yes, 0.2 * one, no[0], no), (no, 0 * one, no[0], yes)]
-    assert _labelling._lambda_returns(steps, one, 0.5) == pytest.approx([0.1, 0.6])
+    assert labelling._lambda_returns(steps, one, 0.5) == pytest.approx([0.1, 0.6])
 
 
 def test_imitation_from_stored_data_needs_no_more_memory_for_more(runs, tmp_path):
@@ -202,7 +202,7 @@ def test_a_plug_in_evolves_but_its_checkpoint_runs_no_file(tmp_path, tron):
     plays = checkpoint.description.plays.model_copy(update={"settings": {"heuristic": "mine.py"}})
     with pytest.warns(UserWarning, match="serializ"):
         description = checkpoint.description.model_copy(update={"plays": plays})
-        _checkpoint.save(tmp_path / "crafted", description, {})
+        checkpoint.save(tmp_path / "crafted", description, {})
     with pytest.raises(InputError, match="settings"):
         tron_agents.make(tmp_path / "crafted")
 

@@ -9,11 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tron_agents
 import tron_env
-from tron_agents import _checkpoint
-from tron_agents._checkpoint import Checkpoint
+from tron_agents._neural import checkpoint
+from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _config, train
-from tron_train._method import make_env
+from tron_train._algorithm import make_env
 
 TINY = {
     "samples": 4000,
@@ -170,7 +170,7 @@ def test_a_run_stops_at_its_time(tmp_path):
 
 
 def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
-    good = trained.folder / _checkpoint.FILE_NAME
+    good = trained.folder / checkpoint.FILE_NAME
     tensors = safetensors.torch.load_file(good)
     text = Checkpoint(good).description.model_dump_json()
     damaged = {

@@ -1,9 +1,9 @@
 """Training torch policies on `tron_env`."""
 
-from tron_env._errors import needing
+from tron_env._internal import requires_extra
 
-with needing("train"):
-    from tron_train._advantages import advantages
-    from tron_train._run import train
+with requires_extra("train"):
+    from tron_train._ppo.advantages import advantages
+    from tron_train._trainer import Result, train
 
-__all__ = ["advantages", "train"]
+__all__ = ["Result", "advantages", "train"]

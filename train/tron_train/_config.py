@@ -9,13 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from tron_agents._arena.jobs import MAX_WORKERS
-from tron_agents._checkpoint import Network
-from tron_agents._schema import Section, validated
+from tron_agents._internal import MAX_WORKERS
+from tron_agents._internal.storage import Network, StrictModel, validated
 from tron_env import InputError
-from tron_env._errors import nearest
-from tron_env._files import read_text
-from tron_env._games import DEFAULT_GAME
+from tron_env._internal import DEFAULT_GAME, did_you_mean, read_text
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began
@@ -26,7 +23,7 @@ Minibatch = Annotated[int, Field(ge=2, le=1 << 24)]
 Games = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-class Env(Section):
+class Env(StrictModel):
     """Further keys are the game's own options, which the game checks."""
 
     model_config = ConfigDict(extra="allow")
@@ -41,7 +38,7 @@ class Env(Section):
         return dict(self.model_extra or {})
 
 
-class Ppo(Section):
+class Ppo(StrictModel):
     num_envs: Annotated[int, Field(ge=1, le=65_536)] = 512
     rollout: Annotated[int, Field(ge=8, le=4096)] = 32
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
@@ -56,14 +53,14 @@ class Ppo(Section):
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
 
 
-class League(Section):
+class League(StrictModel):
     ladder: Annotated[list[str], Field(max_length=64)] = []  # the game's own when empty
     promotion: Share = 0.55
     past: Annotated[int, Field(ge=0, le=64)] = 6
     self_play: Share = 0.3
 
 
-class Teacher(Section):
+class Teacher(StrictModel):
     agent: str = "alphabeta:nodes=400"
     games: Annotated[int, Field(ge=1, le=4096)] = 128
     shards: Annotated[int, Field(ge=1, le=10_000)] = 8
@@ -72,7 +69,7 @@ class Teacher(Section):
     td_lambda: Share = 0.8
 
 
-class Imitation(Section):
+class Imitation(StrictModel):
     data: str | None = None
     dagger: Share = 0.5
     window: Annotated[int, Field(ge=1)] = 20
@@ -84,12 +81,12 @@ class Imitation(Section):
     value: Weight = 1.0
 
 
-class Expert(Section):
+class Expert(StrictModel):
     nodes: Annotated[int, Field(ge=1, le=10**9)] = 400
     games: Games = 200
 
 
-class Evolution(Section):
+class Evolution(StrictModel):
     agent: str = "greedy"
     tune: list[str] = []  # every parameter when empty
     sigma: Annotated[float, Field(gt=0, le=1000)] = 0.4
@@ -97,7 +94,7 @@ class Evolution(Section):
     games: Games = 100
 
 
-class Evaluation(Section):
+class Evaluation(StrictModel):
     times: Annotated[int, Field(ge=0, le=10_000)] = 10
     against: Annotated[list[str], Field(min_length=1)] = ["random", "greedy"]
     games: Games = 200
@@ -121,7 +118,7 @@ _READ_BY = {
 }
 
 
-class Config(Section):
+class Config(StrictModel):
     method: Literal["ppo", "league", "teacher", "imitation", "expert", "evolution"] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
@@ -156,7 +153,7 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config
     name, recipes = os.fspath(source), shipped()
     if not os.path.isfile(name) and name not in recipes:
         raise InputError(
-            f"config {name!r}: no such file or shipped recipe; {nearest(name, recipes)}"
+            f"config {name!r}: no such file or shipped recipe; {did_you_mean(name, recipes)}"
             f"Shipped: {', '.join(recipes)}"
         )
     text = read_text(Path(name) if os.path.isfile(name) else recipes[name])

@@ -7,11 +7,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from tron_agents._checkpoint import WEIGHTS, Checkpoint, Network, under
-from tron_agents._learned import Forward
+from tron_agents._internal import Forward
+from tron_agents._internal.storage import WEIGHTS, Checkpoint, Network, under
 from tron_env import InputError
-from tron_env._jit import Array
-from tron_env._memory import check_memory
+from tron_env._internal import Array, check_memory, game_of
 
 MAX_PARAMETERS = 100_000_000
 _BYTES_A_SIGNAL = 8  # with its gradient
@@ -104,7 +103,7 @@ def outputs(network: PolicyValue, seen: Array) -> Array:
 def load_network(checkpoint: Checkpoint) -> PolicyValue:
     needs, weights = checkpoint.needs, under(WEIGHTS, checkpoint.tensors)
     try:
-        actions = len(needs.position()._game.action_names)
+        actions = len(game_of(needs.position()).action_names)
         with torch.device("meta"):  # Nothing is allocated for a size that the file only claims.
             network = PolicyValue(needs.network, needs.view().shape, actions)
         network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)

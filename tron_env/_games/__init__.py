@@ -1,3 +1,1 @@
-"""One folder for each game. Outside it only `DEFAULT_GAME` names one."""
-
-DEFAULT_GAME = "tron"
+"""One folder for each game. Each lists its rule sets as `GAMES`."""

@@ -10,6 +10,7 @@ from tron_env._jit.decorators import (
     inline,
     kernel,
     record,
+    specialize,
     variant,
 )
 from tron_env._jit.intrinsics import (
@@ -42,6 +43,7 @@ __all__ = [
     "prefetch",
     "record",
     "scratch",
+    "specialize",
     "unpack",
     "variant",
 ]

@@ -26,8 +26,8 @@ import platformdirs
 from numba.core import bytecode, caching, compiler, serialize
 from numba.core.runtime import rtsys
 
-from tron_env._files import write_atomically
 from tron_env._jit.pipelines import adopt
+from tron_env._util.files import write_atomically
 
 KEEP_SECONDS = 30 * 24 * 3600
 PATIENCE_SECONDS = 3.0

@@ -87,10 +87,15 @@ def cause_of(error: Exception) -> str:
     return " ".join([causes[-1][:160], *lines[place : place + 1]]).rstrip(":")
 
 
-def bind(function: Callable[..., T], *args: Any) -> Callable[[], T]:
-    """A kernel with fixed arguments. Calls skip the type dispatch, most of a small step's cost."""
+def specialize(function: Callable[..., T], *args: Any) -> Callable[..., T]:
+    """A kernel for exactly the types of `args`. It skips dispatch, most of a small call's cost."""
     dispatcher: Any = function
-    return functools.partial(dispatcher.compile(tuple(map(numba.typeof, args))), *args)
+    return cast(Callable[..., T], dispatcher.compile(tuple(map(numba.typeof, args))))
+
+
+def bind(function: Callable[..., T], *args: Any) -> Callable[[], T]:
+    """A kernel with fixed arguments."""
+    return functools.partial(specialize(function, *args), *args)
 
 
 def hook(default: F) -> F:

@@ -6,10 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._game import Game, Setup
-from tron_env._jit import Array, kernel
-from tron_env._random import STREAM, mix, wrapped
-from tron_env._rules import key, scramble, start
+from tron_env._internal import (
+    STREAM,
+    Array,
+    Game,
+    Setup,
+    kernel,
+    key,
+    mix,
+    random_opening,
+    start,
+    wrapping_mul_add,
+)
 
 SUITE_VERSION = 1
 _SUITE_SEED = -SUITE_VERSION  # No environment or match takes a negative seed.
@@ -42,10 +50,12 @@ def _open(
     """Make opening `numbers[k]` by `rounds[k]` of random play. Its key is 0 if a seat went out."""
     for k in range(len(numbers)):
         state, stream = states[k], streams[0]
-        stream.counter = mix(wrapped(mix(wrapped(mix(seed), numbers[k], 1)), rounds[k], 1))
+        stream.counter = mix(
+            wrapping_mul_add(mix(wrapping_mul_add(mix(seed), numbers[k], 1)), rounds[k], 1)
+        )
         start(state, sources[0], stream)
         everyone = state.playing
-        scramble(state, rounds[k], stream)
+        random_opening(state, rounds[k], stream)
         keys[k] = key(state) if state.playing == everyone else 0
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tron_agents._arena.referee import Lineup, Played, rotations
-from tron_agents._arena.scores import Score, score
-from tron_env._jit import Array
+from tron_agents._arena.runner import Lineup, Played, rotations
+from tron_agents._arena.stats.intervals import Score, score
+from tron_env._internal import Array
 
 
 class Pairing:

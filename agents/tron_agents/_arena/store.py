@@ -9,14 +9,20 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from tron_agents import _archive
-from tron_agents._arena.contest import Contest
-from tron_agents._arena.referee import NO_MOVE, Played
-from tron_agents._replay import Replay
-from tron_agents._schema import Section, validated
+from tron_agents._arena.runner import INACTIVE, Played
+from tron_agents._arena.schedule import Schedule
+from tron_agents._core.replay import Replay
+from tron_agents._storage import archive
+from tron_agents._storage.schema import StrictModel, validated
 from tron_env import InputError, Position
-from tron_env._errors import at, shown
-from tron_env._files import accessing, locked, write_atomically
+from tron_env._internal import (
+    error_context,
+    file_errors,
+    locked,
+    short_repr,
+    with_map_name,
+    write_atomically,
+)
 
 FORMAT = 1
 PLAN, GAMES = "tournament.json", "games"
@@ -24,7 +30,7 @@ _ARRAYS = ("numbers", "seeds", "returns", "steps", "moves")
 _Names = Annotated[list[str], Field(min_length=1)]
 
 
-class _Plan(Section):
+class _Plan(StrictModel):
     format: int = FORMAT
     agents: _Names
     seed: int
@@ -34,12 +40,12 @@ class _Plan(Section):
     openings: _Names
 
 
-class _About(Section):
+class _About(StrictModel):
     lineup: list[int]
     faults: list[Annotated[tuple[int, int, str], Field(strict=False)]]
 
 
-def _plan_of(contest: Contest, limits: list[float | None]) -> _Plan:
+def _plan_of(contest: Schedule, limits: list[float | None]) -> _Plan:
     return _Plan.model_construct(
         agents=contest.names,
         seed=contest.seed,
@@ -57,7 +63,9 @@ def _read_plan(folder: Path) -> _Plan:
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{folder}: no whole {PLAN} here; name a folder of a tournament") from None
     if version != FORMAT:
-        raise InputError(f"{folder}: format {shown(version)} is not known here; upgrade tron-env")
+        raise InputError(
+            f"{folder}: format {short_repr(version)} is not known here; upgrade tron-env"
+        )
     plan = validated(_Plan, data, folder / PLAN)
     if not all(0 <= agent < len(plan.agents) for lineup in plan.lineups for agent in lineup):
         raise InputError(f"{folder / PLAN}: a line-up has an agent that it does not name")
@@ -66,7 +74,7 @@ def _read_plan(folder: Path) -> _Plan:
 
 @contextlib.contextmanager
 def claim(
-    folder: Path, contest: Contest, limits: list[float | None], resume: bool
+    folder: Path, contest: Schedule, limits: list[float | None], resume: bool
 ) -> Iterator[None]:
     """Hold the folder for this process, and enter the games that it has already."""
     plan = _plan_of(contest, limits)
@@ -91,13 +99,13 @@ def claim(
 
 def save(folder: Path, played: Played) -> None:
     about = {"lineup": played.lineup, "faults": played.faults}
-    data = _archive.pack("about", about, {name: getattr(played, name) for name in _ARRAYS})
+    data = archive.pack("about", about, {name: getattr(played, name) for name in _ARRAYS})
     name = f"{'-'.join(map(str, played.lineup))}_{played.numbers[0]:08}.npz"
     _write(folder / GAMES / name, data)
 
 
 def _write(path: Path, data: bytes) -> None:
-    with accessing(path, "mend that and add --resume"):
+    with file_errors(path, "mend that and add --resume"):
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, data)
 
@@ -106,7 +114,7 @@ def _stored_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
     for path in sorted((folder / GAMES).glob("[!.]*.npz")):
         played = None
         with contextlib.suppress(InputError):
-            header, arrays = _archive.unpack(path, "about", _ARRAYS)
+            header, arrays = archive.unpack(path, "about", _ARRAYS)
             about, columns = (
                 validated(_About, header, path),
                 dict(zip(_ARRAYS, arrays, strict=True)),
@@ -129,7 +137,7 @@ def _is_whole(played: Played, plan: _Plan) -> bool:
         and np.all(abs(played.returns) <= 1)
         and 0 < played.steps.min() <= played.steps.max() <= played.moves.size
         and played.moves.shape == (played.steps.sum(), players)
-        and played.moves.min() >= NO_MOVE
+        and played.moves.min() >= INACTIVE
         and all(0 <= game < games and 0 <= seat < players for game, seat, _ in played.faults)
     )
 
@@ -141,10 +149,10 @@ def stored_replays(folder: Path, about: int | None = None) -> Iterator[Replay]:
     for played in _stored_jobs(folder, plan):
         for k in np.flatnonzero(played.numbers < max(1, openings)).tolist():
             number = played.numbers[k]
-            with at(f"{folder / PLAN}: opening {number}"):
+            with error_context(f"{folder / PLAN}: opening {number}"):
                 start = Position.from_text(plan.openings[number])
                 if start.players != len(played.lineup):
                     raise InputError(f"it is not for {len(played.lineup)} players")
             yield from played.replays(
-                k, start._named(plan.maps[number % len(plan.maps)]), plan.agents
+                k, with_map_name(start, plan.maps[number % len(plan.maps)]), plan.agents
             )

@@ -12,15 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._arena import ratings
-from tron_agents._arena.contest import MAX_GAMES, Contest, Progress, seated, setting
 from tron_agents._arena.pairing import Pairing
-from tron_agents._arena.referee import Lineup
-from tron_agents._specs import LEVELS, Spec
+from tron_agents._arena.runner import Lineup
+from tron_agents._arena.schedule import MAX_GAMES, Progress, Schedule, seated, setting
+from tron_agents._arena.stats.elo import fit
+from tron_agents._registry.built_in import LEVELS
+from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._errors import whole
-from tron_env._jit import Array
-from tron_env._memory import check_memory
+from tron_env._internal import Array, check_int, check_memory
 
 MAX_AGENTS = 64
 ANCHOR = "intermediate"
@@ -81,9 +80,11 @@ def tournament(
         raise InputError("resume needs `out`, the folder of the tournament")
     made = seated(agents, move_ms, first_move_ms)
     game, options = setting(made, game, options)
-    contest = Contest(made, game, games, seed, options)
+    contest = Schedule(made, game, games, seed, options)
     contest.names = _distinct(contest.names)
-    whole("the games in all", math.comb(len(made), contest.players) * contest.players, 0, MAX_GAMES)
+    check_int(
+        "the games in all", math.comb(len(made), contest.players) * contest.players, 0, MAX_GAMES
+    )
     size = contest.count * len(made) ** 2 * _BYTES_A_MEETING
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     pairings = contest.schedule(_lineups(len(made), contest.players, gauntlet))
@@ -122,11 +123,11 @@ def _points(pairings: list[Pairing], agents: int) -> Array:
     return points
 
 
-def _rated(contest: Contest, pairings: list[Pairing]) -> TournamentResult:
+def _rated(contest: Schedule, pairings: list[Pairing]) -> TournamentResult:
     names, maps = contest.names, len(contest.maps)
     anchor = next((k for k, name in enumerate(names) if name in (ANCHOR, LEVELS[ANCHOR])), None)
     points = _points(pairings, len(names))
-    meetings, (elos, halves) = points + points.swapaxes(1, 2), ratings.fit(points, anchor)
+    meetings, (elos, halves) = points + points.swapaxes(1, 2), fit(points, anchor)
     rows = []
     for k, (name, elo, half) in enumerate(zip(names, elos.tolist(), halves.tolist(), strict=True)):
         errors = [text for pairing in pairings for text in pairing.errors_of(k)]

@@ -6,13 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tron_agents._protocol import Protocol
+from tron_agents._core.protocol import Protocol
 from tron_env import InputError, Map, Position
-from tron_env._errors import at, whole
-from tron_env._game import find_game
-from tron_env._games.tron.maps import check_size, read_map, swapped
-from tron_env._games.tron.state import FREE, WALL, Board
-from tron_env._jit import Array
+from tron_env._internal import Array, check_int, error_context, find_game, record_of
+from tron_env._internal.tron import FREE, WALL, Board, check_size, read_map, swapped
 
 _GRID = (20, 30)
 _LONGEST_RETRACED = 32
@@ -72,7 +69,7 @@ class _Tron(Protocol):
 
     def steps(self, before: Position, after: Position) -> Iterator[tuple[Position, dict[int, int]]]:
         """A seat that has gone is taken to have forfeited, as no protocol tells its last move."""
-        headings = Board.of(after._state).headings.tolist()
+        headings = Board.of(record_of(after)).headings.tolist()
         for _ in range(before.players):
             actions = {seat: headings[seat] for seat in before.active if seat in after.playing}
             before = before.play(*actions.values()) if actions else before.forfeit(*before.active)
@@ -94,7 +91,7 @@ class Contest2010(_Tron):
             raise InputError("the 2010 protocol is for two players; use --game codingame for more")
 
     def prompt(self, position: Position, seat: int) -> str:
-        board = Board.of(position._state)
+        board = Board.of(record_of(position))
         grid = np.full((len(board.cells), board.cells.shape[1] + 1), ord("\n"), np.uint8)
         grid[:, :-1] = np.where(board.cells == FREE, ord(" "), ord("#"))
         for mark, (x, y) in zip(b"12", board.heads[[seat, 1 - seat]], strict=True):
@@ -118,15 +115,15 @@ class CodinGame(_Tron):
     move_ms = 100
 
     def check(self, position: Position) -> None:
-        cells = Board.of(position._state).cells
+        cells = Board.of(record_of(position)).cells
         if cells.shape != _GRID or (cells == WALL).any():
             raise InputError("the CodinGame protocol knows only the open 30x20 grid; drop --maps")
 
     def prompt(self, position: Position, seat: int) -> str:
-        return self._lines(Board.of(position._state), seat)
+        return self._lines(Board.of(record_of(position)), seat)
 
     def catch_up(self, position: Position, seat: int) -> Iterator[str]:
-        board = Board.of(position._state)
+        board = Board.of(record_of(position))
         paths = [_retrace(board, player) for player in range(position.players)]
         for turn in range(max(map(len, paths)) - 1):
             steps = [turn + (player < seat) for player in range(len(paths))]
@@ -146,10 +143,10 @@ class CodinGame(_Tron):
         for header in filled:
             players, seat = _numbers(header, 2, "N P")
             known = (2, 4) if board is None else (len(board.heads),) * 2
-            whole(f"line {header[0]}: the number of players", players, *known)
-            whole(f"line {header[0]}: the bot's seat", seat, 0, players - 1)
+            check_int(f"line {header[0]}: the number of players", players, *known)
+            check_int(f"line {header[0]}: the bot's seat", seat, 0, players - 1)
             rows = [_numbers(one, 4, "X0 Y0 X1 Y1") for one in _following(header, filled, players)]
-            with at(f"the turn on line {header[0]}"):
+            with error_context(f"the turn on line {header[0]}"):
                 board = _after(board, _updated(board, rows, seat))
             yield Position(find_game(self.game), board.state()), seat
 
@@ -162,7 +159,7 @@ def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
     cells[~np.isin(cells, alive)] = FREE
     for player in alive:
         for value, side in zip(rows[player], _GRID[::-1] * 2, strict=True):
-            whole(f"a coordinate of seat {player}", value, 0, side - 1)
+            check_int(f"a coordinate of seat {player}", value, 0, side - 1)
         starts[player], heads[player] = rows[player][:2], rows[player][2:]
         for x, y in (starts[player], heads[player]):
             if cells[y, x] not in (FREE, player):

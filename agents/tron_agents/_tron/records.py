@@ -1,9 +1,9 @@
 """Game records of the 2010 contest: `+OK|W H|rows|name 1|name 2|moves|result|+OK`."""
 
-from tron_agents._replay import Replay
+from tron_agents._core.replay import Replay
 from tron_env import InputError, Map, new_position
-from tron_env._errors import at
-from tron_env._games.tron.maps import read_map
+from tron_env._internal import error_context
+from tron_env._internal.tron import read_map
 
 _RESULTS = {"1": (1, -1), "2": (-1, 1), "D": (0, 0)}
 
@@ -23,7 +23,7 @@ def read_record(text: str, name: str) -> Replay:
     start, line = new_position(map=walls, players=2, starts="map"), "".join(fields[:5]).count("\n")
     actions: list[int] = []
     for number, part in enumerate(letters.split("\n"), line + 1):
-        with at(f"line {number}"):
+        with error_context(f"line {number}"):
             actions += map(start.parse, "".join(part.split()))
     steps = tuple(zip(actions[::2], actions[1::2], strict=False))
     replay = Replay(start, (first.strip(), second.strip()), 0, steps)

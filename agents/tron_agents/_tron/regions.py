@@ -3,19 +3,16 @@
 import numpy as np
 
 from tron_env import InputError, Position
-from tron_env._games.tron.rules import is_free, moved
-from tron_env._games.tron.territory import free_cells, heads, race
-from tron_env._jit import Array, Record, inline, kernel
-from tron_env._jit.bits import row
-from tron_env._rules import players_in
+from tron_env._internal import Array, Record, inline, kernel, players_in, record_of
+from tron_env._internal.tron import free_cells, heads, is_free, moved, row, voronoi_bfs
 
 NOBODY = -1
 
 
 def tron_state(position: Position) -> Array:
-    if not isinstance(position, Position) or "tron" not in (position._dtype.names or ()):
+    if not isinstance(position, Position) or "tron" not in (record_of(position).dtype.names or ()):
         raise InputError("this takes a Position of tron or codingame")
-    return position._state
+    return record_of(position)
 
 
 def _grid(state: Array, fill: int) -> Array:
@@ -26,7 +23,9 @@ def _grid(state: Array, fill: int) -> Array:
 def _mark_voronoi(states: Array, owner: Array) -> None:
     state = states[0]
     for seat in range(players_in(state)):
-        ours = race(free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat)))[0]
+        ours = voronoi_bfs(free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat)))[
+            0
+        ]
         for y in range(state.height):
             for x in range(state.width):
                 if row(ours, y) >> x & 1:

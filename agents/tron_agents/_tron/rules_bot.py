@@ -9,16 +9,42 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._compiled import NO_MEMORY, Compiled, bot_record, report_dtype, think
-from tron_agents._tron.simple import GAMES
+from tron_agents._core.compiled import NO_MEMORY, Compiled, bot_record, report_dtype, select_action
+from tron_agents._core.turns import Turns
+from tron_agents._tron.baselines import GAMES
 from tron_env import Position
-from tron_env._game import Game
-from tron_env._games.tron.chambers import fill_bound
-from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
-from tron_env._games.tron.territory import beside, free_cells, heads, race, reach
-from tron_env._jit import Array, Record, inline, kernel, lowest_bit, popcount, scratch, variant
-from tron_env._jit.bits import MAX_WORDS, Bits, cell, count, nothing, one, put, take
-from tron_env._rules import players_in
+from tron_env._internal import (
+    Array,
+    Game,
+    Record,
+    inline,
+    kernel,
+    lowest_bit,
+    players_in,
+    popcount,
+    scratch,
+    variant,
+)
+from tron_env._internal.tron import (
+    MAX_WORDS,
+    Bitboard,
+    ahead,
+    cell,
+    count,
+    fill_bound,
+    flood_fill,
+    free_cells,
+    heads,
+    is_free,
+    moved,
+    neighbours,
+    nothing,
+    one,
+    put,
+    take,
+    voronoi_bfs,
+    walls_beside,
+)
 
 TESTS = (
     "does not crash",
@@ -48,26 +74,29 @@ class Rules(Compiled):
     """Orders the moves by eleven tests, after a CodinGame entry ranked 31 of 672."""
 
     games = GAMES
-    _seconds_a_move = 2e-4
+    seconds_per_move = 2e-4
 
-    def _equip(self, game: Game) -> tuple[Array, Any]:
+    def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("rules agent"), NO_MEMORY
 
     def explain(self, position: Position, seat: int) -> Decision:
         """The move, and the test that left it the only one."""
         report = np.zeros(1, report_dtype(4))
-        action = self._think(*self._one(position, seat), report)
+        turns = Turns.single(position, seat)
+        action = self._search(turns.states, turns.pairs, self._rng_keys(turns), report)
         test = int(report["depth"][0])
         return Decision(int(action[0]), test, TESTS[test - 1])
 
 
 @kernel
-def _survival(free: Bits, head: Bits) -> int:
-    return fill_bound(reach(free, head), head, nothing(free))[0]
+def _survival(free: Bitboard, head: Bitboard) -> int:
+    return fill_bound(flood_fill(free, head), head, nothing(free))[0]
 
 
 @kernel
-def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tuple[int, int]:
+def _attack(
+    state: Record, seat: int, free: Bitboard, head: Bitboard, ours: Bitboard
+) -> tuple[int, int]:
     """The best sum over enemies of own survival time minus theirs, and minus its line's length."""
     rings = scratch(_SHELF_WORDS, np.int64)  # own cells, by their distance
     ring, left, best, best_length = head, ours, -(1 << 30), 0
@@ -78,7 +107,7 @@ def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tup
             line = step = target = one(targets)
             targets = targets ^ target
             for back in range(length - 1, 0, -1):
-                step = one(beside(step) & take(rings, back, step))
+                step = one(neighbours(step) & take(rings, back, step))
                 line |= step
             own_time, total = length + _survival(free & ~line, target), 0
             for enemy in range(players_in(state)):
@@ -86,7 +115,7 @@ def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tup
                     total += own_time - _survival(free & ~line, heads(state, 1 << enemy))
             if total > best:
                 best, best_length = total, length
-        ring = beside(ring) & left
+        ring = neighbours(ring) & left
         left = left ^ ring
         if not ring:
             break
@@ -94,13 +123,13 @@ def _attack(state: Record, seat: int, free: Bits, head: Bits, ours: Bits) -> tup
 
 
 @inline
-def _space_a_step_later(state: Record, free: Bits, x: int, y: int) -> int:
+def _space_a_step_later(state: Record, free: Bitboard, x: int, y: int) -> int:
     most = -1
     for move in range(4):
         next_x, next_y = moved(x, y, move)
         if is_free(state, next_x, next_y):
             step = cell(free, next_x, next_y)
-            most = max(most, count(reach(free & ~step, step)))
+            most = max(most, count(flood_fill(free & ~step, step)))
     return most
 
 
@@ -139,9 +168,9 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
         return is_free(state, x, y)
     head = cell(free_cells(state), x, y)
     free = free_cells(state) ^ head
-    ours = race(free, head, heads(state, ~(1 << seat)))[0]
+    ours = voronoi_bfs(free, head, heads(state, ~(1 << seat)))[0]
     if test == 2:
-        return count(reach(free, head))
+        return count(flood_fill(free, head))
     if test == 3:
         return count(ours)
     if test == 4:
@@ -158,7 +187,7 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
     return _distance_from_dying(state, seat, x, y) if test == 9 else walls_beside(state, x, y)
 
 
-@variant(think, "rules agent")
+@variant(select_action, "rules agent")
 def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     tied, test, nearness = 0b1111, 0, scratch(4, np.int64)
     while popcount(tied) > 1:

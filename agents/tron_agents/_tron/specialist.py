@@ -2,27 +2,27 @@
 
 from typing import Any
 
-from tron_agents._replay import Replay
-from tron_agents._specialist import Specialist
-from tron_agents._tron import alphabeta, records, regions
+from tron_agents._core.replay import Replay
+from tron_agents._search.specialist import Specialist
+from tron_agents._tron import records, regions
+from tron_agents._tron.baselines import GAMES, Chaser, Hugger
 from tron_agents._tron.protocols import CodinGame, Contest2010
 from tron_agents._tron.rules_bot import Rules
-from tron_agents._tron.simple import GAMES, Chaser, Hugger
+from tron_agents._tron.search import agents
 from tron_env import Position
-from tron_env._game import Game
-from tron_env._jit import Array
+from tron_env._internal import Array, Game
 
 
 class Tron(Specialist):
     games = GAMES
-    agents = {"hugger": Hugger, "chaser": Chaser, "rules": Rules, "territory": alphabeta.Territory}
+    agents = {"hugger": Hugger, "chaser": Chaser, "rules": Rules, "territory": agents.Territory}
     protocols = Contest2010(), CodinGame()
     style = {"contempt": 5.0, "apart": 20.0}
 
     def search(
         self, game: Game, budget: Array, weights: Array, size: int, **style: Any
     ) -> tuple[Array, Any]:
-        return alphabeta.equip(alphabeta.SOLVING, budget, weights, size, splits=True, **style)
+        return agents.equip(agents.SOLVING, budget, weights, size, splits=True, **style)
 
     def read_record(self, text: str, name: str) -> Replay | None:
         return records.read_record(text, name) if records.is_record(text) else None

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Agent, make
-from tron_agents._specs import BUILT_IN, LEVELS
-from tron_app._film import Json
-from tron_env._errors import one_of, whole
-from tron_env._game import Game, every_game, find_game
-from tron_env._games import DEFAULT_GAME
+from tron_agents._internal import BUILT_IN, LEVELS, traits, with_time
+from tron_app._viewer.frames import Json
+from tron_env._internal import DEFAULT_GAME, Game, check_choice, check_int, every_game, find_game
 
 PERSON = "person"
 MAX_SEARCH_SECONDS = 5.0
@@ -31,22 +29,22 @@ class Menu:
     def agent(self, game: str, number: int) -> Agent | None:
         """None for a person."""
         choices = self._choices(find_game(game))
-        return choices[whole("a seat's choice", number, 0, len(choices) - 1)]
+        return choices[check_int("a seat's choice", number, 0, len(choices) - 1)]
 
     def options(
         self, game: str, number: int, given: Mapping[str, int], text: str | None, name: str
     ) -> dict[str, Any]:
         """With the map of this number, or the one that `text` holds."""
         rules = find_game(game)
-        options = {one_of("option", key, _simple_options(rules)): given[key] for key in given}
+        options = {check_choice("option", key, _simple_options(rules)): given[key] for key in given}
         if not (maps := list(self._maps[game].values())):
             return options
         if text is not None:
             return {**options, "map": rules.read_map(text, name)}
-        return {**options, "map": maps[whole("the map", number, 0, len(maps) - 1)]}
+        return {**options, "map": maps[check_int("the map", number, 0, len(maps) - 1)]}
 
     def _choices(self, game: Game) -> list[Agent | None]:
-        return [None, *(agent for agent in self._agents if agent._plays(game.name))]
+        return [None, *(agent for agent in self._agents if traits(agent).plays(game.name))]
 
     def _about(self, game: Game) -> Json:
         agents = [agent.name if agent else PERSON for agent in self._choices(game)]
@@ -63,7 +61,7 @@ class Menu:
 
 
 def _impatient(spec: str) -> Agent:
-    return make(spec)._hurried(lambda seconds: min(seconds, MAX_SEARCH_SECONDS))
+    return with_time(make(spec), lambda seconds: min(seconds, MAX_SEARCH_SECONDS))
 
 
 def _maps_of(game: Game, source: str | None) -> dict[str, object]:

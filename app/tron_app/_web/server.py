@@ -5,14 +5,14 @@ import json
 import socket
 from collections.abc import Callable
 
-from tron_app._film import Json
-from tron_app._viewer import STATIC
+from tron_app._viewer.frames import Json
+from tron_app._viewer.page import STATIC
 from tron_app._web.menu import Menu
-from tron_app._web.sitting import Sitting
+from tron_app._web.session import Session
 from tron_env import InputError
-from tron_env._errors import needing
+from tron_env._internal import requires_extra
 
-with needing("web"):
+with requires_extra("web"):
     import uvicorn
     import websockets  # noqa: F401 - uvicorn would miss it only at the first request
     from starlette.applications import Starlette
@@ -71,7 +71,7 @@ def _own_pages_only(app: ASGIApp) -> ASGIApp:
 
 
 def _app(menu: Menu) -> Starlette:
-    sittings, choices = set[Sitting](), menu.to_json()
+    sittings, choices = set[Session](), menu.to_json()
 
     async def play(tab: WebSocket) -> None:
         await tab.accept()
@@ -81,7 +81,7 @@ def _app(menu: Menu) -> Starlette:
             )
             await tab.close()
             return
-        sittings.add(sitting := Sitting(menu))
+        sittings.add(sitting := Session(menu))
         try:
             with contextlib.suppress(WebSocketDisconnect):
                 await tab.send_text(json.dumps({"menu": choices}))
@@ -96,7 +96,7 @@ def _app(menu: Menu) -> Starlette:
     return Starlette(routes=[WebSocketRoute("/game", play), Mount("/", files)])
 
 
-def _answer(sitting: Sitting, text: str | None) -> Json:
+def _answer(sitting: Session, text: str | None) -> Json:
     try:
         request = json.loads(text or "")
     except (ValueError, RecursionError):

@@ -2,9 +2,9 @@
 
 import math
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.heuristic import heuristic
 from tron_env._games.paper_hockey.rules import DX, DY, UNTOUCHED, goal_row
-from tron_env._heuristic import heuristic
 from tron_env._jit import Record, inline, popcount, variant
 
 _BOUNCE, _BANK_SHOT, _GOAL = 100, 1e6, 1e9
@@ -24,7 +24,7 @@ def nearest(weights: Record, state: Record, seat: int) -> float:
     return centre - _distance(state, seat, state.x + 0, state.y + 0, weights.manhattan)
 
 
-@variant(_rules.appraise, nearest._tag)
+@variant(hooks.evaluate_action, nearest.tag)
 def _step_nearest(weights: Record, state: Record, seat: int, action: int) -> float:
     """The winner of the CS Games 2017 sees no dead end and no own goal, only where it steps."""
     x, y = state.x + DX[action], state.y + DY[action]
@@ -56,7 +56,7 @@ def ground(weights: Record, state: Record, seat: int) -> float:
     )
 
 
-@variant(_rules.potential, "paper hockey")
+@variant(hooks.potential, "paper hockey")
 def _progress(state: Record, seat: int) -> float:
     """From -1 in the own goal to 1 in the other."""
     return 1 - 2 * abs(state.y - goal_row(state, seat)) / (state.height + 1)

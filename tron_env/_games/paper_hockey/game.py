@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from tron_env import _rules
-from tron_env._drawing import Drawing, Point
-from tron_env._errors import InputError, whole
-from tron_env._game import Game, Setup, View
+from tron_env._core import hooks
+from tron_env._core.game import Game, Setup, View
 from tron_env._games.paper_hockey import evaluation
 from tron_env._games.paper_hockey.rink import Rink, edges
 from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE, goal_row
 from tron_env._jit import Array, Record, record, variant
+from tron_env._util.drawing import Drawing, Point
+from tron_env._util.errors import InputError
+from tron_env._util.validate import check_int
 
 _PUCK, _GOAL, _TURN, _PLANES = range(8, 12)
 _MIRRORED = -np.arange(8) % 8
 
 
-@variant(_rules.observe, "paper hockey")
+@variant(hooks.observe, "paper hockey")
 def _observe(view: Record, state: Record, seat: int, out: Array) -> None:
     rows, width, turned = state.height + 2, state.width + 0, view.turned * seat
     area = rows * width
@@ -41,8 +42,8 @@ class PaperHockey(Game):
     symmetries = 2
 
     def setup(self, width: object = 11, height: object = 11) -> Setup:
-        across = whole("width", width, MIN_SIDE, MAX_SIDE)
-        down = whole("height", height, MIN_SIDE, MAX_SIDE)
+        across = check_int("width", width, MIN_SIDE, MAX_SIDE)
+        down = check_int("height", height, MIN_SIDE, MAX_SIDE)
         if not across % 2 == down % 2 == 1:
             raise InputError(f"width and height must be odd, not {across} and {down}")
         rink = Rink(across, down, (across // 2, down // 2 + 1))

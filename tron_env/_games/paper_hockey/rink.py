@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tron_env._drawing import MARK, MUTED, SEAT_COLOURS, WALL, Disc, Drawing, Line, Rect, Shape
+from tron_env._core.notation import filled_lines, require
 from tron_env._games.paper_hockey.rules import DX, DY, MAX_SIDE, MIN_SIDE, STATE, edge_key
 from tron_env._jit import Array, kernel
-from tron_env._notation import filled_lines, require
+from tron_env._util.drawing import MARK, MUTED, SEAT_COLOURS, WALL, Disc, Drawing, Line, Rect, Shape
 
 Edge = tuple[int, int, int]  # x, y and one of the first four directions
 _STROKES = "|/-\\"

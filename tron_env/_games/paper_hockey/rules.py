@@ -10,10 +10,10 @@ Row 0 holds the top goal, rows 1 to `height` the rink, and the next row the bott
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import place_last, state_record
+from tron_env._core.rng import mix
 from tron_env._jit import Array, Record, inline, lowest_bit, variant
-from tron_env._random import mix
-from tron_env._rules import place_last, state_record
 
 MIN_SIDE, MAX_SIDE = 5, 31
 DIRECTIONS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
@@ -43,7 +43,7 @@ def goal_row(state: Record, seat: int) -> int:
     return seat * (state.height + 1)
 
 
-@variant(_rules.play, "paper hockey")
+@variant(hooks.play, "paper hockey")
 def _play(state: Record, actions: Array) -> None:
     seat = state.active >> 1
     direction = actions[seat]
@@ -61,12 +61,12 @@ def _play(state: Record, actions: Array) -> None:
         state.active ^= 3
 
 
-@variant(_rules.is_legal, "paper hockey")
+@variant(hooks.is_legal, "paper hockey")
 def _is_legal(state: Record, seat: int, action: int) -> bool:
     return state.ways[state.y, state.x] >> action & 1 == 1
 
 
-@variant(_rules.choices, "paper hockey")
+@variant(hooks.choices, "paper hockey")
 def _choices(state: Record, seat: int, out: Array) -> int:
     ways, listed = state.ways[state.y, state.x] + 0, 0
     while ways:
@@ -75,16 +75,16 @@ def _choices(state: Record, seat: int, out: Array) -> int:
     return listed
 
 
-@variant(_rules.key, "paper hockey")
+@variant(hooks.key, "paper hockey")
 def _key(state: Record) -> int:
     return state.used ^ mix(state.active << 32 | state.width << 24 | state.height << 16)
 
 
-@variant(_rules.decode, "paper hockey", "relative")
+@variant(hooks.decode, "paper hockey", "relative")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
     return action ^ 4 * seat
 
 
-@variant(_rules.encode, "paper hockey", "relative")
+@variant(hooks.encode, "paper hockey", "relative")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
     return action ^ 4 * seat

@@ -11,11 +11,11 @@ as part of the chamber round the island, which only loosens the bound.
 
 import numpy as np
 
-from tron_env._games.tron.territory import beside, reach
+from tron_env._games.tron.territory import flood_fill, neighbours
 from tron_env._jit import inline, kernel, scratch
-from tron_env._jit.bits import (
+from tron_env._jit.bitboard import (
     MAX_WORDS,
-    Bits,
+    Bitboard,
     count,
     east,
     even,
@@ -43,7 +43,7 @@ def fillable(same_colour: int, other_colour: int) -> int:
 
 
 @inline
-def colours(cells: Bits, head: Bits) -> tuple[int, int]:
+def colours(cells: Bitboard, head: Bitboard) -> tuple[int, int]:
     """How many of `cells` have the colour of `head`, and how many the other."""
     evens = count(even(cells))
     odds = count(cells) - evens
@@ -51,7 +51,7 @@ def colours(cells: Bits, head: Bits) -> tuple[int, int]:
 
 
 @inline
-def _enclosed_squares(cells: Bits) -> Bits:
+def _enclosed_squares(cells: Bitboard) -> Bitboard:
     """Start from too many, and lose those that the outside reaches without crossing a link."""
     across, down = cells & west(cells), cells & north(cells)
     squares = span(down) & west(span(down))
@@ -64,7 +64,7 @@ def _enclosed_squares(cells: Bits) -> Bits:
 
 
 @inline
-def _pieces(squares: Bits) -> int:
+def _pieces(squares: Bitboard) -> int:
     """The connected sets among squares that leave no holes, by Euler's formula: their top left
     corners, less the notches that open to the top left.
     """
@@ -74,19 +74,19 @@ def _pieces(squares: Bits) -> int:
 
 
 @inline
-def _corners(squares: Bits) -> Bits:
+def _corners(squares: Bitboard) -> Bitboard:
     tops = squares | east(squares)
     return tops | south(tops)
 
 
 @inline
-def _squares_at(cells: Bits) -> Bits:
+def _squares_at(cells: Bitboard) -> Bitboard:
     beneath = cells | west(cells)
     return beneath | north(beneath)
 
 
 @inline
-def _without_dead_ends(cells: Bits, entries: Bits) -> Bits:
+def _without_dead_ends(cells: Bitboard, entries: Bitboard) -> Bitboard:
     """Drop cells with fewer than two neighbours, again and again: they reach into an island."""
     while True:
         near = cells | entries
@@ -98,7 +98,7 @@ def _without_dead_ends(cells: Bits, entries: Bits) -> Bits:
 
 
 @kernel
-def fill_bound(area: Bits, head: Bits, front: Bits) -> tuple[int, int]:
+def fill_bound(area: Bitboard, head: Bitboard, front: Bitboard) -> tuple[int, int]:
     """The bound for `head` in a connected `area`; and the same for a head that must hurry to any
     chamber on the `front`, and so loses what lies behind it.
 
@@ -116,7 +116,7 @@ def fill_bound(area: Bits, head: Bits, front: Bits) -> tuple[int, int]:
             block = squares
             if unvisited > 1:
                 seed = one(_squares_at(entries) & squares)
-                block = seed | reach(squares ^ seed, seed)
+                block = seed | flood_fill(squares ^ seed, seed)
             squares, unvisited = squares ^ block, unvisited - 1
             chamber = _without_dead_ends(_corners(block) & left, entries)
             left = left ^ chamber
@@ -126,7 +126,7 @@ def fill_bound(area: Bits, head: Bits, front: Bits) -> tuple[int, int]:
             best = max(best, steps + fillable(same, other))
             hurried = max(hurried, steps + fillable(same, other) - lost_here)
 
-            doors = chamber & beside(left)
+            doors = chamber & neighbours(left)
             alike = even(doors) if even(entries) else doors ^ even(doors)
             for is_alike in range(2):
                 exits = alike if is_alike else doors ^ alike
@@ -141,7 +141,7 @@ def fill_bound(area: Bits, head: Bits, front: Bits) -> tuple[int, int]:
                     waiting += 1
 
         best, hurried = max(best, steps), max(hurried, steps - lost)
-        entries = beside(entries) & left  # along corridors
+        entries = neighbours(entries) & left  # along corridors
         if entries:
             left = left ^ entries
             steps += 1

@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tron_env._drawing import Drawing, Point
-from tron_env._errors import InputError
-from tron_env._game import Game, Setup, View
+from tron_env._core.game import Game, Setup, View
+from tron_env._core.hooks import players_of
 from tron_env._games.tron import (
     drawing,
+    features,  # noqa: F401 - and so does this
     notation,
     observations,
     openings,  # noqa: F401 - it defines a variant
-    outlooks,  # noqa: F401 - and so does this
     setup,
     symmetry,
 )
 from tron_env._games.tron.maps import Map
 from tron_env._games.tron.state import DIRECTIONS, Board
 from tron_env._jit import Array
-from tron_env._rules import players_of
+from tron_env._util.drawing import Drawing, Point
+from tron_env._util.errors import InputError
 
 _MORE_MAPS = ("room:25x25", "generated:size=15-25", "generated:size=30-40")
 

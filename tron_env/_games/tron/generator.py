@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import players_in
+from tron_env._core.rng import randint
 from tron_env._games.tron.rules import is_free, moved
 from tron_env._games.tron.starts import put_players
 from tron_env._games.tron.symmetry import GROUPS, SWAP, image
-from tron_env._games.tron.territory import free_cells, reach
+from tron_env._games.tron.territory import flood_fill, free_cells
 from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant
-from tron_env._jit.bits import cell, count, flip, store
-from tron_env._random import draw
-from tron_env._rules import players_in
+from tron_env._jit.bitboard import cell, count, flip, store
 
 STYLES = ("scatter", "bars", "blocks", "caves", "empty")
 SCATTER, BARS, BLOCKS, CAVES, EMPTY = range(5)
@@ -53,18 +53,18 @@ def _wall_up(state: Record, group: Array, x: int, y: int, height: int, width: in
 def _add_obstacle(
     state: Record, style: int, group: Array, height: int, width: int, stream: Record
 ) -> int:
-    x, y, blocked = 1 + draw(stream, width - 2), 1 + draw(stream, height - 2), 0
+    x, y, blocked = 1 + randint(stream, width - 2), 1 + randint(stream, height - 2), 0
     if style == CAVES:
-        for _ in range(3 + draw(stream, 10)):
+        for _ in range(3 + randint(stream, 10)):
             blocked += _wall_up(state, group, x, y, height, width)
-            x, y = moved(x, y, draw(stream, 4))
+            x, y = moved(x, y, randint(stream, 4))
         return blocked
     across = down = 1
     if style == BLOCKS:
-        across, down = 2 + draw(stream, 3), 2 + draw(stream, 3)
+        across, down = 2 + randint(stream, 3), 2 + randint(stream, 3)
     elif style == BARS:
-        length = 2 + draw(stream, max(height, width) // 2)
-        across, down = (length, 1) if draw(stream, 2) else (1, length)
+        length = 2 + randint(stream, max(height, width) // 2)
+        across, down = (length, 1) if randint(stream, 2) else (1, length)
     for j in range(down):
         for i in range(across):
             blocked += _wall_up(state, group, x + i - across // 2, y + j - down // 2, height, width)
@@ -80,27 +80,29 @@ def _lay_out(
         for x in range(1, width - 1):
             flip(state.blocked, x, y)
     inside = (height - 2) * (width - 2)
-    wanted = 0 if style == EMPTY else inside * (5 + draw(stream, 24)) // 100
+    wanted = 0 if style == EMPTY else inside * (5 + randint(stream, 24)) // 100
     while wanted > 0:
         wanted -= _add_obstacle(state, style, group, height, width, stream)
     free = free_cells(state)
-    area = reach(free, cell(free, 1 + draw(stream, width - 2), 1 + draw(stream, height - 2)) & free)
+    area = flood_fill(
+        free, cell(free, 1 + randint(stream, width - 2), 1 + randint(stream, height - 2)) & free
+    )
     store(state.blocked, ~area)
     # More than half of the room: no image of the area can be apart from it, so it is symmetric,
     # and it cannot lie wholly on the axes, so there are fair starts.
     return 5 * count(area) > 3 * inside
 
 
-@variant(_rules.start, "tron", "generated")
+@variant(hooks.start, "tron", "generated")
 def _start(state: Record, source: Record, stream: Record) -> None:
     group, sizes = scratch(4, np.int64), source.high - source.low + 1
     while True:
         assign(state, source.state)
         style = source.style + 0
         if style == ANY_STYLE:
-            style = _STYLE_ODDS[draw(stream, len(_STYLE_ODDS))]
-        height, width = source.low + draw(stream, sizes), source.low + draw(stream, sizes)
-        pick = draw(stream, len(_PAIRS))
+            style = _STYLE_ODDS[randint(stream, len(_STYLE_ODDS))]
+        height, width = source.low + randint(stream, sizes), source.low + randint(stream, sizes)
+        pick = randint(stream, len(_PAIRS))
         for k in range(4):
             group[k] = _PAIRS[pick][k] if players_in(state) == 2 else _FOURS[pick][k]
             if group[k] & SWAP:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tron_env._errors import InputError
-from tron_env._files import accessing, clean, read_text
 from tron_env._games.tron.state import MAX_SIDE
 from tron_env._jit import Array
+from tron_env._util.errors import InputError
+from tron_env._util.files import file_errors, normalize_text, read_text
 
 _HEADER = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s*")
 _NOT_A_CELL = re.compile(r"[^# 1-4]")
@@ -34,7 +34,7 @@ class Map:
     @staticmethod
     def from_text(text: str, name: str = "map") -> "Map":
         """Read a map, with or without its line `WIDTH HEIGHT`."""
-        return read_map(clean(text).split("\n"), name)
+        return read_map(normalize_text(text).split("\n"), name)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Map":
@@ -170,7 +170,7 @@ def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
 
 def load_folder(folder: Path) -> list[Map]:
     """The maps in a folder, by name. Other files, such as a licence, are passed over."""
-    with accessing(folder):
+    with file_errors(folder):
         files = sorted(folder.iterdir(), key=lambda path: path.name)
         maps = [Map.load(path) for path in files if _looks_like_a_map(path)]
     if not maps:

@@ -15,9 +15,9 @@ import re
 
 import numpy as np
 
+from tron_env._core.notation import filled_lines, require
 from tron_env._games.tron.maps import check_size
 from tron_env._games.tron.state import DIRECTIONS, FREE, WALL, Board
-from tron_env._notation import filled_lines, require
 
 _CELLS = {".": FREE, "#": WALL, "a": 0, "b": 1, "c": 2, "d": 3, "1": 0, "2": 1, "3": 2, "4": 3}
 _SEAT = re.compile(

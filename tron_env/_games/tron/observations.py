@@ -5,10 +5,18 @@ import math
 
 import numpy as np
 
-from tron_env import _rules
-from tron_env._game import View
+from tron_env._core import hooks
+from tron_env._core.game import View
+from tron_env._core.hooks import players_in, players_of
 from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
-from tron_env._games.tron.territory import beside, free_cells, heads, links, race, reach
+from tron_env._games.tron.territory import (
+    count_edges,
+    flood_fill,
+    free_cells,
+    heads,
+    neighbours,
+    voronoi_bfs,
+)
 from tron_env._jit import (
     Array,
     Record,
@@ -21,8 +29,7 @@ from tron_env._jit import (
     unpack,
     variant,
 )
-from tron_env._jit.bits import Bits, cell, count, load, nothing, row, slot
-from tron_env._rules import players_in, players_of
+from tron_env._jit.bitboard import Bitboard, cell, count, load, nothing, row, slot
 
 RADIUS = 5
 SIDE = 2 * RADIUS + 1
@@ -96,12 +103,12 @@ def _write_blocked_and_heads(state: Record, viewer: int, out: Array) -> None:
             out[(1 + k) * area + state.y[seat] * state.width + state.x[seat]] = 1
 
 
-@variant(_rules.observe, "tron", "classic", "planes")
+@variant(hooks.observe, "tron", "classic", "planes")
 def _classic_planes(view: Record, state: Record, seat: int, out: Array) -> None:
     _write_blocked_and_heads(state, seat, out)
 
 
-@variant(_rules.observe, "tron", "codingame", "planes")
+@variant(hooks.observe, "tron", "codingame", "planes")
 def _codingame_planes(view: Record, state: Record, seat: int, out: Array) -> None:
     _write_blocked_and_heads(state, seat, out)
     for k in range(players_in(state)):
@@ -127,18 +134,20 @@ def _move_heads(state: Record, movers: int, seen: Array, trails: bool) -> None:
                     seen[viewer, plane + players * area + head] = 1
 
 
-@variant(_rules.refresh, "tron", "classic", "planes")
+@variant(hooks.refresh, "tron", "classic", "planes")
 def _refresh_classic_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
     _move_heads(state, movers, seen, False)
 
 
-@variant(_rules.refresh, "tron", "codingame", "planes")
+@variant(hooks.refresh, "tron", "codingame", "planes")
 def _refresh_codingame_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
     _move_heads(state, movers, seen, True)
 
 
 @inline
-def _write_window(cells: Bits, outside: int, state: Record, seat: int, up: int, out: Array) -> None:
+def _write_window(
+    cells: Bitboard, outside: int, state: Record, seat: int, up: int, out: Array
+) -> None:
     """Write the cells round the head as [SIDE, SIDE], turned so that direction `up` is on top.
 
     It scribbles on the 5 values that follow.
@@ -187,9 +196,9 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
         x, y = ahead(state, seat, (move + up) & 3)
         if is_free(state, x, y):
             head = cell(free, x, y)
-            ours, theirs, _ = race(free ^ head, head, rivals)
+            ours, theirs, _ = voronoi_bfs(free ^ head, head, rivals)
             if not space & head:  # Most often all moves lead into the same space.
-                space = ours | head | reach(free & ~(ours | head), ours | head)
+                space = ours | head | flood_fill(free & ~(ours | head), ours | head)
             margin, room = count(ours) - count(theirs), count(space) - 1
             margins[move], spaces[move] = margin, room
             best_margin, best_space = max(best_margin, margin), max(best_space, room)
@@ -200,9 +209,9 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
             features[3] = squash(margin)
             features[4] = room / total
             features[5] = walls_beside(state, x, y) / 4
-            features[6] = bool(beside(head) & rivals)
-            features[7] = not beside(space) & rivals
-            features[8] = squash(links(ours) - links(theirs))
+            features[6] = bool(neighbours(head) & rivals)
+            features[7] = not neighbours(space) & rivals
+            features[8] = squash(count_edges(ours) - count_edges(theirs))
     for move in range(4):
         features = out[move * MOVE_FEATURES :]
         if features[0]:
@@ -226,7 +235,7 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
 def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     up = state.heading[seat] * view.turned
     free, rivals = free_cells(state), heads(state, ~(1 << seat))
-    ours, theirs, _ = race(free, heads(state, 1 << seat), rivals)
+    ours, theirs, _ = voronoi_bfs(free, heads(state, 1 << seat), rivals)
     _write_window(load(state.blocked), 1, state, seat, up, out)
     _write_rivals(state, seat, up, out[SIDE * SIDE :])
     _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
@@ -248,6 +257,6 @@ def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     rest[5] = (dx + dy) & 1
 
 
-@variant(_rules.observe, "tron", "local")
+@variant(hooks.observe, "tron", "local")
 def _local(view: Record, state: Record, seat: int, out: Array) -> None:
     write_local(view, state, seat, out)

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import MAX_SEATS, play, players_in, random_choice
 from tron_env._games.tron.symmetry import SWAP, image, image_of_move
 from tron_env._games.tron.territory import free_cells, heads
 from tron_env._jit import Array, Record, inline, lowest_bit, scratch, variant
-from tron_env._jit.bits import Bits, row
-from tron_env._rules import MAX_SEATS, play, players_in, random_choice
+from tron_env._jit.bitboard import Bitboard, row
 
 _NONE = -1
 _PREFERRED = (0, 3, 1, 2, 4, 7, 5, 6)  # In this order, the seats' symmetries make up a group.
 
 
 @inline
-def _bounds(floor: Bits, state: Record) -> tuple[int, int, int, int]:
+def _bounds(floor: Bitboard, state: Record) -> tuple[int, int, int, int]:
     """Left, top, height and width of the box round `floor`, which leaves out any padding."""
     columns, top, bottom = 0, state.height + 0, 0
     for y in range(state.height):
@@ -56,7 +56,7 @@ def _mirrors(state: Record, out: Array) -> None:
                 break
 
 
-@variant(_rules.scramble, "tron")
+@variant(hooks.random_opening, "tron")
 def _scramble(state: Record, rounds: int, stream: Record) -> None:
     mirrors, actions = scratch(MAX_SEATS, np.int64), scratch(MAX_SEATS, np.int64)
     _mirrors(state, mirrors)

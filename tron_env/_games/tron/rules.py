@@ -10,12 +10,12 @@ player who crashes vanishes at once.
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import MAX_SEATS, decode, next_seat, place_last, players_in
+from tron_env._core.rng import mix, randint
 from tron_env._games.tron.state import EAST, NORTH, SOUTH, WEST
 from tron_env._jit import Array, Record, inline, lowest_bit, popcount, scratch, variant
-from tron_env._jit.bits import digest, flip, has, load, nothing, slot, store
-from tron_env._random import draw, mix
-from tron_env._rules import MAX_SEATS, decode, next_seat, place_last, players_in
+from tron_env._jit.bitboard import digest, flip, has, load, nothing, slot, store
 
 # Each direction's step plus one, in two bits: a table that needs no memory.
 _STEPS_X = 1 << 2 * NORTH | 2 << 2 * EAST | 1 << 2 * SOUTH
@@ -93,7 +93,7 @@ def vanish(state: Record, seats: int) -> None:
         state.active = 1 << next_seat(state, mover)
 
 
-@variant(_rules.play, "tron", "classic")
+@variant(hooks.play, "tron", "classic")
 def _play_together(state: Record, actions: Array) -> None:
     players, active, crashed = players_in(state), state.active, 0
     xs, ys = scratch(MAX_SEATS, np.int64), scratch(MAX_SEATS, np.int64)
@@ -114,7 +114,7 @@ def _play_together(state: Record, actions: Array) -> None:
         place_last(state, crashed)
 
 
-@variant(_rules.play, "tron", "codingame")
+@variant(hooks.play, "tron", "codingame")
 def _play_in_turn(state: Record, actions: Array) -> None:
     seat = lowest_bit(state.active)
     x, y = ahead(state, seat, actions[seat])
@@ -125,12 +125,12 @@ def _play_in_turn(state: Record, actions: Array) -> None:
         vanish(state, 1 << seat)
 
 
-@variant(_rules.forfeit, "tron", "codingame")
+@variant(hooks.forfeit, "tron", "codingame")
 def _forfeit(state: Record, seats: int) -> None:
     vanish(state, seats)
 
 
-@variant(_rules.play_alone, "tron", "classic")
+@variant(hooks.play_alone, "tron", "classic")
 def _play_alone(state: Record, seat: int, action: int) -> None:
     if open_moves(state, seat) >> action & 1:
         drive(state, seat, action)
@@ -138,12 +138,12 @@ def _play_alone(state: Record, seat: int, action: int) -> None:
         place_last(state, 1 << seat)
 
 
-@variant(_rules.is_legal, "tron")
+@variant(hooks.is_legal, "tron")
 def _a_crash_is_legal(state: Record, seat: int, action: int) -> bool:
     return True
 
 
-@variant(_rules.choices, "tron")
+@variant(hooks.choices, "tron")
 def _moves_that_hit_nothing(state: Record, seat: int, out: Array) -> int:
     moves, count = open_moves(state, seat) or 0b1111, 0
     for direction in range(4):
@@ -152,7 +152,7 @@ def _moves_that_hit_nothing(state: Record, seat: int, out: Array) -> int:
     return count
 
 
-@variant(_rules.mark_choices, "tron")
+@variant(hooks.mark_choices, "tron")
 def _mark_moves(view: Record, state: Record, seat: int, mask: Array) -> None:
     moves = open_moves(state, seat) * (state.active >> seat & 1) or 0b1111
     moves = (moves | moves << 4) >> decode(view, state, seat, 0)
@@ -160,27 +160,27 @@ def _mark_moves(view: Record, state: Record, seat: int, mask: Array) -> None:
         mask[action] = moves >> action & 1
 
 
-@variant(_rules.random_choice, "tron")
+@variant(hooks.random_choice, "tron")
 def _random_move(state: Record, seat: int, stream: Record) -> int:
     moves = open_moves(state, seat) or 0b1111
-    skip = draw(stream, popcount(moves))
+    skip = randint(stream, popcount(moves))
     for skipped in range(3):
         moves &= moves - (skipped < skip)
     return lowest_bit(moves)
 
 
-@variant(_rules.preference, "tron")
+@variant(hooks.preference, "tron")
 def _hug_walls(state: Record, seat: int, action: int) -> int:
     x, y = ahead(state, seat, action)
     return walls_beside(state, x, y) if is_free(state, x, y) else 0
 
 
-@variant(_rules.decode, "tron", "relative")
+@variant(hooks.decode, "tron", "relative")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
     return (action + state.heading[seat]) & 3
 
 
-@variant(_rules.encode, "tron", "relative")
+@variant(hooks.encode, "tron", "relative")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
     return (action - state.heading[seat]) & 3
 
@@ -193,12 +193,12 @@ def _hash_heads(state: Record) -> int:
     return mix(heads)
 
 
-@variant(_rules.key, "tron", "classic")
+@variant(hooks.key, "tron", "classic")
 def _classic_key(state: Record) -> int:
     return digest(load(state.blocked)) ^ _hash_heads(state)
 
 
-@variant(_rules.key, "tron", "codingame")
+@variant(hooks.key, "tron", "codingame")
 def _codingame_key(state: Record) -> int:
     total = _hash_heads(state)
     for seat in range(players_in(state)):

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from tron_env._errors import InputError, nearest, one_of, shown, whole
-from tron_env._files import typed_path
-from tron_env._game import Setup
+from tron_env._core.game import Setup
+from tron_env._core.hooks import MAX_SEATS
 from tron_env._games.tron import generator, starts
 from tron_env._games.tron.maps import Map, check_size, load_folder
 from tron_env._games.tron.state import MAX_SIDE, Board
 from tron_env._games.tron.symmetry import GROUPS, keeping
 from tron_env._jit import Array
-from tron_env._rules import MAX_SEATS
-from tron_env._settings import parse_settings
+from tron_env._util.errors import InputError, did_you_mean, short_repr
+from tron_env._util.files import expand_path
+from tron_env._util.settings import parse_settings
+from tron_env._util.validate import check_choice, check_int
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,13 @@ def find_maps(source: object) -> list[Map] | Generated:
             raise InputError("map: 'generated' cannot be part of a list; give it alone")
         return [one for maps in found if isinstance(maps, list) for one in maps]
     if not isinstance(source, str | os.PathLike) or source == "":
-        raise InputError(f"map must be a file, a folder, a name or a Map, not {shown(source)}")
+        raise InputError(f"map must be a file, a folder, a name or a Map, not {short_repr(source)}")
     kind, colon, rest = str(source).partition(":")
     if isinstance(source, str) and kind == "generated":
         return _generated(source, rest)
     if isinstance(source, str) and colon and kind in ("room", "open"):
         return [_rectangle(source, rest, border=kind == "room")]
-    return _from_disk(typed_path(source))
+    return _from_disk(expand_path(source))
 
 
 def _from_disk(path: Path) -> list[Map]:
@@ -54,9 +55,9 @@ def _from_disk(path: Path) -> list[Map]:
         raise InputError("map: this looks like a map's text; pass Map.from_text(text)")
     nearby = sorted(map(str, path.parent.glob("*"))) if os.path.isdir(path.parent) else []
     kinds = ["room:15x15", "open:30x20", "generated"]
-    hint = nearest(str(path), kinds + nearby)
+    hint = did_you_mean(str(path), kinds + nearby)
     raise InputError(
-        f"map {shown(str(path))}: no such file or folder; {hint}Built in: {', '.join(kinds)}"
+        f"map {short_repr(str(path))}: no such file or folder; {hint}Built in: {', '.join(kinds)}"
     )
 
 
@@ -73,15 +74,15 @@ def _rectangle(name: str, size: str, border: bool) -> Map:
 def _generated(name: str, text: str) -> Generated:
     settings = parse_settings(text.split(",") if text else [])
     for key in settings:
-        one_of("setting of 'generated'", key, ("size", "style"))
+        check_choice("setting of 'generated'", key, ("size", "style"))
     size = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", str(settings.get("size", "15-25")))
     if not size:
         raise InputError(f"map {name!r}: write the size as one side or a range, such as size=15-25")
-    low = whole(f"map {name!r}: the least size", int(size[1]), generator.MIN_SIDE, MAX_SIDE)
-    high = whole(f"map {name!r}: the greatest size", int(size[2] or low), low, MAX_SIDE)
+    low = check_int(f"map {name!r}: the least size", int(size[1]), generator.MIN_SIDE, MAX_SIDE)
+    high = check_int(f"map {name!r}: the greatest size", int(size[2] or low), low, MAX_SIDE)
     style = generator.ANY_STYLE
     if "style" in settings:
-        style = generator.STYLES.index(one_of("style", settings["style"], generator.STYLES))
+        style = generator.STYLES.index(check_choice("style", settings["style"], generator.STYLES))
     return Generated(name, low, high, style)
 
 
@@ -89,10 +90,10 @@ def _frame(pad_to: object, height: int, width: int) -> tuple[int, int]:
     if pad_to is None:
         return height, width
     if not isinstance(pad_to, list | tuple) or len(pad_to) != 2:
-        raise InputError(f"pad_to must be a pair (height, width), not {shown(pad_to)}")
+        raise InputError(f"pad_to must be a pair (height, width), not {short_repr(pad_to)}")
     return (
-        whole("to hold every map, the height in pad_to", pad_to[0], height, MAX_SIDE),
-        whole("to hold every map, the width in pad_to", pad_to[1], width, MAX_SIDE),
+        check_int("to hold every map, the height in pad_to", pad_to[0], height, MAX_SIDE),
+        check_int("to hold every map, the width in pad_to", pad_to[1], width, MAX_SIDE),
     )
 
 
@@ -149,8 +150,10 @@ def build(
 ) -> Setup:
     """With no `mode`, a map that has starts uses them, and any other uses `usual_mode`."""
     maps = find_maps(source)
-    count = default_players(maps) if players is None else whole("players", players, 2, MAX_SEATS)
-    chosen = None if mode is None else one_of("start mode", mode, starts.MODES)
+    count = (
+        default_players(maps) if players is None else check_int("players", players, 2, MAX_SEATS)
+    )
+    chosen = None if mode is None else check_choice("start mode", mode, starts.MODES)
     if isinstance(maps, Generated):
         made = _generated_source(rules, maps, count, chosen or usual_mode, pad_to)
         return Setup(made, [maps.name])

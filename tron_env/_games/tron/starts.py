@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import players_in
+from tron_env._core.rng import randint
 from tron_env._games.tron.rules import is_free, occupy
 from tron_env._games.tron.symmetry import image
 from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant
-from tron_env._random import draw
-from tron_env._rules import players_in
 
 MODES = ("map", "symmetric", "random")
 MAP, SYMMETRIC, RANDOM = range(3)
@@ -37,7 +37,7 @@ def _put(state: Record, seat: int, x: int, y: int) -> None:
 @inline
 def _free_cell(state: Record, height: int, width: int, stream: Record) -> tuple[int, int]:
     while True:
-        x, y = draw(stream, width), draw(stream, height)
+        x, y = randint(stream, width), randint(stream, height)
         if is_free(state, x, y):
             return x, y
 
@@ -68,13 +68,13 @@ def put_players(
         for k in range(size):
             left[k] = group[k]
         for seat in range(players_in(state)):
-            k = seat + draw(stream, size - seat)
+            k = seat + randint(stream, size - seat)
             image_x, image_y = image(left[k], x, y, height, width)
             _put(state, seat, image_x, image_y)
             left[k] = left[seat]
 
 
-@variant(_rules.start, "tron", "fixed_map")
+@variant(hooks.start, "tron", "fixed_map")
 def _start(state: Record, source: Record, stream: Record) -> None:
     assign(state, source.state)
     put_players(state, source.starts + 0, source.group, source.height + 0, source.width + 0, stream)

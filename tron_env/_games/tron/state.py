@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._jit import Array, bits
-from tron_env._rules import state_record
+from tron_env._core.hooks import state_record
+from tron_env._jit import Array, bitboard
 
 NORTH, EAST, SOUTH, WEST = range(4)
 DIRECTIONS = ("N", "E", "S", "W")
-MAX_SIDE = bits.SIZES[-1]
+MAX_SIDE = bitboard.SIZES[-1]
 FREE, WALL = -2, -1  # in `Board.cells`, where 0 to 3 are the seats' trails
 
 
 @functools.cache
 def state_dtype(rules: str, size: int, players: int) -> np.dtype[Any]:
     """There is one for each rule set, size of bit field and number of players."""
-    item, rows = bits.field(size)
+    item, rows = bitboard.field(size)
     return state_record(
         "tron",
         rules,
@@ -58,9 +58,9 @@ class Board:
     def of(state: Array) -> "Board":
         game = state[0]
         players, shape = len(game["returns"]), (game["height"], game["width"])
-        cells = np.where(bits.to_grid(game["blocked"], *shape), WALL, FREE)
+        cells = np.where(bitboard.to_grid(game["blocked"], *shape), WALL, FREE)
         for seat in range(players):
-            cells[bits.to_grid(game["trails"][seat], *shape)] = seat
+            cells[bitboard.to_grid(game["trails"][seat], *shape)] = seat
         return Board(
             "classic" if "classic" in game.dtype.names else "codingame",
             cells,
@@ -84,15 +84,15 @@ class Board:
         return replace(self, cells=cells)
 
     def state(self) -> Array:
-        size = next(size for size in bits.SIZES if size >= max(self.cells.shape))
+        size = next(size for size in bitboard.SIZES if size >= max(self.cells.shape))
         players = len(self.heads)
         state = np.zeros(1, state_dtype(self.rules, size, players))
         game = state[0]
         game["playing"], game["active"] = self.playing, self.active
         game["height"], game["width"] = self.cells.shape
-        game["blocked"] = bits.from_grid(self.cells != FREE, size, outside=True)
+        game["blocked"] = bitboard.from_grid(self.cells != FREE, size, outside=True)
         for seat in range(players):
-            game["trails"][seat] = bits.from_grid(self.cells == seat, size)
+            game["trails"][seat] = bitboard.from_grid(self.cells == seat, size)
         game["x"], game["y"] = self.heads.T
         game["start_x"], game["start_y"] = self.starts.T
         game["heading"], game["returns"] = self.headings, self.returns

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tron_env._game import View
+from tron_env._core.game import View
 from tron_env._games.tron import observations as seen_as
 from tron_env._games.tron.state import Board
 from tron_env._jit import Array, kernel

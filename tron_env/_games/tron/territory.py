@@ -1,30 +1,30 @@
 """Floods: what a head can reach, and what it reaches first."""
 
-from tron_env import _rules
-from tron_env._heuristic import heuristic
+from tron_env._core import hooks
+from tron_env._core.heuristic import heuristic
+from tron_env._core.hooks import players_in
 from tron_env._jit import Record, inline, kernel, popcount, variant
-from tron_env._jit.bits import Bits, cell, count, east, load, north, nothing, south, west
-from tron_env._rules import players_in
+from tron_env._jit.bitboard import Bitboard, cell, count, east, load, north, nothing, south, west
 
 
 @inline
-def beside(cells: Bits) -> Bits:
+def neighbours(cells: Bitboard) -> Bitboard:
     return north(cells) | south(cells) | east(cells) | west(cells)
 
 
 @inline
-def links(cells: Bits) -> int:
+def count_edges(cells: Bitboard) -> int:
     """The number of pairs of neighbours among `cells`."""
     return count(cells & north(cells)) + count(cells & east(cells))
 
 
 @inline
-def free_cells(state: Record) -> Bits:
+def free_cells(state: Record) -> Bitboard:
     return ~load(state.blocked)
 
 
 @inline
-def heads(state: Record, seats: int) -> Bits:
+def heads(state: Record, seats: int) -> Bitboard:
     """The heads of those of `seats` (one bit each) that are playing."""
     cells = nothing(load(state.blocked))
     for seat in range(players_in(state)):
@@ -34,21 +34,21 @@ def heads(state: Record, seats: int) -> Bits:
 
 
 @inline
-def reach(free: Bits, front: Bits) -> Bits:
+def flood_fill(free: Bitboard, front: Bitboard) -> Bitboard:
     """The free cells that a path from `front` can enter."""
     left = free
     while front:
-        front = beside(front) & left
+        front = neighbours(front) & left
         left = left ^ front
     return free ^ left
 
 
 @inline
-def meet(free: Bits, ours: Bits, theirs: Bits) -> bool:
+def are_connected(free: Bitboard, ours: Bitboard, theirs: Bitboard) -> bool:
     """Whether some free cell can be reached from both. It stops as soon as that is known."""
-    ours, theirs = beside(ours) & free, beside(theirs) & free
+    ours, theirs = neighbours(ours) & free, neighbours(theirs) & free
     while not ours & theirs:
-        we_reach, they_reach = ours | beside(ours) & free, theirs | beside(theirs) & free
+        we_reach, they_reach = ours | neighbours(ours) & free, theirs | neighbours(theirs) & free
         if not (we_reach ^ ours and they_reach ^ theirs):
             return False
         ours, theirs = we_reach, they_reach
@@ -56,11 +56,13 @@ def meet(free: Bits, ours: Bits, theirs: Bits) -> bool:
 
 
 @inline
-def race(free: Bits, ours: Bits, theirs: Bits) -> tuple[Bits, Bits, Bits]:
+def voronoi_bfs(
+    free: Bitboard, ours: Bitboard, theirs: Bitboard
+) -> tuple[Bitboard, Bitboard, Bitboard]:
     """The Voronoi split: free cells nearer to `ours`, nearer to `theirs`, and equally near."""
     we_reach = they_reach = nothing(free)
     while ours | theirs:
-        ours, theirs = beside(ours) & free, beside(theirs) & free
+        ours, theirs = neighbours(ours) & free, neighbours(theirs) & free
         free &= ~(ours | theirs)
         we_reach |= ours
         they_reach |= theirs
@@ -68,13 +70,13 @@ def race(free: Bits, ours: Bits, theirs: Bits) -> tuple[Bits, Bits, Bits]:
 
 
 @inline
-def split(state: Record, seat: int) -> tuple[Bits, Bits, Bits]:
+def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
     """The cells of `seat`, those of its rivals, and those that they enter at the same moment.
 
     Where seats take turns, whoever moves first gets the cells that are equally near.
     """
     free = free_cells(state)
-    ours, theirs, tied = race(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    ours, theirs, tied = voronoi_bfs(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
     if state.active == state.playing:
         return ours, theirs, tied
     if state.active >> seat & 1:
@@ -85,7 +87,9 @@ def split(state: Record, seat: int) -> tuple[Bits, Bits, Bits]:
 @kernel
 def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
     """The cells nearer to `seat` than to any rival, and those nearer to some rival."""
-    ours, theirs, _ = race(free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    ours, theirs, _ = voronoi_bfs(
+        free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat))
+    )
     return count(ours), count(theirs)
 
 
@@ -101,7 +105,7 @@ def voronoi(weights: Record, state: Record, seat: int) -> float:
     return weights.ours * ours - weights.theirs * theirs
 
 
-@variant(_rules.potential, "tron")
+@variant(hooks.potential, "tron")
 def _territory_share(state: Record, seat: int) -> float:
     """The seat's Voronoi cells as a share of all free cells."""
     return voronoi_counts(state, seat)[0] / max(1, count(free_cells(state)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tron_env._jit import Array
-from tron_env._jit.wide import halves
+from tron_env._jit.uint128 import halves
 
 SIDE = 11
 UP, ACROSS, SLANT = AXES = (1, SIDE, SIDE + 1)

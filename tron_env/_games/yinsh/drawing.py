@@ -2,10 +2,20 @@
 
 import math
 
-from tron_env._drawing import SEAT_COLOURS, WALL, Disc, Drawing, Label, Line, Point, Ring, Shape
 from tron_env._games.yinsh.board import AXES, POINTS, SIDE, name, ray
 from tron_env._games.yinsh.notation import pieces
 from tron_env._jit import Array
+from tron_env._util.drawing import (
+    SEAT_COLOURS,
+    WALL,
+    Disc,
+    Drawing,
+    Label,
+    Line,
+    Point,
+    Ring,
+    Shape,
+)
 
 _WIDTH, _HEIGHT = 11, 11
 

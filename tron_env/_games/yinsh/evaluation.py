@@ -1,15 +1,15 @@
 """Yinsh's heuristic, and what reward shaping pays for."""
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.heuristic import heuristic
 from tron_env._games.yinsh.board import ACROSS, BOARD, MOVE, SLANT, TAKE_RING, UP
 from tron_env._games.yinsh.rules import has_row, landings, number_of, row_starts
-from tron_env._heuristic import heuristic
 from tron_env._jit import Record, inline, kernel, variant
-from tron_env._jit.wide import Wide, count, load
+from tron_env._jit.uint128 import UInt128, count, load
 
 
 @inline
-def _in_fives(points: Wide, axis: int) -> tuple[Wide, Wide, Wide]:
+def _in_fives(points: UInt128, axis: int) -> tuple[UInt128, UInt128, UInt128]:
     """The binary digits of how many of `points` are among the five from each point on."""
     a, b, c = points, points >> axis, points >> 2 * axis
     d, e = points >> 3 * axis, points >> 4 * axis
@@ -20,7 +20,7 @@ def _in_fives(points: Wide, axis: int) -> tuple[Wide, Wide, Wide]:
 
 @inline
 def _lines(
-    weights: Record, own: Wide, rings: Wide, theirs: Wide, axis: int, to_move: bool
+    weights: Record, own: UInt128, rings: UInt128, theirs: UInt128, axis: int, to_move: bool
 ) -> float:
     ones, twos, fours = _in_fives(own, axis)
     clear, fours = row_starts(load(BOARD) & ~theirs, axis), fours & row_starts(load(BOARD), axis)
@@ -78,7 +78,7 @@ def fives(weights: Record, state: Record, seat: int) -> float:
     return _side(weights, state, seat) - _side(weights, state, 1 - seat)
 
 
-@variant(_rules.potential, "yinsh")
+@variant(hooks.potential, "yinsh")
 def _lead(state: Record, seat: int) -> float:
     """In rings, with a marker as a twentieth of one."""
     markers = count(load(state.markers[seat])) - count(load(state.markers[1 - seat]))

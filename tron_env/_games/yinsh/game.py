@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tron_env._drawing import Drawing, Point
-from tron_env._errors import flag
-from tron_env._game import Game, Setup, View
+from tron_env._core.game import Game, Setup, View
 from tron_env._games.yinsh import board, drawing, evaluation, notation, observations
 from tron_env._games.yinsh.board import ACTIONS, MOVE, PASS, PLACE, TAKE_RING, TAKE_ROW
 from tron_env._games.yinsh.rules import STATE
 from tron_env._jit import Array
+from tron_env._util.drawing import Drawing, Point
+from tron_env._util.validate import check_bool
 
 
 class Yinsh(Game):
@@ -20,7 +20,11 @@ class Yinsh(Game):
 
     def setup(self, blitz: object = False) -> Setup:
         state = np.zeros(1, STATE)
-        state["playing"], state["active"], state["goal"] = 3, 1, 1 if flag("blitz", blitz) else 3
+        state["playing"], state["active"], state["goal"] = (
+            3,
+            1,
+            1 if check_bool("blitz", blitz) else 3,
+        )
         return Setup.fixed(state, "blitz" if blitz else "standard")
 
     def view(self, state: Array, observation: str, actions: str) -> View:

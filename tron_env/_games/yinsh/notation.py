@@ -11,12 +11,12 @@ import re
 
 import numpy as np
 
+from tron_env._core.notation import filled_lines, require
 from tron_env._games.yinsh import board
 from tron_env._games.yinsh.board import MOVE, PLACE, POINTS, SIDE, TAKE_RING, TAKE_ROW
 from tron_env._games.yinsh.rules import MARKERS, RINGS, STATE
 from tron_env._jit import Array
-from tron_env._jit.wide import halves, indices
-from tron_env._notation import filled_lines, require
+from tron_env._jit.uint128 import halves, indices
 
 PIECES = ".WBwb"
 DUTIES = ("place a ring", "move a ring", "take a row", "take a ring")

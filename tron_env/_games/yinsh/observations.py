@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tron_env import _rules
-from tron_env._game import View
+from tron_env._core import hooks
+from tron_env._core.game import View
 from tron_env._games.yinsh.board import POINT_AT, POINTS, SIDE, images
 from tron_env._jit import Array, Record, inline, record, variant
 
@@ -36,7 +36,7 @@ def _flags(state: Record, seat: int) -> int:
     return flags
 
 
-@variant(_rules.observe, "yinsh", "planes")
+@variant(hooks.observe, "yinsh", "planes")
 def _planes(view: Record, state: Record, seat: int, out: Array) -> None:
     out[: (_PIECES + 1) * _AREA] = 0
     for point in POINT_AT:
@@ -48,7 +48,7 @@ def _planes(view: Record, state: Record, seat: int, out: Array) -> None:
         out[first : first + _AREA] = _flags(state, seat) >> flag & 1
 
 
-@variant(_rules.observe, "yinsh", "flat")
+@variant(hooks.observe, "yinsh", "flat")
 def _flat(view: Record, state: Record, seat: int, out: Array) -> None:
     for kind in range(_PIECES):
         for k in range(_POINTS):

@@ -9,7 +9,9 @@ more rings taken wins.
 
 import numpy as np
 
-from tron_env import _rules
+from tron_env._core import hooks
+from tron_env._core.hooks import place_last, state_record
+from tron_env._core.rng import mix, randint
 from tron_env._games.yinsh.board import (
     ABOUT,
     ACROSS,
@@ -26,47 +28,45 @@ from tron_env._games.yinsh.board import (
     UP,
 )
 from tron_env._jit import Array, Record, inline, kernel, variant
-from tron_env._jit.wide import Wide, bit, count, load, lowest, store, without_lowest
-from tron_env._random import draw, mix
-from tron_env._rules import place_last, state_record
+from tron_env._jit.uint128 import UInt128, bit, count, load, lowest, store, without_lowest
 
 RINGS, MARKERS = 5, 51
 STEPS = (UP, -UP, ACROSS, -ACROSS, SLANT, -SLANT)
 STATE = state_record(
     "yinsh",
     players=2,
-    rings=(np.int64, (2, 2)),  # for each seat, a `Wide` set of points
+    rings=(np.int64, (2, 2)),  # for each seat, a `UInt128` set of points
     markers=(np.int64, (2, 2)),
     taken=(np.int8, 2),  # rings
     goal=np.int8,  # the rings that win
     phase=np.int8,
     next_mover=np.int8,  # who places or moves next, once any rows are off
 )
-Six = tuple[Wide, Wide, Wide, Wide, Wide, Wide]
+Six = tuple[UInt128, UInt128, UInt128, UInt128, UInt128, UInt128]
 
 
 @inline
-def both(sets: Array) -> Wide:
+def both(sets: Array) -> UInt128:
     return load(sets[0]) | load(sets[1])
 
 
 @inline
-def _empty(state: Record) -> Wide:
+def _empty(state: Record) -> UInt128:
     return load(BOARD) & ~(both(state.rings) | both(state.markers))
 
 
 @inline
-def _toggle(field: Array, points: Wide) -> None:
+def _toggle(field: Array, points: UInt128) -> None:
     store(field, load(field) ^ points)
 
 
 @inline
-def _shifted(points: Wide, step: int) -> Wide:
+def _shifted(points: UInt128, step: int) -> UInt128:
     return points << step if step > 0 else points >> -step
 
 
 @inline
-def _run(starts: Wide, over: Wide, step: int) -> Wide:
+def _run(starts: UInt128, over: UInt128, step: int) -> UInt128:
     """The points of `over` that follow a start with no gap. Each round doubles the distance."""
     run = _shifted(starts, step) & over
     for doubling in range(4):
@@ -76,7 +76,7 @@ def _run(starts: Wide, over: Wide, step: int) -> Wide:
 
 
 @inline
-def _landings(rings: Wide, empty: Wide, markers: Wide, step: int) -> Wide:
+def _landings(rings: UInt128, empty: UInt128, markers: UInt128, step: int) -> UInt128:
     slides = _run(rings, empty, step)
     return slides | _shifted(_run(rings | slides, markers, step), step) & empty
 
@@ -113,7 +113,7 @@ def _move_to(state: Record, seat: int, point: int, step: int) -> int:
 
 
 @inline
-def row_starts(points: Wide, axis: int) -> Wide:
+def row_starts(points: UInt128, axis: int) -> UInt128:
     """Where five of `points` in a line begin."""
     pairs = points & points >> axis
     return pairs & pairs >> 2 * axis & points >> 4 * axis
@@ -144,7 +144,7 @@ def _go_on(state: Record) -> None:
         _count_rings(state)
 
 
-@variant(_rules.play, "yinsh")
+@variant(hooks.play, "yinsh")
 def _play(state: Record, actions: Array) -> None:
     seat = state.active >> 1
     action = actions[seat]
@@ -176,7 +176,7 @@ def _play(state: Record, actions: Array) -> None:
             _go_on(state)
 
 
-@variant(_rules.is_legal, "yinsh")
+@variant(hooks.is_legal, "yinsh")
 def _is_legal(state: Record, seat: int, action: int) -> bool:
     first, last, span = ABOUT[action, 1] + 0, ABOUT[action, 2] + 0, load(SPAN[action])
     if ABOUT[action, 0] != state.phase:
@@ -193,7 +193,7 @@ def _is_legal(state: Record, seat: int, action: int) -> bool:
 
 
 @inline
-def _list(points: Wide, taking: int, length: int, out: Array, listed: int) -> int:
+def _list(points: UInt128, taking: int, length: int, out: Array, listed: int) -> int:
     """Add the actions that begin on `points`, and end `length` further."""
     while points:
         out[listed] = ID_OF[taking, lowest(points), lowest(points) + length]
@@ -201,7 +201,7 @@ def _list(points: Wide, taking: int, length: int, out: Array, listed: int) -> in
     return listed
 
 
-@variant(_rules.choices, "yinsh")
+@variant(hooks.choices, "yinsh")
 def _choices(state: Record, seat: int, out: Array) -> int:
     listed, out[0] = 0, PASS
     if state.phase == PLACE:
@@ -219,12 +219,12 @@ def _choices(state: Record, seat: int, out: Array) -> int:
     return max(1, listed)
 
 
-@variant(_rules.random_choice, "yinsh")
+@variant(hooks.random_choice, "yinsh")
 def _random_choice(state: Record, seat: int, stream: Record) -> int:
     if state.phase != MOVE:
-        return _rules.listed_choice(state, seat, stream)
+        return hooks.listed_choice(state, seat, stream)
     moves = landings(state, seat)
-    skip = draw(stream, number_of(moves))
+    skip = randint(stream, number_of(moves))
     for way, points in enumerate(moves):
         if skip < count(points):
             for _ in range(skip):
@@ -234,7 +234,7 @@ def _random_choice(state: Record, seat: int, stream: Record) -> int:
     return PASS
 
 
-@variant(_rules.key, "yinsh")
+@variant(hooks.key, "yinsh")
 def _key(state: Record) -> int:
     total = state.goal << 8 | state.phase << 4 | state.next_mover << 2 | state.active
     for seat in range(2):

@@ -1,0 +1,1 @@
+"""Confidence intervals, Elo ratings and the SPRT."""

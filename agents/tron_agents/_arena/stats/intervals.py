@@ -1,0 +1,62 @@
+"""An agent's result over paired openings, with its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tron_agents._arena.stats.student_t import t_975
+from tron_env._internal import Array
+
+
+@dataclass(frozen=True)
+class Score:
+    """A win is a sole first place, and a draw a shared one. `score` is (mean return + 1) / 2."""
+
+    name: str
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    ci95: tuple[float, float]
+    faults: int
+    errors: tuple[str, ...]  # the first few different messages behind `faults`
+    openings: tuple[float, ...]  # the score in each
+
+    @property
+    def games(self) -> int:
+        return self.wins + self.draws + self.losses
+
+    def __str__(self) -> str:
+        counts = f"{self.wins} wins, {self.draws} draws, {self.losses} losses, {self.faults} faults"
+        return f"{self.name}: {self.score:.3f} ({self.ci95[0]:.3f} to {self.ci95[1]:.3f}), {counts}"
+
+
+def interval(samples: Array) -> tuple[float, float]:
+    """A 95% interval for the mean of independent scores in [0, 1].
+
+    It is Student's, after adding one imagined loss and one imagined win. As in Agresti and Coull's
+    interval, these keep it honest when the samples are few or all alike.
+    """
+    padded = np.append(samples, [0.0, 1.0])
+    half = t_975(len(padded) - 1) * padded.std(ddof=1) / np.sqrt(len(padded))
+    return float(max(0, padded.mean() - half)), float(min(1, padded.mean() + half))
+
+
+def score(name: str, returns: Array, mine: Array, errors: list[str]) -> Score:
+    """From `returns` and the seats that are `mine`, both [openings, rotations, seats].
+
+    An agent with several seats in a game wins it if the first place is theirs alone.
+    """
+    ours, theirs = (np.where(seats, returns, -2).max(axis=2) for seats in (mine, ~mine))
+    by_opening = (np.mean(returns, axis=(1, 2), where=mine) + 1) / 2
+    return Score(
+        name,
+        int((ours > theirs).sum()),
+        int((ours == theirs).sum()),
+        int((ours < theirs).sum()),
+        float(by_opening.mean()),
+        interval(by_opening),
+        len(errors),
+        tuple(dict.fromkeys(errors))[:5],
+        tuple(by_opening.tolist()),
+    )

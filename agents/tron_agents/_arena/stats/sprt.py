@@ -1,0 +1,35 @@
+"""A sequential test of whether one agent is stronger than another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tron_env._internal import Array
+
+ERROR_RATE = 0.05
+_BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    stronger: bool | None  # None if the games ran out first
+    elo: float  # the margin that was tested against none
+    llr: float  # the log-likelihood ratio; the test ends at plus or minus 2.94
+    openings: int
+
+
+def decide(scores: Array, elo: float) -> Verdict:
+    """Wald's test on the scores of openings, in order, of a mean of 0.5 against `elo` more.
+
+    The scores are taken as normal. Their variance is estimated as they come, with one imagined win
+    and loss, so that a few equal results do not look certain.
+    """
+    better, count = 1 / (1 + 10 ** (-elo / 400)), np.arange(1, len(scores) + 1)
+    totals, squares = np.cumsum(scores), np.cumsum(scores**2)
+    variance = ((squares + 1) - (totals + 1) ** 2 / (count + 2)) / (count + 1)
+    llr = (better - 0.5) * (totals - count * (better + 0.5) / 2) / variance
+    crossed = np.flatnonzero(abs(llr) >= _BOUND)
+    if not len(crossed):
+        return Verdict(None, elo, float(llr[-1]) if len(llr) else 0.0, len(scores))
+    return Verdict(bool(llr[crossed[0]] > 0), elo, float(llr[crossed[0]]), int(crossed[0]) + 1)

@@ -1,0 +1,1 @@
+"""The agents for every game that need no trained weights."""

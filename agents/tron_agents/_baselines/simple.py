@@ -1,0 +1,85 @@
+"""The agents that play every game without a search: `random` and `greedy`."""
+
+from typing import Any
+
+import numpy as np
+
+from tron_agents._core.compiled import (
+    NO_MEMORY,
+    Analysing,
+    Compiled,
+    argmax_update,
+    bot_record,
+    select_action,
+)
+from tron_agents._search.heuristics import Choice, as_value
+from tron_env._internal import (
+    MAX_CHOICES,
+    WIN_SCORE,
+    Array,
+    Game,
+    Heuristic,
+    Record,
+    choices,
+    evaluate_action,
+    inline,
+    is_legal,
+    preference,
+    random_choice,
+    scratch,
+    variant,
+)
+
+
+class Random(Compiled):
+    """Any move that does not crash."""
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        return bot_record("random agent"), NO_MEMORY
+
+
+@variant(select_action, "random agent")
+def _random(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    return random_choice(state, seat, bot.stream)
+
+
+class Greedy(Analysing):
+    """Looks one move ahead with a heuristic, by default the Voronoi difference."""
+
+    def __init__(self, *, heuristic: Any = None, seed: int | None = None, **weights: float) -> None:
+        super().__init__(seed)
+        self._heuristic = Choice(heuristic, weights, type(self))
+
+    def heuristic_for(self, game: Game) -> Heuristic:
+        return self._heuristic.chosen(game, game.heuristic)
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        weights = self.heuristic_for(game).weights_record(self._heuristic.values)
+        bot = bot_record("greedy agent", weights=weights.dtype)
+        bot["weights"] = weights
+        return bot, NO_MEMORY
+
+
+@variant(select_action, "greedy agent")
+def _greedy(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    listed = scratch(MAX_CHOICES, np.int16)
+    best, best_score, ties = 0, (0.0, 0), 0
+    for k in range(choices(state, seat, listed)):
+        action = listed[k] + 0
+        score = evaluate_action(bot.weights, state, seat, action), preference(state, seat, action)
+        better, ties = argmax_update(score, best_score, ties, bot.stream)
+        if better:
+            best, best_score = action, score
+    if report.wanted:
+        _analyse(bot.weights, state, seat, report)
+    return best
+
+
+@inline
+def _analyse(weights: Record, state: Record, seat: int, report: Record) -> None:
+    report.depth = 1
+    for action in range(len(report.values)):
+        if is_legal(state, seat, action):
+            score = evaluate_action(weights, state, seat, action)
+            report.values[action] = score / WIN_SCORE if abs(score) > 1e12 else as_value(score)
+            report.nodes += 1

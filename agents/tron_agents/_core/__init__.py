@@ -1,0 +1,1 @@
+"""The agent interface, and seating agents at games."""

@@ -1,0 +1,176 @@
+"""The `Agent` interface."""
+
+from dataclasses import dataclass, field
+from typing import Any, SupportsIndex
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis
+from tron_agents._core.copies import Copies, start_seeds
+from tron_agents._core.turns import Turns
+from tron_agents._core.user_modules import by_source
+from tron_env import BatchEnv, InputError, Position, States
+from tron_env._internal import MAX_SEED, Array, Engine, layout_of
+
+
+class Agent:
+    """The base of all agents. Subclass it and define `act`.
+
+    Environments and matches give each game and seat its own deep copy of such an agent, so it may
+    keep any state. One that defines `act_batch` is shared by all games instead.
+    """
+
+    _spec: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The spec that made this agent, or else the name of its class. It can be set."""
+        return self._spec or type(self).__name__
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._spec = name
+
+    def act(self, position: Position, seat: int) -> int:
+        """Choose an action.
+
+        Args:
+            position: The game as it stands.
+            seat: An active seat.
+
+        Returns:
+            An absolute action, as `position.play` takes it.
+
+        Raises:
+            InputError: From a built-in agent, if the seat is not active or it cannot play the game.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define act(self, position, seat)")
+
+    def act_batch(self, env: BatchEnv | States, seats: Array | None = None) -> Array:
+        """Choose actions in N games.
+
+        By default it asks a copy of the agent for each game and seat. In a `BatchEnv` a copy lasts
+        as long as its game. `States` have no past, so there it lasts for this one action.
+
+        Args:
+            env: The games. Environments and matches always pass a `BatchEnv`.
+            seats: bool [N, P]: whom to act for, by default all. Inactive seats are skipped.
+
+        Returns:
+            int [N, P], in the action mode of a `BatchEnv` and absolute for `States`; 0 for the
+                other seats.
+
+        Raises:
+            InputError: If an action is illegal, or the agent cannot play this game.
+        """
+        turns = Turns.in_batch(env, seats)
+        chosen = _ask_lasting(self, turns, turns.engine) if turns.engine else _ask_once(self, turns)
+        return turns.scatter(turns.to_mode(np.array(chosen, np.int64)))
+
+    def analyse(self, position: Position, seat: int) -> Analysis:
+        """Evaluate each action. Only agents that search or look ahead can.
+
+        Args:
+            position: The game as it stands.
+            seat: An active seat.
+
+        Returns:
+            The values of all actions, and the principal variation.
+
+        Raises:
+            InputError: If this agent cannot analyse, or the seat is not active.
+        """
+        raise InputError(f"{self.name} cannot analyse; use a search agent such as alphabeta")
+
+    def analyse_batch(self, env: BatchEnv | States, seats: Array | None = None) -> BatchAnalysis:
+        """`analyse` in N games.
+
+        Args:
+            env: The games.
+            seats: bool [N, P]: whom to analyse for, by default all. Inactive seats are skipped.
+
+        Returns:
+            The results, in the action mode of a `BatchEnv` and absolute for `States`.
+
+        Raises:
+            InputError: If this agent cannot analyse, or the result is too large.
+        """
+        turns = Turns.in_batch(env, seats)
+        count = len(layout_of(turns.states).game.action_names)
+        fields = [("values", np.float32, count), ("proven", bool, count)]
+        rows = np.zeros(
+            len(turns.pairs), [("action", int), *fields, ("depth", int), ("nodes", int)]
+        )
+        for k, (game, seat) in enumerate(turns.pairs.tolist()):
+            found = self.analyse(turns.position(game), seat)
+            rows[k] = found.action, found.values, found.proven, found.depth, found.nodes
+        return batch_analysis(turns, rows["action"], rows)
+
+    def on_start(self, position: Position, seat: int, seed: int) -> None:
+        """Called when a game begins.
+
+        Args:
+            position: The start.
+            seat: This agent's seat.
+            seed: Draw random numbers from it, and a match is repeatable.
+        """
+
+    def on_step(self, position: Position, actions: dict[int, int]) -> None:
+        """Called after each step.
+
+        Args:
+            position: The new position.
+            actions: By seat, the absolute actions that led to it.
+        """
+
+    def on_end(self, position: Position) -> None:
+        """Called when the game is over, or is abandoned.
+
+        Args:
+            position: The last position.
+        """
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A class from a user's file is pickled with its source: no import would find it."""
+        plain = super().__reduce_ex__(max(2, int(protocol)))
+        return *(by_source(type(self)) or plain[:2]), *plain[2:]
+
+
+@dataclass
+class _Lasting:
+    """The copies that `act_batch` has made of one agent in one environment."""
+
+    agent: Agent  # Holding it keeps its id from being reused.
+    copies: Copies = field(default_factory=Copies)
+    serials: dict[tuple[int, int], int] = field(default_factory=dict)  # of the games they play
+
+
+_LASTING: WeakKeyDictionary[Engine, dict[int, _Lasting]] = WeakKeyDictionary()
+
+
+def _ask_lasting(agent: Agent, turns: Turns, engine: Engine) -> list[int]:
+    lasting = _LASTING.setdefault(engine, {}).setdefault(id(agent), _Lasting(agent))
+    seeds = start_seeds(engine, turns.pairs)
+    chosen = []
+    for (game, seat), seed in zip(turns.pairs.tolist(), seeds, strict=True):
+        position = engine.position(game)
+        serial = int(engine.origins["serial"][game])
+        if lasting.serials.get((game, seat)) != serial:
+            lasting.copies.start(game, seat, agent, position, seed)
+            lasting.serials[game, seat] = serial
+        chosen.append(lasting.copies.act(game, seat, position))
+    return chosen
+
+
+def _ask_once(agent: Agent, turns: Turns) -> list[int]:
+    """Each copy is seeded by its position and seat, so the answers are repeatable."""
+    keys = turns.states.keys().tolist()
+    copies = Copies()
+    chosen = []
+    for game, seat in turns.pairs.tolist():
+        position = turns.position(game)
+        copies.start(game, seat, agent, position, (keys[game] + seat) % MAX_SEED)
+        chosen.append(copies.act(game, seat, position))
+        copies.end(game, position)
+    return chosen

@@ -1,0 +1,56 @@
+"""What a search reports about a position."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tron_agents._core.turns import Turns
+from tron_env._internal import Array
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a search found for one seat, in absolute actions.
+
+    Attributes:
+        action: The action that the search prefers.
+        values: float [A] in [-1, 1], from the seat's side; -1 for an illegal action.
+        proven: bool [A]: whether the value is exact, given the worst replies.
+        depth: The depth of the last complete iteration.
+        nodes: The number of nodes searched.
+        line: The principal variation: steps, each for `position.play(*step)`.
+    """
+
+    action: int
+    values: Array
+    proven: Array
+    depth: int
+    nodes: int
+    line: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class BatchAnalysis:
+    """`Analysis` for a batch, in its action mode. Seats that were not analysed hold zeros.
+
+    Attributes:
+        actions: int [N, P].
+        values: float [N, P, A].
+        proven: bool [N, P, A].
+        depth: int [N, P].
+        nodes: int [N, P].
+    """
+
+    actions: Array
+    values: Array
+    proven: Array
+    depth: Array
+    nodes: Array
+
+
+def batch_analysis(turns: Turns, actions: Array, reports: Array) -> BatchAnalysis:
+    """From absolute `actions` [B], and records [B] with the other fields."""
+    order = turns.from_mode(np.indices(reports["values"].shape)[1])
+    values, proven = (np.take_along_axis(reports[k], order, 1) for k in ("values", "proven"))
+    columns = turns.to_mode(actions), values, proven > 0, reports["depth"], reports["nodes"]
+    return BatchAnalysis(*map(turns.scatter, columns))

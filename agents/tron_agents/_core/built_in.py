@@ -1,0 +1,67 @@
+"""The bases of our own agents: what matches know of them, and acting without Python per game."""
+
+import secrets
+
+import numpy as np
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.turns import Turns
+from tron_env import BatchEnv, Position, States
+from tron_env._internal import Array, check_seed
+
+
+class BuiltIn(Agent):
+    """These members are apart from `Agent`, so that they cannot clash with a user's."""
+
+    trained_for: tuple[str, int] | None = None  # a game and its number of players
+    trusted = False  # If so, its errors are raised even in a match, and lose no game.
+    seconds_per_move = 1e-3  # an estimate, by which matches size their jobs
+
+    def plays(self, game: str) -> bool:
+        """False if it is known not to."""
+        return self.trained_for is None or self.trained_for[0] == game
+
+    def check(self, position: Position) -> None:
+        """Refuse a kind of game that it cannot play, before that is counted as a loss."""
+
+
+_DEFAULTS = BuiltIn()
+
+
+def traits(agent: Agent) -> BuiltIn:
+    """The agent itself, or the defaults for a user's."""
+    return agent if isinstance(agent, BuiltIn) else _DEFAULTS
+
+
+class Batched(BuiltIn):
+    """An agent that keeps nothing between moves, and acts for a whole batch in one call.
+
+    In a `BatchEnv` its RNG keys come from each game's own stream, so games do not affect each other
+    and the env is untouched. Elsewhere they come from a generator of its own.
+    """
+
+    seconds_per_move = 1e-6
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._salt = 0 if seed is None else check_seed(seed)
+        self._rng = np.random.default_rng(secrets.randbits(64) if seed is None else self._salt)
+
+    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+        """Absolute actions [B] for the (game, seat) in `pairs` [B, 2], each with an RNG key."""
+        raise NotImplementedError
+
+    def act(self, position: Position, seat: int) -> int:
+        return int(self.answer(Turns.single(position, seat))[0])
+
+    def act_batch(self, env: BatchEnv | States, seats: Array | None = None) -> Array:
+        turns = Turns.in_batch(env, seats)
+        return turns.scatter(self.answer(turns))
+
+    def answer(self, turns: Turns) -> Array:
+        """Actions [B] in the mode of `turns`."""
+        return turns.to_mode(self.select_actions(turns.states, turns.pairs, self._rng_keys(turns)))
+
+    def _rng_keys(self, turns: Turns) -> Array:
+        if turns.engine:
+            return turns.engine.rng_keys(self._salt, turns.pairs)
+        return self._rng.integers(1 << 63, size=len(turns.pairs))

@@ -1,0 +1,157 @@
+"""Compiled agents: each is a record type and a variant of `select_action`."""
+
+import functools
+import threading
+from typing import Any
+
+import numpy as np
+
+from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis
+from tron_agents._core.built_in import Batched
+from tron_agents._core.turns import Turns
+from tron_env import BatchEnv, InputError, Position, States
+from tron_env._internal import (
+    MAX_SEATS,
+    STREAM,
+    Array,
+    CompileError,
+    Game,
+    Record,
+    cause_of,
+    check_memory,
+    error_context,
+    hook,
+    inline,
+    kernel,
+    layout_of,
+    randint,
+    record,
+    records_of,
+)
+
+MAX_PV = 64
+_REPORT_COPIES = 4  # while they are put in order
+NO_MEMORY = np.zeros(0, np.uint8)
+
+
+@functools.cache
+def report_dtype(actions: int) -> np.dtype[Any]:
+    return record(
+        wanted=np.bool_,  # whether the caller wants more than the action
+        values=(np.float32, actions),
+        proven=(np.uint8, actions),
+        depth=np.int64,
+        nodes=np.int64,
+        line=(np.int16, (MAX_PV, MAX_SEATS)),  # for each step, an action for each seat
+        line_length=np.int64,
+    )
+
+
+def bot_record(*tags: str, **fields: Any) -> Array:
+    """[1] a zeroed record for an agent: its random stream, its settings and its working state."""
+    return np.zeros(1, record(*tags, stream=STREAM, **fields))
+
+
+@hook
+def select_action(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    """The action of an active seat. It leaves `state` alone and depends on no earlier call."""
+    raise NotImplementedError
+
+
+@kernel
+def _select_actions(
+    bots: Array,
+    memory: Any,
+    states: Array,
+    pairs: Array,
+    rng_keys: Array,
+    reports: Array,
+    out: Array,
+) -> None:
+    for k in range(len(pairs)):
+        bots[0].stream.counter = rng_keys[k]
+        report = reports[min(k, len(reports) - 1)]
+        out[k] = select_action(bots[0], memory, states[pairs[k, 0]], pairs[k, 1], report)
+
+
+@inline
+def argmax_update(score: Any, best: Any, ties: int, stream: Record) -> tuple[bool, int]:
+    """Whether `score` takes over from the `best` so far, and how many now tie for best.
+
+    Of equal scores each is as likely as any other to be the one that is kept.
+    """
+    if ties == 0 or score > best:
+        return True, 1
+    if score == best:
+        return randint(stream, ties + 1) == 0, ties + 1
+    return False, ties
+
+
+class Compiled(Batched):
+    games: tuple[str, ...] = ()  # those that it plays; none stands for all
+    trusted = True
+
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__(seed)
+        self._searches: dict[str, tuple[Array, Any, threading.Lock]] = {}
+
+    def plays(self, game: str) -> bool:
+        return super().plays(game) and game in (self.games or [game])
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        """The `bot` and `memory` for `select_action`."""
+        raise NotImplementedError
+
+    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+        report = np.zeros(1, report_dtype(len(layout_of(states).game.action_names)))
+        return self._search(states, pairs, rng_keys, report)
+
+    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+        """Absolute actions [B]. There is one of `reports` for each pair, or one for all."""
+        game = layout_of(states).game
+        if game.name not in self._searches:
+            if self.games and game.name not in self.games:
+                raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
+            with error_context(self.name):
+                self._searches[game.name] = *self.init_search(game), threading.Lock()
+        actions = np.empty(len(pairs), np.int64)
+        bots, memory, in_use = self._searches[game.name]
+        try:
+            with in_use:
+                _select_actions(bots, memory, records_of(states), pairs, rng_keys, reports, actions)
+        except (CompileError, KeyError) as error:
+            raise InputError(f"{self.name}: numba cannot compile it: {cause_of(error)}") from error
+        return actions
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_searches": {}}
+
+
+class Analysing(Compiled):
+    """A compiled agent whose `select_action` fills in the report when that is wanted."""
+
+    def analyse(self, position: Position, seat: int) -> Analysis:
+        (action,), (report,) = self._report(Turns.single(position, seat))
+        line = []
+        for step in report["line"][: report["line_length"]].tolist():
+            if position.over:
+                break
+            line.append(tuple(step[mover] for mover in position.active))
+            position = position.play(*line[-1])
+        values, proven = report["values"].copy(), report["proven"] > 0
+        depth, nodes = int(report["depth"]), int(report["nodes"])
+        return Analysis(int(action), values, proven, depth, nodes, tuple(line))
+
+    def analyse_batch(self, env: BatchEnv | States, seats: Array | None = None) -> BatchAnalysis:
+        turns = Turns.in_batch(env, seats)
+        return batch_analysis(turns, *self._report(turns))
+
+    def _report(self, turns: Turns) -> tuple[Array, Array]:
+        """Absolute actions [B] and reports [B]."""
+        dtype = report_dtype(len(layout_of(turns.states).game.action_names))
+        size = _REPORT_COPIES * len(turns.pairs) * dtype.itemsize
+        check_memory("the analysis", size, "use fewer games")
+        reports = np.zeros(len(turns.pairs), dtype)
+        reports["wanted"] = True
+        reports["values"] = -1
+        return self._search(turns.states, turns.pairs, self._rng_keys(turns), reports), reports

@@ -1,0 +1,92 @@
+"""The copies of an agent that play one seat of one game each, and what becomes of their errors."""
+
+import copy
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+from tron_agents._core.user_modules import describe
+from tron_env import InputError, Position
+from tron_env._internal import FORFEIT, MAX_SEED, Array, Engine, check_int, check_legal, game_of
+
+T = TypeVar("T")
+_SEED_SALT = -1
+
+
+class Player(Protocol):
+    """The part of `Agent` that plays one game."""
+
+    @property
+    def name(self) -> str: ...
+
+    def act(self, position: Position, seat: int) -> int: ...
+
+    def on_start(self, position: Position, seat: int, seed: int) -> None: ...
+
+    def on_step(self, position: Position, actions: dict[int, int]) -> None: ...
+
+    def on_end(self, position: Position) -> None: ...
+
+
+class Copies:
+    """An agent's error is raised, unless this is a `referee`. Then its seat forfeits, and `faults`
+    has the first message under (game, seat).
+    """
+
+    def __init__(self, referee: bool = False) -> None:
+        self.referee = referee
+        self.by_game: dict[int, dict[int, Player]] = {}
+        self.faults: dict[tuple[int, int], str] = {}
+
+    def start(self, game: int, seat: int, agent: Player, position: Position, seed: int) -> None:
+        """Seat a new copy of `agent`."""
+        player = self.by_game.setdefault(game, {})[seat] = _deep_copy(agent)
+        self._guarded(game, seat, player.on_start, position, seat, seed)
+
+    def act(self, game: int, seat: int, position: Position) -> int:
+        """A legal absolute action, or FORFEIT."""
+        if (game, seat) in self.faults:
+            return FORFEIT
+        player = self.by_game[game][seat]
+        action = self._guarded(game, seat, checked_action, player, position, seat)
+        return FORFEIT if action is None else action
+
+    def notify(self, game: int, position: Position, actions: dict[int, int]) -> None:
+        """Tell the copies in a game of a step."""
+        for seat, player in self.by_game.get(game, {}).items():
+            self._guarded(game, seat, player.on_step, position, dict(actions))
+
+    def end(self, game: int, position: Position) -> None:
+        """Tell the copies in a game that it has ended, and drop them."""
+        for seat, player in self.by_game.pop(game, {}).items():
+            self._guarded(game, seat, player.on_end, position)
+
+    def _guarded(self, game: int, seat: int, call: Callable[..., T], *args: object) -> T | None:
+        try:
+            return call(*args)
+        except (Exception, SystemExit) as error:
+            if not self.referee:
+                raise
+            self.faults.setdefault((game, seat), describe(error))
+            return None
+
+
+def start_seeds(engine: Engine, pairs: Array) -> list[int]:
+    """The seeds for `on_start` of the (game, seat) in `pairs` [B, 2]."""
+    return list(map(int, engine.rng_keys(_SEED_SALT, pairs) % MAX_SEED))
+
+
+def checked_action(agent: Player, position: Position, seat: int) -> int:
+    last = len(game_of(position).action_names) - 1
+    action = check_int(f"the action of {agent.name}", agent.act(position, seat), 0, last)
+    check_legal(position, seat, action)
+    return action
+
+
+def _deep_copy(agent: Player) -> Player:
+    try:
+        return copy.deepcopy(agent)
+    except Exception as error:
+        raise InputError(
+            f"{agent.name} cannot be copied for each game ({describe(error)}); "
+            "open such resources in on_start, or define __deepcopy__"
+        ) from error

@@ -1,0 +1,60 @@
+"""Agents and heuristics that are found by name: in plug-in folders, and by entry point.
+
+None is imported until its name is asked for, or until a heuristic's name is not known.
+"""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.user_modules import describe, load_module, only
+from tron_env import InputError
+
+FOLDER, VARIABLE = "tron_plugins", "TRON_PLUGINS"
+
+
+def _files() -> list[Path]:
+    folders = [FOLDER, *filter(None, os.environ.get(VARIABLE, "").split(os.pathsep))]
+    return [file for folder in folders for file in sorted(Path(folder).glob("[!_.]*.py"))]
+
+
+def _load(point: EntryPoint) -> Any:
+    try:
+        return point.load()
+    except Exception as error:
+        raise InputError(f"the entry point {point.value} raised {describe(error)}") from error
+
+
+def agent_class(module: ModuleType, file: str) -> type[Agent]:
+    """The one subclass of Agent that a file defines, apart from its bases."""
+    classes = {v for v in vars(module).values() if inspect.isclass(v) and issubclass(v, Agent)}
+    mine = [kind for kind in classes if kind.__module__ == module.__name__]
+    leaves = [kind for kind in mine if not any(kind in other.__mro__[1:] for other in mine)]
+    return only(leaves, file, "subclass of tron_agents.Agent, or name a factory")
+
+
+def _class_in(file: Path) -> type[Agent]:
+    return agent_class(load_module(file), str(file))
+
+
+def agents() -> dict[str, Callable[[], Callable[..., Any]]]:
+    """By name, a function that imports the agent's factory. A file is named by its stem."""
+    points = entry_points(group="tron_env.agents")
+    return {
+        **{point.name.lower(): functools.partial(_load, point) for point in points},
+        **{file.stem.lower(): functools.partial(_class_in, file) for file in _files()},
+    }
+
+
+def load_heuristics() -> None:
+    """Import all plug-ins, so that the heuristics in them are defined."""
+    for point in entry_points(group="tron_env.heuristics"):
+        _load(point)
+    for file in _files():
+        load_module(file)

@@ -1,0 +1,99 @@
+"""`Replay`: a played game, and files of them."""
+
+import functools
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from tron_env import InputError, Position
+from tron_env._internal import (
+    FORFEIT,
+    error_context,
+    file_errors,
+    game_of,
+    with_map_name,
+    write_atomically,
+)
+
+FORMAT, VERSION = "tron-env replays", 1
+_GIVES_UP = "-"
+
+
+@dataclass(frozen=True)
+class Replay:
+    start: Position
+    agents: tuple[str, ...]  # by seat; only names, never run
+    seed: int
+    moves: tuple[tuple[int, ...], ...]  # for each step, the active seats' actions; -1 gives up
+
+    def positions(self) -> Iterator[Position]:
+        """The start, and the position after each step."""
+        position = self.start
+        yield position
+        for number, step in enumerate(self.moves, 1):
+            with error_context(f"step {number}"):
+                position = after(position, step)
+            yield position
+
+    @functools.cached_property
+    def end(self) -> Position:
+        return deque(self.positions(), maxlen=1)[0]
+
+    def _repr_html_(self) -> str:
+        """In a notebook it shows as the viewer."""
+        (point,) = entry_points(group="tron_env.viewer", name="notebook")
+        return str(point.load()(self))
+
+
+def after(position: Position, step: tuple[int, ...]) -> Position:
+    if position.over:
+        raise InputError("the game has ended already")
+    if FORFEIT in step and len(step) == len(position.active):
+        leaving = [seat for seat, a in zip(position.active, step, strict=True) if a == FORFEIT]
+        position, step = position.forfeit(*leaving), tuple(a for a in step if a != FORFEIT)
+        if position.over or not step:
+            return position
+    return position.play(*step)
+
+
+def to_line(replay: Replay) -> str:
+    names = {FORFEIT: _GIVES_UP, **dict(enumerate(game_of(replay.start).action_names))}
+    game = {
+        "map": replay.start.map_name,
+        "agents": replay.agents,
+        "seed": replay.seed,
+        "start": replay.start.to_text(),
+        "moves": " ".join(",".join(names[action] for action in step) for step in replay.moves),
+    }
+    return json.dumps(game, separators=(",", ":"))
+
+
+def from_line(line: str) -> Replay:
+    try:
+        game = json.loads(line)
+        start, name = Position.from_text(game["start"]), str(game["map"])
+        agents, seed = tuple(map(str, game["agents"])), int(game["seed"])
+        steps = [step.split(",") for step in game["moves"].split()]
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise InputError("not a game: it needs map, agents, seed, start and moves") from None
+    if len(agents) != start.players:
+        raise InputError(f"it names {len(agents)} agents for {start.players} seats")
+    moves = tuple(tuple(FORFEIT if a == _GIVES_UP else start.parse(a) for a in s) for s in steps)
+    return Replay(with_map_name(start, name), agents, seed, moves)
+
+
+def to_lines(replays: Iterable[Replay]) -> Iterator[str]:
+    yield json.dumps({"format": FORMAT, "version": VERSION}) + "\n"
+    yield from (f"{to_line(replay)}\n" for replay in replays)
+
+
+def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
+    """Write a replay file: a line with its version, then a line of JSON for each game."""
+    with file_errors(path, "save it elsewhere"):
+        write_atomically(Path(path), map(str.encode, to_lines(replays)))

@@ -1,0 +1,129 @@
+"""Agents seated at the games of a batch: the one referee for environments, matches and training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import Batched, traits
+from tron_agents._core.copies import Copies, start_seeds
+from tron_agents._core.turns import Turns
+from tron_agents._core.user_modules import describe
+from tron_env import BatchEnv, InputError, Position, Step
+from tron_env._internal import FORFEIT, Array, active_pairs, check_actions, check_array, engine_of
+
+CALLER = -1  # in `agent_ids`: the caller acts for this seat
+
+
+def is_shared(agent: Agent) -> bool:
+    """Whether one instance acts for all games, or each game and seat gets a copy."""
+    if isinstance(agent, Batched):
+        return type(agent).act is Batched.act
+    return type(agent).act_batch is not Agent.act_batch
+
+
+class Seating:
+    """`agent_ids` [N, P] says which of `agents` has each seat. `games` are bool [N].
+
+    An agent's error is raised, unless this is a `referee`. Then its seat forfeits, and `faults` has
+    the message under (game, seat).
+    """
+
+    def __init__(self, env: BatchEnv, agents: Sequence[Agent], referee: bool = False) -> None:
+        self.env = env
+        self.engine = engine_of(env)
+        self.engine.settings["may_forfeit"] = referee
+        self.agent_ids = np.full((env.num_envs, env.players), CALLER)
+        self._copies = Copies(referee)
+        self.faults = self._copies.faults
+        self.set_agents(agents)
+
+    def set_agents(self, agents: Sequence[Agent]) -> None:
+        self.agents = list(agents)
+        self._shared = [k for k, agent in enumerate(agents) if is_shared(agent)]
+        self._copied = [k for k in range(len(agents)) if k not in self._shared]
+
+    def seat(self, games: Array, agent_ids: Array) -> None:
+        """`games` have just started, with the agents in their rows of `agent_ids` [N, P]."""
+        self.agent_ids[games] = agent_ids[games]
+        if not self._copied:
+            return
+        self.leave(games)
+        pairs = np.ascontiguousarray(np.argwhere(games[:, None] & np.isin(agent_ids, self._copied)))
+        for (game, seat), seed in zip(pairs.tolist(), start_seeds(self.engine, pairs), strict=True):
+            agent = self.agents[agent_ids[game, seat]]
+            self._copies.start(game, seat, agent, self.engine.position(game), seed)
+
+    def positions(self, games: Array | None) -> dict[int, Position]:
+        """The positions of those of `games`, or of all, in which a copy of an agent is seated."""
+        seated = (game for game in self._copies.by_game if games is None or games[game])
+        return {game: self.engine.position(game) for game in seated}
+
+    def leave(self, games: Array, positions: dict[int, Position] | None = None) -> None:
+        """Tell the agents in `games` that these have ended: as they stand, or in `positions`."""
+        for game, position in (positions or self.positions(games)).items():
+            self._copies.end(game, position)
+
+    def act(self, actions: Array, games: Array | None = None) -> None:
+        """Write into `actions` [N, P] those of the seated agents, in `games` or in all."""
+        engine = self.engine
+        for k in self._shared:
+            seats = self.agent_ids == k
+            pairs = active_pairs(engine.states, seats if games is None else seats & games[:, None])
+            if len(pairs):
+                actions[pairs[:, 0], pairs[:, 1]] = self._ask_shared(self.agents[k], pairs)
+        for game, position in self.positions(games).items():
+            for seat in self._copies.by_game[game]:
+                if seat in position.active:
+                    actions[game, seat] = self._ask_copy(game, seat, position)
+
+    def step(self, actions: Array, games: Array | None = None) -> Step:
+        """Step the env, and tell the agents."""
+        before = self.positions(games)
+        taken = {game: self._absolute(actions, game, before[game]) for game in before}
+        step = self.env.step(actions, games)
+        for game in before:
+            position = self.engine.position(game)
+            self._copies.notify(game, position, taken[game])
+            if position.over:
+                self._copies.end(game, position)
+        return step
+
+    def _absolute(self, actions: Array, game: int, position: Position) -> dict[int, int]:
+        """By seat, the actions that are about to be taken in one game."""
+        movers = [seat for seat in position.active if actions[game, seat] != FORFEIT]
+        pairs = np.array([[game, seat] for seat in movers])
+        absolute = self.engine.from_view(pairs, actions[game, movers])
+        return dict(zip(movers, absolute.tolist(), strict=True))
+
+    def _ask_shared(self, agent: Agent, pairs: Array) -> Array:
+        may_fault = self._copies.referee and not traits(agent).trusted
+        try:
+            chosen = self._actions_of(agent, pairs)
+            if may_fault:
+                check_actions(self.engine.states, self.engine.view, pairs, chosen)
+            return chosen
+        except Exception as error:
+            if not may_fault:
+                raise
+            if len(pairs) > 1:  # Only the games in which it fails are lost.
+                halves = np.array_split(pairs, 2)
+                return np.concatenate([self._ask_shared(agent, half) for half in halves])
+            self.faults[int(pairs[0, 0]), int(pairs[0, 1])] = describe(error)
+            return np.array([FORFEIT])
+
+    def _actions_of(self, agent: Agent, pairs: Array) -> Array:
+        if isinstance(agent, Batched):
+            return agent.answer(Turns(self.engine.states, pairs, self.engine))
+        what = f"the actions of {agent.name}"
+        answer = check_array(what, agent.act_batch(self.env), self.agent_ids.shape, np.int64)
+        chosen: Array = answer[pairs[:, 0], pairs[:, 1]]
+        if not 0 <= chosen.min() <= chosen.max() < self.env.action_space.n:
+            raise InputError(f"an action of {agent.name} is out of range")
+        return chosen
+
+    def _ask_copy(self, game: int, seat: int, position: Position) -> int:
+        action = self._copies.act(game, seat, position)
+        if action == FORFEIT:
+            return FORFEIT
+        return int(self.engine.to_view(np.array([[game, seat]]), np.array([action]))[0])

@@ -1,0 +1,70 @@
+"""`Turns`: the seats that an agent is asked to act for, in a position or in a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tron_env import BatchEnv, InputError, Position, States
+from tron_env._internal import (
+    Array,
+    Engine,
+    Layout,
+    active_pairs,
+    check_array,
+    check_seat,
+    engine_of,
+    game_of,
+    record_of,
+    wrap_records,
+)
+
+
+@dataclass(frozen=True)
+class Turns:
+    """B active seats. With an `engine`, answers are in its action mode; otherwise absolute."""
+
+    states: States
+    pairs: Array  # int [B, 2]: a game and a seat
+    engine: Engine | None = None
+
+    @staticmethod
+    def in_batch(batch: BatchEnv | States, seats: Array | None) -> "Turns":
+        """The active ones of `seats` (bool [N, P]), or all that are active."""
+        if isinstance(batch, States):
+            states, engine = batch, None
+        elif isinstance(batch, BatchEnv):
+            engine = engine_of(batch)
+            engine.check_started()
+            states = engine.states
+        else:
+            raise InputError(f"a batch is a BatchEnv or States, not {type(batch).__name__}")
+        shape = len(states), states.players
+        wanted = np.ones(shape, bool) if seats is None else check_array("seats", seats, shape, bool)
+        return Turns(states, active_pairs(states, wanted), engine)
+
+    @staticmethod
+    def single(position: Position, seat: int) -> "Turns":
+        if not isinstance(position, Position):
+            raise InputError(f"agents act on a Position, not on {type(position).__name__}")
+        if check_seat(position, seat) not in position.active:
+            raise InputError(f"seat {seat} does not act now; the active ones are {position.active}")
+        record = record_of(position)
+        states = wrap_records(Layout(game_of(position), record), record)
+        return Turns(states, np.array([[0, int(seat)]]))
+
+    def position(self, game: int) -> Position:
+        return self.engine.position(game) if self.engine else self.states[game]
+
+    def to_mode(self, actions: Array) -> Array:
+        """Absolute actions [B] or [B, K], in the mode of the answers."""
+        return self.engine.to_view(self.pairs, actions) if self.engine else actions
+
+    def from_mode(self, actions: Array) -> Array:
+        """The inverse of `to_mode`."""
+        return self.engine.from_view(self.pairs, actions) if self.engine else actions
+
+    def scatter(self, values: Array) -> Array:
+        """[N, P, ...] from `values` [B, ...], with zeros for the other seats."""
+        full = np.zeros((len(self.states), self.states.players, *values.shape[1:]), values.dtype)
+        full[self.pairs[:, 0], self.pairs[:, 1]] = values
+        return full

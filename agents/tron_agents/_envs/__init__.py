@@ -1,0 +1,1 @@
+"""Single-agent environments, in which agents play the other seats."""

@@ -1,0 +1,1 @@
+"""Programs as agents, and agents as programs."""

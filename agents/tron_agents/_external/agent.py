@@ -1,0 +1,120 @@
+"""Both ends of a protocol: anybody's program as an agent, and any agent as such a program."""
+
+import copy
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import BuiltIn
+from tron_agents._core.copies import checked_action
+from tron_agents._core.protocol import Protocol
+from tron_agents._external.process import BotError, Process
+from tron_agents._search.budget import MAX_MS, with_time
+from tron_agents._specialists import PROTOCOLS
+from tron_env import InputError, Position
+from tron_env._internal import check_choice, check_float, error_context
+
+# Of its `ms`, an entry keeps this for reading the board and for the scheduler's stalls.
+_PIPE_SHARE, _PIPE_SECONDS = 0.15, 0.015
+
+
+class External(BuiltIn):
+    """A program that speaks its game's protocol. Each game starts it anew."""
+
+    seconds_per_move = 0.02
+
+    def __init__(self, command: str) -> None:
+        if os.name != "posix":
+            raise InputError("exec: agents need Linux or macOS; on Windows use WSL")
+        try:
+            self._command = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"the command cannot be split: {error}") from None
+        if not self._command or not shutil.which(self._command[0]):
+            raise InputError(
+                "no such program, or it is not executable; write ./NAME for one in this folder, "
+                "and quotes round a path with spaces"
+            )
+        self.limits: tuple[float | None, float | None] = None, None
+        self._process: Process | None = None
+        self._opening: Position | None = None
+
+    def with_limits(self, move_ms: float | None, first_move_ms: float | None) -> "External":
+        """The same program under another clock. None is the protocol's own limit."""
+        timed = copy.copy(self)
+        timed.limits = _limit("move_ms", move_ms), _limit("first_move_ms", first_move_ms)
+        return timed
+
+    def plays(self, game: str) -> bool:
+        return any(protocol.game == game for protocol in PROTOCOLS.values())
+
+    def check(self, position: Position) -> None:
+        _protocol_of(position).check(position)
+
+    def on_start(self, position: Position, seat: int, seed: int) -> None:
+        self.check(position)
+        self.on_end(position)
+        self._opening = position
+
+    def act(self, position: Position, seat: int) -> int:
+        protocol = _protocol_of(position)
+        move_ms = self.limits[0] or protocol.move_ms
+        limit, prompts = move_ms, [protocol.prompt(position, seat)]
+        try:
+            if self._process is None:  # Starting it now keeps it off the other bots' time.
+                protocol.check(position)
+                self._process = Process(self._command)
+                limit = self.limits[1] or max(protocol.first_move_ms, move_ms)
+                prompts[:0] = protocol.catch_up(self._opening or position, seat)
+            for prompt in prompts:
+                answer, limit = self._process.ask(prompt, limit), move_ms
+            word = answer.split()[0] if answer.split() else ""
+            if word not in protocol.answers:
+                raise BotError(
+                    f"answered {answer[:40]!r}, not one of {', '.join(protocol.answers)}"
+                )
+        except BaseException:
+            self.on_end(position)
+            raise
+        return protocol.answers.index(word)
+
+    def on_end(self, position: Position) -> None:
+        if self._process is not None:
+            self._process.end()
+        self._process = self._opening = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy starts a process of its own."""
+        return {**vars(self), "_process": None, "_opening": None}
+
+
+def _limit(name: str, ms: float | None) -> float | None:
+    return None if ms is None else check_float(name, ms, 1, MAX_MS)
+
+
+def _protocol_of(position: Position) -> Protocol:
+    by_game = {protocol.game: protocol for protocol in PROTOCOLS.values()}
+    return by_game[check_choice("game for exec: agents", position.game, by_game)]
+
+
+def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -> Iterator[str]:
+    """Play one game as a contest entry: an answer for each prompt in `lines`."""
+    protocol, last = PROTOCOLS[check_choice("protocol", protocol_name, PROTOCOLS)], None
+    agent = with_time(agent, lambda seconds: seconds - min(_PIPE_SHARE * seconds, _PIPE_SECONDS))
+    for position, seat in _turns(protocol, lines):
+        if last is None:
+            agent.on_start(position, seat, seed)
+        else:
+            for step in protocol.steps(last, position):
+                agent.on_step(*step)
+        last = position
+        yield protocol.answers[checked_action(agent, position, seat)]
+    if last is not None:
+        agent.on_end(last)
+
+
+def _turns(protocol: Protocol, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+    with error_context("stdin"):
+        yield from protocol.turns(line.rstrip("\n") for line in lines)

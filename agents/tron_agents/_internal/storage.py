@@ -1,0 +1,18 @@
+"""The part that reads and writes stored files. It is apart so that bots start without pydantic."""
+
+from tron_agents._arena.store import stored_replays
+from tron_agents._neural.checkpoint import (
+    FILE_NAME,
+    WEIGHTS,
+    Checkpoint,
+    Metadata,
+    ModelSpec,
+    Network,
+    TrainState,
+    Tuned,
+    save_checkpoint,
+    under,
+)
+from tron_agents._registry.trained import tuned_agent
+from tron_agents._storage import archive
+from tron_agents._storage.schema import StrictModel, validated

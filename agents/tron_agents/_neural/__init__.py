@@ -1,0 +1,1 @@
+"""Checkpoints, and the agents that play by a trained network."""

@@ -1,0 +1,63 @@
+"""Agents that play by a network: one of their own, or else the shipped one for each game."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from tron_agents._core.built_in import BuiltIn
+from tron_env import InputError
+from tron_env._internal import Array, Game
+
+if TYPE_CHECKING:
+    from tron_agents._neural.checkpoint import ModelSpec
+
+SHIPPED = Path(__file__).parents[1] / "weights"  # AGENT-GAME.safetensors
+Forward = Callable[[Array], Array]  # from observations [B, ...] to the value and logits [B, 1 + A]
+
+
+class Model:
+    """A network with what it needs to see a game."""
+
+    def __init__(self, forward: Forward, spec: "ModelSpec") -> None:
+        self.forward, self.spec = forward, spec
+        self.example, self.view = spec.position(), spec.view()
+
+
+class Learned(BuiltIn):
+    _kind: str  # its name among the shipped weights
+    _own: Model | None = None
+
+    def with_network(self, forward: Forward, spec: "ModelSpec") -> Self:
+        """With this network in place of the shipped ones."""
+        self._own = Model(forward, spec)
+        self.trained_for = self._own.example.game, self._own.example.players
+        return self
+
+    def plays(self, game: str) -> bool:
+        return super().plays(game) if self._own else game in _shipped_games(self._kind)
+
+    def _model(self, game: Game) -> Model:
+        model = self._own or _shipped(self._kind, game.name)
+        if game.name != model.example.game:
+            raise InputError(f"it was trained for {model.example.game}; play that, not {game.name}")
+        return model
+
+
+def _shipped_games(kind: str) -> list[str]:
+    return [file.stem.removeprefix(f"{kind}-") for file in sorted(SHIPPED.glob(f"{kind}-*"))]
+
+
+@functools.cache
+def _shipped(kind: str, game: str) -> Model:
+    from tron_agents._neural.checkpoint import (
+        Checkpoint,  # Other bots start faster without pydantic.
+    )
+
+    if game not in (games := _shipped_games(kind)):
+        raise InputError(
+            f"its shipped weights are for {' and '.join(games)}, not for {game}; "
+            "make your own with `tron train`"
+        )
+    checkpoint = Checkpoint(SHIPPED / f"{kind}-{game}.safetensors")
+    return Model(checkpoint.mlp(), checkpoint.needs)

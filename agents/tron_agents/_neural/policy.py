@@ -1,0 +1,86 @@
+"""A trained network as an agent that does not search."""
+
+import numpy as np
+
+from tron_agents._core.built_in import Batched
+from tron_agents._core.turns import Turns
+from tron_agents._neural.model import Learned, Model
+from tron_env import InputError, Position, States
+from tron_env._internal import (
+    Array,
+    Layout,
+    check_float,
+    error_context,
+    from_view,
+    game_of,
+    layout_of,
+    observe_seats,
+    record_of,
+    records_of,
+    wrap_records,
+)
+
+
+class Policy(Learned, Batched):
+    """A trained network: one forward pass a move, and no search."""
+
+    _kind = "policy"
+    trusted = True
+    seconds_per_move = 1e-5
+
+    def __init__(self, *, temperature: float = 0.0, seed: int | None = None) -> None:
+        super().__init__(seed)
+        self._temperature = check_float("temperature", temperature, 0, 100)
+
+    def probabilities(self, position: Position, seat: int) -> Array:
+        """The policy's distribution over actions.
+
+        Args:
+            position: The game as it stands.
+            seat: An active seat.
+
+        Returns:
+            float [A], by absolute action; 0 for those that are masked.
+
+        Raises:
+            InputError: If the seat is not active, or the network cannot play this game.
+        """
+        turns = Turns.single(position, seat)
+        logits = self._logits(turns.states, turns.pairs)[0].astype(np.float64)
+        weights: Array = np.exp(logits - logits.max())
+        return weights / float(weights.sum())
+
+    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+        logits = self._logits(states, pairs)
+        if not self._temperature:
+            return np.asarray(logits.argmax(1))
+        cumulative = np.exp((logits - logits.max(1, keepdims=True)) / self._temperature).cumsum(1)
+        uniform = (rng_keys[:, None] & 0xFFFFFFFF) / 2**32
+        return np.asarray((cumulative > uniform * cumulative[:, -1:]).argmax(1))
+
+    def _logits(self, states: States, pairs: Array) -> Array:
+        """[B, A] by absolute action; minus infinity for those that are masked."""
+        game = layout_of(states).game
+        with error_context(self.name):
+            model = self._model(game)
+            states = _fitted(model, states)
+        view = layout_of(states).view(model.view.observation, model.view.actions)
+        obs, masks = observe_seats(states, view, pairs)
+        logits = np.where(masks, np.nan_to_num(model.forward(obs)[:, 1:]), -np.inf)
+        if view.actions != game.action_modes[0]:
+            ids = from_view(game, view, records_of(states), pairs, np.indices(logits.shape)[1])
+            np.put_along_axis(logits, ids, logits.copy(), axis=1)
+        return logits
+
+
+def _fitted(model: Model, states: States) -> States:
+    """The states in a size that the network takes."""
+    if not model.view.whole_board:
+        return states
+    if states.players != model.example.players:
+        raise InputError(f"it sees {model.example.players} players; play with as many")
+    if model.spec.network.kind == "conv":
+        return states
+    layout = Layout(game_of(model.example), record_of(model.example))
+    with error_context("it has a network of a fixed size"):
+        return wrap_records(layout, layout.fit(layout.game, records_of(states)))

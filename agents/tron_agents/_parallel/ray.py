@@ -1,0 +1,93 @@
+"""The map over jobs on Ray."""
+
+import contextlib
+import itertools
+import logging
+import os
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from tron_agents._parallel import payload
+from tron_env import InputError
+from tron_env._internal import requires_extra
+
+LOCAL = "local"
+# Ray reads some of these when it is imported.
+_STAY_LOCAL = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_worker_niceness": "0",  # Else any other work on the machine starves the games.
+}
+_JOBS_AHEAD = 4  # for each core
+
+
+@contextlib.contextmanager
+def on_loopback() -> Iterator[None]:
+    """An environment in which a new cluster stays on this machine.
+
+    Ray would listen on the machine's address and send a report, and without a bootstrap file in
+    the home folder it would probe the clouds' metadata addresses, even with its statistics off.
+    """
+    kernels = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
+    with tempfile.TemporaryDirectory(prefix="tron-env-") as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        changes = {**_STAY_LOCAL, "HOME": home, "NUMBA_CACHE_DIR": kernels}
+        before = {name: os.environ[name] for name in changes.keys() & os.environ.keys()}
+        os.environ.update(changes)
+        try:
+            yield
+        finally:
+            for name in changes:
+                del os.environ[name]
+            os.environ.update(before)
+
+
+@contextlib.contextmanager
+def connected(address: str, workers: int) -> Iterator[Any]:
+    with on_loopback() if address == LOCAL else contextlib.nullcontext():
+        with requires_extra("ray"):
+            import ray
+        if ray.is_initialized():  # The caller's own connection stays as it is.
+            yield ray
+            return
+        own = {"num_cpus": workers, "include_dashboard": False} if address == LOCAL else {}
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"--ray {address}: {error}; check the address, or use 'local'"
+            ) from None
+        try:
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+def map_on_ray(
+    packed: bytes, jobs: Sequence[Any], address: str, workers: int
+) -> Generator[tuple[int, Any], None, None]:
+    with connected(address, workers) as ray:
+        task, shared = ray.remote(num_cpus=1, max_retries=3)(payload.run), ray.put(packed)
+        waiting, running = enumerate(jobs), dict[Any, int]()
+        try:
+            while True:
+                cores = max(1, int(ray.cluster_resources().get("CPU", 0)))
+                room = _JOBS_AHEAD * cores - len(running)
+                for index, job in itertools.islice(waiting, max(0, room)):
+                    running[task.remote(shared, job)] = index
+                if not running:
+                    return
+                (ready,), _ = ray.wait(list(running))
+                yield running.pop(ready), ray.get(ready)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError):
+            raise InputError(payload.KEEPS_DYING) from None
+        finally:
+            for reference in running:
+                ray.cancel(reference)

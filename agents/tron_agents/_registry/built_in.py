@@ -1,0 +1,54 @@
+"""The built-in agents by name, and the levels."""
+
+import inspect
+from typing import Any
+
+from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._baselines.simple import Greedy, Random
+from tron_agents._core.agent import Agent
+from tron_agents._neural.policy import Policy
+from tron_agents._neural.value_search import Neural
+from tron_agents._search.heuristics import settings_of
+from tron_agents._search.uct import Uct
+from tron_agents._specialists import SPECIALISTS
+from tron_env._internal import check_choice, parse_settings
+
+BUILT_IN: dict[str, type[Agent]] = {
+    "random": Random,
+    "greedy": Greedy,
+    "alphabeta": AlphaBeta,
+    "uct": Uct,
+    "policy": Policy,
+    "neural": Neural,
+    **{name: kind for one in SPECIALISTS for name, kind in one.agents.items()},
+}
+# These never change: a signature test pins their play, so that scores against them compare.
+LEVELS = {
+    "beginner": "hugger",
+    "novice": "greedy",
+    "intermediate": "territory:nodes=1000",
+    "expert": "alphabeta:nodes=3000",
+    "champion": "alphabeta:nodes=50000",
+}
+ALIASES = {"mcts": "uct", **LEVELS}
+
+
+def split_spec(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the settings in the spec of a built-in agent."""
+    head, _, rest = text.partition(":")
+    name, _, preset = ALIASES.get(head.strip().lower(), head.strip().lower()).partition(":")
+    return name, {**spec_settings(preset), **spec_settings(rest)}
+
+
+def spec_settings(text: str) -> dict[str, Any]:
+    return parse_settings(text.split(",") if text.strip() else [])
+
+
+def built_in(name: str, settings: dict[str, Any]) -> Agent:
+    kind = BUILT_IN[name]
+    parameters = inspect.signature(kind).parameters.values()
+    has_weights = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+    for setting in settings:
+        if not has_weights or setting == "self":
+            check_choice("setting", setting, settings_of(kind))
+    return kind(**settings)

@@ -1,0 +1,40 @@
+"""The agent in a checkpoint."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import BuiltIn
+from tron_agents._neural.checkpoint import Checkpoint, Tuned
+from tron_agents._neural.model import Forward, Learned
+from tron_agents._registry.built_in import built_in
+from tron_env import InputError, Position
+
+
+def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
+    plays = checkpoint.description.plays
+    if plays is None:
+        raise InputError(f"{checkpoint.path}: it holds a teacher's data, not an agent")
+    if isinstance(plays, Tuned):
+        return tuned_agent(plays, settings)
+    agent = built_in(plays.agent, settings)
+    assert isinstance(agent, Learned)
+    needs_torch = plays.agent == "policy" and plays.network.kind != "mlp"
+    return agent.with_network(_in_torch(checkpoint) if needs_torch else checkpoint.mlp(), plays)
+
+
+def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
+    """A budget among `settings` replaces the one that it was tuned with."""
+    budget, example = {"ms", "nodes", "depth"}, Position.from_text(tuned.example)
+    kept = {k: v for k, v in tuned.settings.items() if not (k in budget and budget & {*settings})}
+    agent = built_in(tuned.agent, {"heuristic": tuned.heuristic, **kept, **settings})
+    assert isinstance(agent, BuiltIn)
+    agent.trained_for = example.game, example.players
+    return agent
+
+
+def _in_torch(checkpoint: Checkpoint) -> Forward:
+    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
+    load: Callable[[Checkpoint], Forward] = point.load()
+    return load(checkpoint)

@@ -1,0 +1,71 @@
+"""Reading games from a replay file, a contest's record, a list of moves or a tournament."""
+
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tron_agents._core.replay import FORMAT, VERSION, Replay, from_line
+from tron_agents._replays.move_list import read_moves
+from tron_agents._specialists import SPECIALISTS
+from tron_env import InputError
+from tron_env._internal import MAX_TEXT, error_context, join_lines, open_lines, short_repr
+
+
+def load_replays(
+    path: str | os.PathLike[str], game: str | None = None, **options: Any
+) -> Iterator[Replay]:
+    """The games there, each checked to be legal and to reach its end.
+
+    `game` and its `options` are for a typed list of moves, whose first move usually tells the game.
+    """
+    if not os.path.isdir(path):
+        with open_lines(Path(path)) as lines:
+            yield from games_in(lines, Path(path).name, game, options)
+        return
+    from tron_agents._arena.store import stored_replays  # Bots start faster without pydantic.
+
+    for number, replay in enumerate(stored_replays(Path(path)), 1):
+        with error_context(f"{path}: game {number}"):
+            yield _finished(replay)
+
+
+def games_in(
+    lines: Iterator[str], name: str, game: str | None, options: dict[str, Any]
+) -> Iterator[Replay]:
+    """A replay file is read line by line, so it may have any length."""
+    skipped, first = 0, next(lines, "")
+    while first.isspace() and skipped < MAX_TEXT:
+        skipped, first = skipped + 1, next(lines, "")
+    if not first:
+        raise InputError("it is empty; is it the right file?")
+    if not first.lstrip().startswith("{"):
+        text = join_lines(itertools.chain(["\n" * skipped, first], lines))
+        records = (one.read_record(text, name) for one in SPECIALISTS)
+        yield next(filter(None, records), None) or read_moves(text, game, options)
+        return
+    _check_header(first)
+    filled = ((k, line) for k, line in enumerate(lines, skipped + 2) if line.strip())
+    for number, (line_number, line) in enumerate(filled, 1):
+        with error_context(f"line {line_number}, game {number}"):
+            yield _finished(from_line(line))
+
+
+def _check_header(line: str) -> None:
+    kind = version = None
+    with contextlib.suppress(ValueError, LookupError, RecursionError):
+        header = json.loads(line)
+        kind, version = header["format"], header["version"]
+    if kind != FORMAT:
+        raise InputError("not a replay file from --save")
+    if version != VERSION:
+        raise InputError(f"version {short_repr(version)} is not known here; upgrade tron-env")
+
+
+def _finished(replay: Replay) -> Replay:
+    if not replay.end.over:
+        raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
+    return replay

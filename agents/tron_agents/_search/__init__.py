@@ -1,0 +1,1 @@
+"""Searches for any game, with their budgets, tables and heuristics."""

@@ -1,0 +1,76 @@
+"""Choosing a heuristic and its parameters from an agent's settings."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tron_agents._core.plugins import load_heuristics
+from tron_agents._core.user_modules import load_module, only
+from tron_env import InputError
+from tron_env._internal import (
+    DEFINED,
+    MAX_WEIGHT,
+    Game,
+    Heuristic,
+    check_float,
+    every_game,
+    find_heuristic,
+    inline,
+    short_repr,
+    unknown_name,
+)
+
+HALF_WON = 20.0
+
+
+@inline
+def as_value(score: float) -> float:
+    """A heuristic's score as a value in (-1, 1)."""
+    return score / (abs(score) + HALF_WON)
+
+
+def settings_of(kind: type) -> list[str]:
+    """The named arguments of an agent's class."""
+    return [p.name for p in inspect.signature(kind).parameters.values() if p.kind != p.VAR_KEYWORD]
+
+
+class Choice:
+    """A heuristic, given as itself, by name or by file, or None for a default that depends on the
+    game; and values for its parameters.
+    """
+
+    def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
+        self._chosen = None if given is None else _find(given)
+        self.values = {k: float(v) if isinstance(v, bool) else v for k, v in values.items()}
+        if values:
+            every_game()  # A plug-in game defines its heuristics when it is imported.
+        candidates = [self._chosen] if self._chosen else DEFINED
+        parameters = list(dict.fromkeys(name for one in candidates for name in one.defaults))
+        for name, value in self.values.items():
+            if name not in parameters:
+                raise unknown_name("setting", name, settings_of(agent) + parameters)
+            check_float(name, value, -MAX_WEIGHT, MAX_WEIGHT)
+
+    def chosen(self, game: Game, default: str) -> Heuristic:
+        chosen = self._chosen or find_heuristic(default)
+        if chosen.games and game.name not in chosen.games:
+            plays = " and ".join(chosen.games)
+            raise InputError(f"the heuristic {chosen.name} is for {plays}, not for {game.name}")
+        return chosen
+
+
+def _find(given: object) -> Heuristic:
+    if isinstance(given, Heuristic):
+        return given
+    if isinstance(given, str | Path) and str(given).lower().endswith(".py"):
+        module = load_module(Path(given))
+        own = f"heuristic {module.__name__}."
+        found = [one for one in DEFINED if one.tag.startswith(own)]
+        return only(found, str(given), "function under @tron_agents.heuristic(...)")
+    if not isinstance(given, str):
+        raise InputError(f"heuristic must be a name or a .py file, not {short_repr(given)}")
+    if all(one.name != given for one in DEFINED):
+        every_game()
+        load_heuristics()
+    return find_heuristic(given)

@@ -1,0 +1,1 @@
+"""Validation and archives for stored files."""

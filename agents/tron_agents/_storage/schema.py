@@ -1,0 +1,37 @@
+"""Checking settings, from recipes and from stored files, against pydantic models."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from tron_env import InputError
+from tron_env._internal import did_you_mean, short_repr
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class StrictModel(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+
+
+def validated(model: type[M], data: object, source: object) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            keys = _keys(model)
+            hint = did_you_mean(key, keys) or f"Known: {', '.join(keys)}"
+            raise InputError(f"{source}: unknown key {short_repr(key)}: {hint}".strip()) from None
+        given = "" if problem["type"] == "missing" else f", not {short_repr(problem['input'])}"
+        raise InputError(f"{source}: {key}: {problem['msg']}{given}") from None
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        keys.append(name)
+        if isinstance(field.default, BaseModel):
+            keys += [f"{name}.{inner}" for inner in _keys(type(field.default))]
+    return keys

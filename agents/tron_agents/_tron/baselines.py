@@ -1,0 +1,75 @@
+"""`hugger` and `chaser`, after the example bots of the 2010 contest."""
+
+from typing import Any
+
+from tron_agents._core.compiled import NO_MEMORY, Compiled, argmax_update, bot_record, select_action
+from tron_env._internal import Array, Game, Record, inline, kernel, variant
+from tron_env._internal.tron import (
+    Bitboard,
+    ahead,
+    cell,
+    free_cells,
+    heads,
+    is_free,
+    neighbours,
+    walls_beside,
+)
+
+GAMES = ("tron", "codingame")
+FAR = 1 << 20
+
+
+class Hugger(Compiled):
+    """The move with most walls beside it that is no dead end."""
+
+    games = GAMES
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        return bot_record("hugger agent"), NO_MEMORY
+
+
+class Chaser(Compiled):
+    """Follows a shortest path to the nearest opponent, and hugs walls when there is none."""
+
+    games = GAMES
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        return bot_record("chaser agent"), NO_MEMORY
+
+
+@kernel
+def distance(free: Bitboard, front: Bitboard, goal: Bitboard) -> int:
+    """The steps over free cells from `front` to the nearest cell of `goal`, or FAR."""
+    steps, free = 0, free | goal
+    while not front & goal:
+        front = neighbours(front) & free
+        free &= ~front
+        steps += 1
+        if not front:
+            return FAR
+    return steps
+
+
+@inline
+def _best_move(bot: Record, state: Record, seat: int, chase: bool) -> int:
+    best, best_score, ties = 0, (0, 0), 0
+    free, rivals = free_cells(state), heads(state, ~(1 << seat))
+    for move in range(4):
+        x, y = ahead(state, seat, move)
+        if is_free(state, x, y):
+            steps = distance(free, cell(free, x, y), rivals) if chase else FAR
+            walls = walls_beside(state, x, y) % 4 if steps == FAR else 0  # 4, a dead end, is worst
+            better, ties = argmax_update((-steps, walls), best_score, ties, bot.stream)
+            if better:
+                best, best_score = move, (-steps, walls)
+    return best
+
+
+@variant(select_action, "hugger agent")
+def _hug(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    return _best_move(bot, state, seat, False)
+
+
+@variant(select_action, "chaser agent")
+def _chase(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    return _best_move(bot, state, seat, True)

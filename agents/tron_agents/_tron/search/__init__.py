@@ -1,0 +1,1 @@
+"""Tron's alpha-beta search."""

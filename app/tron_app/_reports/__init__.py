@@ -1,0 +1,1 @@
+"""HTML reports of training runs and tournaments."""

@@ -1,0 +1,22 @@
+"""Reports: single HTML files that need nothing else. All that is put into them is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from tron_env._internal import write_atomically
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
+def write_page(folder: Path, template: str, **values: Any) -> Path:
+    path = folder / "report.html"
+    write_atomically(path, render(template, folder=folder, **values).encode(errors="replace"))
+    return path

@@ -1,0 +1,1 @@
+"""Learning from a search: teacher data, imitation and expert iteration."""

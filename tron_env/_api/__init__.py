@@ -1,0 +1,1 @@
+"""PettingZoo, registration and rendering."""

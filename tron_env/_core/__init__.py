@@ -1,0 +1,1 @@
+"""The game interface, and positions, states and batches of any game."""

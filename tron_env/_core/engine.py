@@ -1,0 +1,117 @@
+"""The arrays and kernels behind a `BatchEnv`. Its methods trust their arguments."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tron_env._core import batch_kernels
+from tron_env._core.batch_kernels import Outputs
+from tron_env._core.game import Game, Setup, View
+from tron_env._core.hooks import players_of
+from tron_env._core.position import Position
+from tron_env._core.rng import STREAM, fork_streams, seed_streams
+from tron_env._core.states import Layout, raise_refusal, wrap_records
+from tron_env._core.views import from_view, observe_pairs, to_view
+from tron_env._jit import Array, bind
+from tron_env._util.errors import InputError
+from tron_env._util.memory import check_memory
+
+
+class Engine:
+    """N games with P players. `pairs` are int [B, 2], each row a game and a seat."""
+
+    def __init__(
+        self, num_envs: int, game: Game, setup: Setup, view: View, obs_size: int, final_size: int
+    ) -> None:
+        self.game = game
+        self.setup = setup
+        self.view = view
+        self.layout = Layout(game, setup.state)
+        seats = num_envs, players_of(setup.state)
+        num_actions = len(game.action_names)
+        seat_bytes = (obs_size + final_size) * view.dtype().itemsize + num_actions
+        game_bytes = setup.state.itemsize + seats[1] * seat_bytes
+        check_memory(f"num_envs={num_envs:,}", num_envs * game_bytes, "use fewer games")
+
+        self.settings = np.zeros(1, batch_kernels.SETTINGS)
+        self.records = np.zeros(num_envs, setup.state.dtype)
+        self.states = wrap_records(self.layout, self.records)  # live, and without map names
+        self.streams = np.zeros(num_envs, STREAM)
+        self.origins = np.zeros(num_envs, batch_kernels.ORIGIN)
+        self.all_games = np.ones(num_envs, bool)
+        self.started = False
+        # What `advance` reads, and what it writes.
+        self.actions = np.zeros(seats, np.int64)
+        self.stepping = np.ones(num_envs, bool)
+        self.out = Outputs(
+            obs=np.zeros((*seats, obs_size), view.dtype),
+            masks=np.ones((*seats, num_actions), bool),
+            active=np.zeros(seats, bool),
+            reward=np.zeros(seats, np.float32),
+            terminated=np.zeros(seats, bool),
+            done=np.zeros(num_envs, bool),
+            final_obs=np.zeros((*seats, final_size), view.dtype),
+        )
+
+    def start(self, games: Array, records: Array | None = None) -> None:
+        """Start `games` (bool [N]) from the setup, or from one of `records` each."""
+        if records is None:
+            batch_kernels.begin(self.setup.sources, self.records, self.streams, self.origins, games)
+        else:
+            self.records[games] = records
+            self.origins["source"][games] = -1
+            self.origins["serial"][games] += 1
+        batch_kernels.publish(self.view.record, self.records, games, self.out)
+        self.started = True
+
+    def load(self, records: Array, seeds: Array, map_name: str) -> None:
+        """Start every game from records in this batch's layout, all on one map."""
+        seed_streams(self.streams, seeds, self.all_games)
+        self.start(self.all_games, records)
+        self.setup = replace(self.setup, names=[map_name])
+        self.origins["source"] = 0
+
+    def advance(self) -> None:
+        """Take `actions` in the games that `stepping` marks, or in none if one is refused."""
+        refusal = self._step_kernel()
+        if refusal >= 0:
+            raise_refusal(self.states, self.view, self.actions, refusal)
+
+    def check_started(self) -> None:
+        if not self.started:
+            raise InputError("no game has started; call reset() first")
+
+    def position(self, index: int) -> Position:
+        source = self.origins["source"][index]
+        map_name = self.setup.names[source] if source >= 0 else ""
+        return Position(self.game, self.records[index : index + 1], map_name)
+
+    def observe(self, pairs: Array) -> tuple[Array, Array]:
+        """New observations [B, ...] and masks [B, A]."""
+        return observe_pairs(self.game, self.view, self.records, pairs)
+
+    def to_view(self, pairs: Array, actions: Array) -> Array:
+        """Absolute actions [B] or [B, K], in this batch's action mode."""
+        return to_view(self.game, self.view, self.records, pairs, actions)
+
+    def from_view(self, pairs: Array, actions: Array) -> Array:
+        """The inverse of `to_view`."""
+        return from_view(self.game, self.view, self.records, pairs, actions)
+
+    def rng_keys(self, salt: int, pairs: Array) -> Array:
+        """int64 [B] random bits that change with every step. The games' streams do not advance."""
+        keys = np.empty(len(pairs), np.int64)
+        fork_streams(self.streams, salt, pairs, keys)
+        return keys
+
+    @functools.cached_property
+    def _step_kernel(self) -> Callable[[], int]:
+        games = self.setup.sources, self.records, self.streams, self.origins
+        inputs = self.actions, self.stepping
+        return bind(batch_kernels.step, self.view.record, self.settings, *games, *inputs, self.out)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_step_kernel"}

@@ -1,0 +1,45 @@
+"""The keyword options that functions pass on, as types, so that editors complete them."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+
+class GameOptions(TypedDict, total=False):
+    """The built-in games' own options. A plug-in game adds those of its `setup`.
+
+    Attributes:
+        players: The number of seats. Tron takes 2 to 4.
+        map: Tron: a file, a folder, "room:WxH", "open:WxH", "generated", a `Map`, or a list.
+        starts: Tron: "map", "symmetric" or "random".
+        pad_to: Tron: the width and height that smaller maps are padded to with walls.
+        blitz: Yinsh: whether the first ring that is taken off wins.
+        width: Paper hockey: the points across the rink, an odd number.
+        height: Paper hockey: the points from goal to goal, an odd number.
+    """
+
+    players: int | None
+    map: str | os.PathLike[str] | Sequence[Any] | Any
+    starts: str | None
+    pad_to: int | Sequence[int] | None
+    blitz: bool
+    width: int
+    height: int
+
+
+class EnvOptions(GameOptions, total=False):
+    """The options that every environment takes, beside those of the game.
+
+    Attributes:
+        seed: Seeds the games until `reset` is given a seed.
+        observation: One of the game's observations, by default its first.
+        actions: The action mode: "absolute", which is the default, or "relative".
+        shaping: The weight of potential-based reward shaping.
+        shaping_gamma: The discount in that shaping, which should be the learner's own.
+    """
+
+    seed: int | None
+    observation: str | None
+    actions: str | None
+    shaping: float
+    shaping_gamma: float

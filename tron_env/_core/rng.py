@@ -1,0 +1,67 @@
+"""Random streams for kernels: SplitMix64, whose whole state is one record."""
+
+import secrets
+
+import numpy as np
+
+from tron_env._jit import Array, Record, inline, kernel, record
+from tron_env._util.validate import check_int
+
+STREAM = record(counter=np.int64)
+MAX_SEED = 2**62  # Negative seeds are kept for the evaluation suite, so users never draw them.
+
+ODD = 0x2545F4914F6CDD1D  # a factor that spreads small numbers over 64 bits
+_GOLDEN = -0x61C8864680B583EB
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def check_seed(seed: object) -> int:
+    """`seed` as an int, or a fresh one for None."""
+    return (
+        secrets.randbelow(MAX_SEED // 2) if seed is None else check_int("seed", seed, 0, MAX_SEED)
+    )
+
+
+@inline
+def mix(value: int) -> int:
+    """Scramble 64 bits, one to one."""
+    z = np.uint64(value)
+    z = (z ^ (z >> np.uint64(30))) * _FIRST
+    z = (z ^ (z >> np.uint64(27))) * _SECOND
+    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inline
+def wrapping_mul_add(base: int, term: int, times: int) -> int:
+    """`base + term * times` in 64 bits. LLVM may assume that signed numbers never overflow."""
+    total = np.uint64(base) + np.uint64(term) * np.uint64(times)
+    return np.int64(total)  # type: ignore[return-value]
+
+
+@inline
+def advance(stream: Record) -> None:
+    stream.counter = wrapping_mul_add(stream.counter, _GOLDEN, 1)
+
+
+@inline
+def randint(stream: Record, count: int) -> int:
+    """A number from 0 to `count` - 1, for a count below 2**31."""
+    advance(stream)
+    return (mix(stream.counter) & 0xFFFFFFFF) * count >> 32
+
+
+@kernel
+def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
+    for i in range(len(streams)):
+        if chosen[i]:
+            streams[i].counter = mix(seeds[i])
+
+
+@kernel
+def fork_streams(streams: Array, salt: int, pairs: Array, out: Array) -> None:
+    """64 random bits for each (game, seat) in `pairs`, from streams that do not move."""
+    scrambled = mix(wrapping_mul_add(salt, _GOLDEN, 1))
+    for k in range(len(pairs)):
+        out[k] = mix(
+            wrapping_mul_add(mix(streams[pairs[k, 0]].counter ^ scrambled), pairs[k, 1], 1)
+        )

@@ -1,0 +1,95 @@
+"""What the other packages need beyond the public API. It may change at any time.
+
+They import nothing else that is private here. docs/architecture.md describes the main names.
+"""
+
+from tron_env._api import render
+from tron_env._api.registration import gymnasium_id
+from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.engine import Engine
+from tron_env._core.game import DEFAULT_GAME, Game, Setup, View, every_game, find_game
+from tron_env._core.heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic, heuristic
+from tron_env._core.hooks import (
+    MAX_CHOICES,
+    MAX_SEATS,
+    WIN_SCORE,
+    choices,
+    evaluate,
+    evaluate_action,
+    is_legal,
+    key,
+    next_seat,
+    observe,
+    play,
+    play_alone,
+    play_randomly,
+    players_in,
+    players_of,
+    preference,
+    random_choice,
+    random_opening,
+    start,
+)
+from tron_env._core.position import (
+    check_legal,
+    check_seat,
+    drawing_of,
+    game_of,
+    record_of,
+    with_map_name,
+)
+from tron_env._core.rng import MAX_SEED, ODD, STREAM, check_seed, mix, randint, wrapping_mul_add
+from tron_env._core.states import (
+    Layout,
+    active_pairs,
+    check_actions,
+    fit_positions,
+    layout_of,
+    observe_seats,
+    records_of,
+    wrap_records,
+)
+from tron_env._core.views import check_observations, from_view, observe_pairs, sample_bytes, to_view
+from tron_env._jit import (
+    Array,
+    CompileError,
+    Record,
+    cause_of,
+    clone,
+    hook,
+    inline,
+    kernel,
+    lowest_bit,
+    now,
+    popcount,
+    prefetch,
+    record,
+    scratch,
+    variant,
+)
+from tron_env._jit.dense import LANES, sum_rows
+from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS, Shape
+from tron_env._util.errors import (
+    did_you_mean,
+    error_context,
+    requires_extra,
+    short_repr,
+    unknown_name,
+)
+from tron_env._util.files import (
+    MAX_TEXT,
+    check_new,
+    decode_lines,
+    expand_path,
+    file_errors,
+    join_lines,
+    locked,
+    normalize_text,
+    open_lines,
+    read_text,
+    write_atomically,
+)
+from tron_env._util.memory import check_memory
+from tron_env._util.settings import parse_settings
+from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int

@@ -1,0 +1,305 @@
+"""`Bitboard`: a set of grid cells that kernels hold in vector registers.
+
+A record keeps such a set in a field made by `field`: one integer for each row, with cell (x, y) in
+bit x. Kernels `load` it as a value that has `&`, `|`, `^`, `~`, truth and the functions below.
+
+Rows are dealt in turn to 256-bit registers, so the row above nearly always has the same lane in the
+register before, and a vertical shift costs one shuffle however tall the board is. Memory has the
+same order, which only this module knows.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from tron_env._jit.decorators import Array, inline
+from tron_env._jit.intrinsics import checked_data, stack_slot
+
+Bitboard: TypeAlias = Any
+SIZES = (16, 32, 64)
+MAX_WORDS = 64
+_INDEX, _WORD = ir.IntType(32), ir.IntType(64)
+_WORDS = ir.VectorType(_WORD, 4)
+
+
+def field(size: int) -> tuple[str, int]:
+    """The record field for a set of cells on a board of up to `size` x `size`."""
+    return f"i{size // 8}", size
+
+
+def _rows_in_memory(size: int) -> Array:
+    return np.arange(size).reshape(256 // size, -1).T.ravel()
+
+
+def from_grid(grid: Array, size: int, outside: bool = False) -> Array:
+    """A field's value from booleans [H, W]. Cells beyond them are `outside`."""
+    full = np.full((size, size), outside)
+    full[: grid.shape[0], : grid.shape[1]] = grid
+    packed = np.packbits(full[_rows_in_memory(size)], axis=1, bitorder="little")
+    return packed.view(f"<i{size // 8}")[:, 0]
+
+
+def to_grid(rows: Array, height: int, width: int) -> Array:
+    """The inverse of `from_grid`."""
+    ordered = rows[np.argsort(_rows_in_memory(len(rows)))].astype(rows.dtype.newbyteorder("<"))
+    cells = np.unpackbits(ordered[:, None].view(np.uint8), axis=1, bitorder="little")
+    return cells[:height, :width].astype(bool)
+
+
+@inline
+def slot(rows: Array, y: int) -> int:
+    """The index of row y in a field. Rows that it lacks wrap round."""
+    lanes = 256 // len(rows)
+    registers = len(rows) // lanes
+    return (y & (registers - 1)) * lanes + (y & len(rows) - 1) // registers
+
+
+@inline
+def has(rows: Array, x: int, y: int) -> int:
+    return rows[slot(rows, y)] >> x & 1
+
+
+@inline
+def flip(rows: Array, x: int, y: int) -> None:
+    """Add a cell that a field lacks, or remove one that it has."""
+    rows[slot(rows, y)] ^= 1 << x
+
+
+class _BitsType(types.Type):
+    """The numba type. In LLVM a value is an array of vectors; the methods take lists of them."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(f"Bits{size}")
+        self.size, self.lanes = size, 256 // size
+        self.vector = ir.VectorType(ir.IntType(size), self.lanes)
+        self.registers = ir.ArrayType(self.vector, size // self.lanes)
+
+    def constant(self, row: Callable[[int], int]) -> list[Any]:
+        rows = _rows_in_memory(self.size).reshape(-1, self.lanes).tolist()
+        return [ir.Constant(self.vector, list(map(row, lanes))) for lanes in rows]
+
+    def shuffle(self, builder: Any, vector: Any, lanes: list[int]) -> Any:
+        """Lane i of the result is lane `lanes[i]` of `vector`, or zero if there is no such lane."""
+        order = [lane if lane >= 0 else self.lanes for lane in lanes]
+        zero = ir.Constant(self.vector, None)
+        return builder.shuffle_vector(vector, zero, ir.VectorType(_INDEX, self.lanes)(order))
+
+    def splat(self, builder: Any, number: Any) -> Any:
+        item = builder.trunc(number, self.vector.element)
+        first = builder.insert_element(ir.Constant(self.vector, None), item, _INDEX(0))
+        return self.shuffle(builder, first, [0] * self.lanes)
+
+
+@register_model(_BitsType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _BitsType) -> None:
+        super().__init__(manager, kind, kind.registers)
+
+
+def _define(function: Any, emit: Callable[..., Any], arity: int = 1, result: Any = None) -> None:
+    """Teach numba `function` on Bits, as `emit(builder, kind, *registers of each argument)`."""
+
+    def one(a: Any) -> Any:
+        return (result or a) if isinstance(a, _BitsType) else None
+
+    def two(a: Any, b: Any) -> Any:
+        return one(a) if a == b else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [cgutils.unpack_tuple(builder, argument) for argument in args]
+        value = emit(builder, signature.args[0], *operands)
+        return value if result else cgutils.pack_array(builder, value)
+
+    type_callable(function)(lambda context: one if arity == 1 else two)
+    lower_builtin(function, *[_BitsType] * arity)(lower)
+
+
+def _function(emit: Callable[..., Any], result: Any = None) -> Callable[[Bitboard], Any]:
+    def function(bits: Bitboard) -> Any:
+        raise NotImplementedError("only kernels have Bits")
+
+    _define(function, emit, result=result)
+    return function
+
+
+def _lanewise(instruction: str) -> Callable[..., Any]:
+    return lambda builder, kind, a, b: list(map(getattr(builder, instruction), a, b))
+
+
+def _with_rows(instruction: str, row: Callable[[int], int]) -> Callable[..., Any]:
+    return lambda builder, kind, a: _lanewise(instruction)(builder, kind, a, kind.constant(row))
+
+
+def _llvm(builder: Any, name: str, result: Any, vector: Any) -> Any:
+    kind = ir.FunctionType(result, [_WORDS])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v4i64")
+    return builder.call(function, [builder.bitcast(vector, _WORDS)])
+
+
+def _any(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    merged = functools.reduce(builder.or_, registers)
+    return cgutils.is_not_null(builder, _llvm(builder, "vector.reduce.or", _WORD, merged))
+
+
+def _count(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    counts = [_llvm(builder, "ctpop", _WORDS, register) for register in registers]
+    return _llvm(builder, "vector.reduce.add", _WORD, functools.reduce(builder.add, counts))
+
+
+def _north(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    return [*registers[1:], kind.shuffle(builder, registers[0], list(range(1, kind.lanes + 1)))]
+
+
+def _south(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    return [kind.shuffle(builder, registers[-1], list(range(-1, kind.lanes - 1))), *registers[:-1]]
+
+
+def _even(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    chequers = _with_rows("and_", lambda y: sum(1 << x for x in range(y % 2, kind.size, 2)))
+    return chequers(builder, kind, registers)
+
+
+def _span(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    spans = []
+    for rows in registers:
+        up_to_last = rows
+        for power in range(kind.size.bit_length() - 1):
+            shifted = builder.lshr(up_to_last, kind.vector([1 << power] * kind.lanes))
+            up_to_last = builder.or_(up_to_last, shifted)
+        spans.append(builder.and_(up_to_last, builder.or_(rows, builder.neg(rows))))
+    return spans
+
+
+def _one(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    filled = _WORD(0)
+    for k, rows in enumerate(registers):
+        flags = builder.bitcast(cgutils.is_not_null(builder, rows), ir.IntType(kind.lanes))
+        filled = builder.or_(filled, builder.shl(builder.zext(flags, _WORD), _WORD(k * kind.lanes)))
+    wanted, chosen = kind.splat(builder, builder.cttz(filled, cgutils.false_bit)), []
+    for k, rows in enumerate(registers):
+        lanes = kind.vector(list(range(k * kind.lanes, (k + 1) * kind.lanes)))
+        here = builder.sext(builder.icmp_signed("==", lanes, wanted), kind.vector)
+        chosen.append(builder.and_(here, builder.and_(rows, builder.neg(rows))))
+    return chosen
+
+
+def _digest(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+    """Pairs of salted words are multiplied to 128 bits and folded, as in wyhash."""
+    vectors = [builder.bitcast(register, _WORDS) for register in registers]
+    words = [builder.extract_element(vector, _INDEX(k)) for vector in vectors for k in range(4)]
+    salts = np.random.SeedSequence(0).generate_state(len(words), np.uint64).tolist()
+    wide = ir.IntType(128)
+    salted = [
+        builder.zext(builder.xor(w, _WORD(s)), wide) for w, s in zip(words, salts, strict=True)
+    ]
+    total = functools.reduce(builder.add, map(builder.mul, salted[::2], salted[1::2]))
+    return builder.trunc(builder.xor(total, builder.lshr(total, wide(64))), _WORD)
+
+
+for _operator in (operator.and_, operator.iand):
+    _define(_operator, _lanewise("and_"), arity=2)
+for _operator in (operator.or_, operator.ior):
+    _define(_operator, _lanewise("or_"), arity=2)
+_define(operator.xor, _lanewise("xor"), arity=2)
+_define(operator.invert, _with_rows("xor", lambda y: -1))
+_define(bool, _any, result=types.boolean)
+_define(operator.not_, lambda builder, *a: builder.not_(_any(builder, *a)), result=types.boolean)
+
+count = _function(_count, types.int64)  # the number of cells
+nothing = _function(_with_rows("and_", lambda y: 0))  # the empty set of the argument's size
+even = _function(_even)  # those of the cells where x + y is even
+one = _function(_one)  # some one of the cells
+span = _function(_span)  # in each row, everything from its first cell to its last
+digest = _function(_digest, types.int64)  # a 64-bit hash
+# Every cell moved one step; those that leave the field are lost.
+north, south = _function(_north), _function(_south)
+east, west = _function(_with_rows("shl", lambda y: 1)), _function(_with_rows("lshr", lambda y: 1))
+
+
+def _address(context: Any, builder: Any, rows: Any, args: Any, kind: _BitsType, index: Any) -> Any:
+    """Of set number `index` in the array that is the first of `args`."""
+    items = _WORD(kind.size**2 // rows.dtype.bitwidth)
+    data = checked_data(context, builder, rows, args[0], builder.mul(index, items), items)
+    return builder.bitcast(data, kind.registers.as_pointer())
+
+
+@intrinsic
+def load(typer: Any, rows: Any) -> Any:
+    """The set in a field."""
+    kind = _BitsType(rows.dtype.bitwidth)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, rows, args, kind, _WORD(0)), align=1)
+
+    return kind(rows), emit
+
+
+@intrinsic
+def store(typer: Any, rows: Any, bits: Any) -> Any:
+    """Write a set to a field."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[1], _address(context, builder, rows, args, bits, _WORD(0)), align=1)
+        return context.get_dummy_value()
+
+    return (types.none(rows, bits), emit) if _BitsType(rows.dtype.bitwidth) == bits else None
+
+
+@intrinsic
+def put(typer: Any, shelf: Any, index: Any, bits: Any) -> Any:
+    """Keep a set on a shelf: an int64 array with MAX_WORDS for each place."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, shelf, args, bits, args[1]), align=1)
+        return context.get_dummy_value()
+
+    return types.none(shelf, types.int64, bits), emit
+
+
+@intrinsic
+def take(typer: Any, shelf: Any, index: Any, like: Any) -> Any:
+    """The set that was `put` there."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, shelf, args, like, args[1]), align=1)
+
+    return like(shelf, types.int64, like), emit
+
+
+@intrinsic
+def cell(typer: Any, like: Any, x: Any, y: Any) -> Any:
+    """The set of the one cell (x, y), of the same size as `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bit = like.splat(builder, builder.shl(_WORD(1), builder.and_(args[1], _WORD(63))))
+        wanted = like.splat(builder, args[2])
+        found = [builder.icmp_signed("==", rows, wanted) for rows in like.constant(lambda y: y)]
+        registers = [builder.and_(builder.sext(lanes, like.vector), bit) for lanes in found]
+        return cgutils.pack_array(builder, registers)
+
+    return like(like, types.int64, types.int64), emit
+
+
+@intrinsic
+def row(typer: Any, bits: Any, y: Any) -> Any:
+    """Row y, which must exist, with zeros above the field's width."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, args[1], _WORD(bits.size))
+        memory = stack_slot(builder, bits.registers)
+        builder.store(args[0], memory)
+        registers = _WORD(bits.registers.count)
+        first = builder.mul(builder.urem(args[1], registers), _WORD(bits.lanes))
+        index = builder.add(first, builder.udiv(args[1], registers))
+        rows = builder.bitcast(memory, bits.vector.element.as_pointer())
+        return builder.zext(builder.load(builder.gep(rows, [index])), _WORD)
+
+    return types.int64(bits, types.int64), emit

@@ -1,0 +1,1 @@
+"""Errors, validation, files, memory limits and shapes."""
