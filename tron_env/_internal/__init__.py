@@ -67,6 +67,7 @@ from tron_env._jit import (
     record,
     scratch,
     variant,
+    widen,
 )
 from tron_env._jit.dense import LANES, sum_rows
 from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS, Shape

@@ -23,6 +23,7 @@ from tron_env._jit.intrinsics import (
     prefetch,
     scratch,
     unpack,
+    widen,
 )
 
 __all__ = [
@@ -46,4 +47,5 @@ __all__ = [
     "specialize",
     "unpack",
     "variant",
+    "widen",
 ]

@@ -1,5 +1,6 @@
 """Small operations for kernels that numba lacks, written as LLVM instructions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -46,6 +47,17 @@ def prefetch(typer: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit
+
+
+@intrinsic
+def _widen(typer: Any, value: Any) -> Any:
+    if not isinstance(value, types.Integer | types.Boolean):
+        return None
+    return types.int64(types.int64), lambda context, builder, signature, args: args[0]
+
+
+# A narrow integer as int64, so that numba compiles one version of whatever receives it.
+widen: Callable[[Any], int] = _widen
 
 
 @intrinsic
