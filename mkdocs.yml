@@ -2,6 +2,22 @@ site_name: tron-env
 theme: readthedocs
 validation:
   anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents, train]
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            show_if_no_docstring: false
+            separate_signature: true
+            show_signature_annotations: true
+            merge_init_into_class: true
+            members_order: source
+            filters: public
 nav:
   - Home: index.md
   - first-study.md
@@ -11,6 +27,7 @@ nav:
       - codingame.md
       - yinsh.md
       - paper-hockey.md
+      - states.md
       - add-a-game.md
   - Use:
       - frameworks.md
@@ -18,6 +35,12 @@ nav:
       - matches.md
       - training.md
       - browser.md
+  - Reference:
+      - reference/tron_env.md
+      - reference/tron_agents.md
+      - reference/tron_train.md
+      - reference/frameworks.md
+      - reference/kits.md
   - About:
       - results.md
       - limits.md

@@ -6,7 +6,7 @@ import sys
 from rich.console import Console
 from rich.table import Table
 
-NAMES = ("arena", "engine", "frameworks", "limits", "start", "training", "yinsh")
+NAMES = ("arena", "engine", "frameworks", "limits", "start", "states", "training", "yinsh")
 
 
 def main() -> None:
