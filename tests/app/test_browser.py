@@ -146,7 +146,12 @@ def test_each_game_is_clicked_to_its_end(page, address, game):
             page.locator(".target").last.click()
         elif "Your turn" in status:
             page.locator("#choices button").first.click()
-    expect(page.locator(".result")).to_have_count(2)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save").click()
+    (replay,) = tron_agents.load_replays(download.value.path())
+    words = {1: "won", 0: "draw", -1: "lost"}
+    expect(page.locator(".result")).to_have_text([words[value] for value in replay.end.returns])
+    assert not any(-1 in step for step in replay.moves)
 
 
 def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, tron, tmp_path):
@@ -165,7 +170,9 @@ def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, tron, tmp_pat
         assert drawn == len(drawing_of(list(replay.positions())[step]).shapes)
     page.get_by_label("Territory").check()
     expect(page.locator(".board path")).to_have_count(2)
-    page.get_by_role("button", name=re.compile("Seat 2 lost it")).click()
+    lost = page.get_by_role("button", name=re.compile("Seat 2 lost it"))
+    lost.click()
+    expect(counter).to_have_text(f"{lost.inner_text().split()[-1]} / {steps}")
     page.get_by_label("Step", exact=True).fill(f"{steps - 2}")
     page.get_by_role("button", name="Play").click()
     expect(counter).to_have_text(f"{steps} / {steps}")
@@ -186,8 +193,8 @@ def test_a_cell_of_the_cross_table_leads_to_its_games(page, tron, tmp_path):
 def test_the_losing_move_is_marked():
     start = tron_env.new_position(map=tron_env.Map(["  1     #2    "]))
     replay = tron_agents.Replay(start, ("a", "b"), 0, ((3, 1),) * 3)
-    said = commentary(list(replay.positions()), tron_agents.make("expert"), None)
-    assert said["lost"] == {"seat": 0, "step": 0}
+    analysis = commentary(list(replay.positions()), tron_agents.make("expert"), None)
+    assert analysis["lost"] == {"seat": 0, "step": 0}
 
 
 def test_frames_add_up_to_each_drawing():
@@ -243,7 +250,8 @@ def test_a_foreign_host_or_origin_is_refused(address):
 
 
 def test_the_page_can_name_no_file_or_program(address, home):
-    (home / "secret.txt").write_text("1 2")
+    (home / "secret.txt").write_text("3 1\n1 2\n")
+    assert tron_env.new_position(map=home / "secret.txt").players == 2
     with tab(address) as ask:
         for wrong in (
             {"seats": [0, "exec:touch hacked"]},
@@ -278,7 +286,9 @@ def test_a_search_blocks_no_other_tab_and_a_closed_tab_frees_its_game(address, h
 def test_a_search_of_an_hour_is_cut_short(address):
     with tab(address) as ask:
         ask(type="new", seats=[2, 3])
-        assert "frame" in ask(type="step")
+        answer = ask(type="step")
+        assert len(answer["frame"]["moves"]) == 2
+        assert answer["turn"]["faults"] == []
 
 
 def test_the_number_of_games_is_limited(address):

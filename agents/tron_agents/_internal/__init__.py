@@ -8,8 +8,7 @@ from tron_agents._arena.tournament import Rating
 from tron_agents._baselines.alphabeta import AlphaBeta
 from tron_agents._baselines.simple import Greedy
 from tron_agents._core.built_in import traits
-from tron_agents._core.copies import Copies
-from tron_agents._core.replay import after, to_lines
+from tron_agents._core.replay import to_lines
 from tron_agents._core.seating import CALLER, Seating
 from tron_agents._external.agent import answers
 from tron_agents._neural.model import Forward

@@ -20,7 +20,8 @@ from tron_app._viewer.page import viewer
 from tron_env._internal import write_atomically
 
 _WIDEST_CROSS_TABLE = 10
-_SHOWN_GAMES, _MAX_SHOWN_GAMES = 120, 1000
+_SHOWN_GAMES = 120
+_MAX_SHOWN_GAMES = 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -38,7 +39,7 @@ def _title(result: TournamentResult) -> str:
 
 def print_standings(result: TournamentResult) -> None:
     ranked, cross = _ranking(result)
-    shown = len(ranked) * (len(ranked) <= _WIDEST_CROSS_TABLE)
+    shown = len(ranked) if len(ranked) <= _WIDEST_CROSS_TABLE else 0
     columns = "#", "Agent", "Elo", "95% interval", "Score", "Faults"
     rows = [
         [
@@ -83,7 +84,7 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
     )
     _write_csv(folder / "maps.csv", [["map", *names], *maps])
     shown = itertools.islice(stored_replays(folder, about=_SHOWN_GAMES), _MAX_SHOWN_GAMES)
-    films = [
+    games = [
         {**frames_of(one, with_overlays=False), "ranks": list(map(names.index, one.agents))}
         for one in shown
     ]
@@ -91,11 +92,11 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         folder,
         "tournament.html",
         summary=_title(result),
-        facts=result.facts,
+        metadata=result.facts,
         ranked=ranked,
         maps=maps,
-        viewer=viewer(films),
-        shown=len(films),
+        viewer=viewer(games),
+        shown=len(games),
         ratings=Markup(charts.ratings(ranked)),
         cross=Markup(charts.cross_table(names, cross)),
     )

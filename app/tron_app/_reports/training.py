@@ -27,7 +27,7 @@ def write_report(result: Result) -> Path:
     return write_page(
         result.folder,
         "training.html",
-        facts=result.evaluation.facts,
+        metadata=result.evaluation.facts,
         run=result,
         setting=setting(result.evaluation.facts),
         bars=Markup(charts.bars(result.evaluation.opponents)),

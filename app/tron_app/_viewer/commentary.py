@@ -1,4 +1,4 @@
-"""What a search and a policy make of a game, for the viewer."""
+"""The analysis of a game by a search and a policy, for the viewer."""
 
 import contextlib
 import itertools
@@ -12,7 +12,8 @@ from tron_app._viewer.frames import Json
 from tron_env import InputError, Position
 from tron_env._internal import game_of, record_of
 
-_SHOWN_MOVES, _SHOWN_STEPS = 6, 8
+_SHOWN_MOVES = 6
+_SHOWN_STEPS = 8
 
 
 def policy_for(position: Position, candidates: Sequence[Agent] = ()) -> Policy | None:
@@ -26,28 +27,28 @@ def policy_for(position: Position, candidates: Sequence[Agent] = ()) -> Policy |
 
 
 def note(position: Position, seat: int, analyst: Agent, policy: Policy | None) -> Json:
-    """On the best moves of an active seat."""
-    found = analyst.analyse(position, seat)
-    chances = policy.probabilities(position, seat) if policy else None
-    ranked = sorted(position.legal(seat), key=lambda a: (a != found.action, -found.values[a]))
+    """The values of an active seat's best moves, and the principal variation."""
+    analysis = analyst.analyse(position, seat)
+    probs = policy.probabilities(position, seat) if policy else None
+    ranked = sorted(position.legal(seat), key=lambda a: (a != analysis.action, -analysis.values[a]))
     moves = [
         {
             "name": position.name(action),
-            "value": round(float(found.values[action]), 2),
-            "proven": bool(found.proven[action]),
-            "chance": None if chances is None else round(float(chances[action]), 2),
+            "value": round(float(analysis.values[action]), 2),
+            "proven": bool(analysis.proven[action]),
+            "chance": None if probs is None else round(float(probs[action]), 2),
         }
         for action in ranked[:_SHOWN_MOVES]
     ]
-    line = [",".join(map(position.name, step)) for step in found.line[:_SHOWN_STEPS]]
-    about = {"seat": seat, "depth": found.depth, "moves": moves, "line": " ".join(line)}
-    return {**about, "marks": _marks(position, found)}
+    line = [",".join(map(position.name, step)) for step in analysis.line[:_SHOWN_STEPS]]
+    about = {"seat": seat, "depth": analysis.depth, "moves": moves, "line": " ".join(line)}
+    return {**about, "marks": _marks(position, analysis)}
 
 
-def _marks(position: Position, found: Analysis) -> list[list[float]]:
+def _marks(position: Position, analysis: Analysis) -> list[list[float]]:
     """For each action of the expected line: its seat, its step's number, and the points of it."""
     marks = []
-    for number, step in enumerate(found.line[:_SHOWN_STEPS], 1):
+    for number, step in enumerate(analysis.line[:_SHOWN_STEPS], 1):
         for seat, action in zip(position.active, step, strict=True):
             points = game_of(position).clicks(record_of(position), seat, action)
             marks += [[seat, number, *itertools.chain(*points)]] * bool(points)
@@ -59,12 +60,12 @@ def commentary(positions: Sequence[Position], analyst: Agent, policy: Policy | N
     """Notes for each position, each seat's value over the game, and where it was lost."""
     notes = [[note(now, seat, analyst, policy) for seat in now.active] for now in positions]
     values = np.full((len(positions), positions[0].players), np.nan)
-    for row, now, said in zip(values, positions, notes, strict=True):
+    for row, now, step_notes in zip(values, positions, notes, strict=True):
         out = [seat for seat in range(now.players) if seat not in now.playing]
         row[out] = np.take(now.returns, out)
-        for one in said:
+        for one in step_notes:
             row[one["seat"]] = one["moves"][0]["value"]
-    if values.shape[1] == 2:  # What one side gains the other loses, so both judge both.
+    if values.shape[1] == 2:  # The game is zero-sum, so average the two seats' estimates.
         values = np.nanmean([values, -values[:, ::-1]], axis=0)
     graph = [
         [[t, round(v, 3)] for t, v in enumerate(column) if v == v] for column in values.T.tolist()
@@ -84,10 +85,10 @@ def _where_lost(positions: Sequence[Position], graph: list[list[list[float]]]) -
         return None
     seat = int(np.argmin(end.returns))
     points = graph[seat]
-    last_hope = max([k for k, (_, value) in enumerate(points) if value >= 0], default=0)
+    last_level = max([k for k, (_, value) in enumerate(points) if value >= 0], default=0)
     falls = [
         (value - later, int(step))
-        for (step, value), (_, later) in itertools.pairwise(points[max(0, last_hope - 1) :])
+        for (step, value), (_, later) in itertools.pairwise(points[max(0, last_level - 1) :])
         if seat in positions[int(step)].active and later < value
     ]
     return {"seat": seat, "step": max(falls)[1]} if falls else None

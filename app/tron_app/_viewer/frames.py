@@ -46,7 +46,7 @@ def frame(
         **_changes(shown, shapes),
         "moves": [[seat, "gives up" if a == FORFEIT else now.name(a)] for seat, a in taken],
         "active": now.active,
-        "returns": [None if seat in playing else paid for seat, paid in enumerate(now.returns)],
+        "returns": [None if seat in playing else value for seat, value in enumerate(now.returns)],
         "overlays": specialist(now.game).overlays(now) if with_overlays else {},
     }
 

@@ -18,9 +18,9 @@ from tron_env import InputError
 STATIC = Path(__file__).parents[1] / "static"
 
 
-def viewer(films: Sequence[Json]) -> Markup:
-    """The films travel as base64, so that nothing in them can end the script."""
-    packed = base64.b64encode(gzip.compress(json.dumps(films).encode(), mtime=0)).decode()
+def viewer(games: Sequence[Json]) -> Markup:
+    """The games travel as base64, so that nothing in them can end the script."""
+    packed = base64.b64encode(gzip.compress(json.dumps(games).encode(), mtime=0)).decode()
     style, script = ((STATIC / f"viewer.{kind}").read_text("utf-8") for kind in ("css", "js"))
     script += f'gallery(document.getElementById("viewer"), "{packed}");'
     parts = f"<style>{style}</style>", f'<script type="module">{script}</script>'
@@ -30,14 +30,14 @@ def viewer(films: Sequence[Json]) -> Markup:
 def replay_page(
     replays: Sequence[Replay], analyst: Agent | None, policy: Agent | None = None
 ) -> str:
-    films = list(map(frames_of, replays))
-    for one, replay in zip(films, replays, strict=True):
+    games = list(map(frames_of, replays))
+    for one, replay in zip(games, replays, strict=True):
         if analyst:
             chosen = policy_for(replay.start, [policy] if policy else [])
             if policy and chosen is not policy:
                 raise InputError(f"--policy {policy.name}: not a policy that can play these games")
             one["commentary"] = commentary(list(replay.positions()), analyst, chosen)
-    return render("replay.html", title=" vs ".join(replays[0].agents), viewer=viewer(films))
+    return render("replay.html", title=" vs ".join(replays[0].agents), viewer=viewer(games))
 
 
 def notebook_html(replay: Replay) -> str:

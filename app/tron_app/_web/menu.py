@@ -1,5 +1,6 @@
 """All that the page may choose from: games, maps and agents."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,18 +19,19 @@ class Menu:
     """`specs` and `maps` come from the command line."""
 
     def __init__(self, specs: Sequence[str], maps: str | None) -> None:
-        self.named = list(map(_impatient, specs))
-        self._agents = [*self.named, *map(_impatient, _BASELINES)]
+        self.named = list(map(_time_limited, specs))
+        self._agents = [*self.named, *map(_time_limited, _BASELINES)]
         self._games = sorted(every_game(), key=lambda game: (game.name != DEFAULT_GAME, game.name))
         self._maps = {game.name: _maps_of(game, maps) for game in self._games}
 
     def to_json(self) -> Json:
-        return {"games": list(map(self._about, self._games))}
+        return {"games": list(map(self._describe, self._games))}
 
     def agent(self, game: str, number: int) -> Agent | None:
-        """None for a person."""
+        """None for a person. A built-in agent is copied, so that tabs share no search."""
         choices = self._choices(find_game(game))
-        return choices[check_int("a seat's choice", number, 0, len(choices) - 1)]
+        agent = choices[check_int("a seat's choice", number, 0, len(choices) - 1)]
+        return copy.deepcopy(agent) if agent and traits(agent).trusted else agent
 
     def options(
         self, game: str, number: int, given: Mapping[str, int], text: str | None, name: str
@@ -46,7 +48,7 @@ class Menu:
     def _choices(self, game: Game) -> list[Agent | None]:
         return [None, *(agent for agent in self._agents if traits(agent).plays(game.name))]
 
-    def _about(self, game: Game) -> Json:
+    def _describe(self, game: Game) -> Json:
         agents = [agent.name if agent else PERSON for agent in self._choices(game)]
         named = [agent.name for agent in self.named if agent.name in agents]
         return {
@@ -60,7 +62,7 @@ class Menu:
         }
 
 
-def _impatient(spec: str) -> Agent:
+def _time_limited(spec: str) -> Agent:
     return with_time(make(spec), lambda seconds: min(seconds, MAX_SEARCH_SECONDS))
 
 

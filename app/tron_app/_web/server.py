@@ -25,7 +25,8 @@ with requires_extra("web"):
     from starlette.websockets import WebSocket, WebSocketDisconnect
 
 HOST = "127.0.0.1"
-MAX_TABS, MAX_REQUEST_BYTES = 16, 1 << 20
+MAX_TABS = 16
+MAX_REQUEST_BYTES = 1 << 20
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -49,7 +50,7 @@ def serve(menu: Menu, port: int, on_ready: Callable[[str], object]) -> None:
 
 
 def _own_pages_only(app: ASGIApp) -> ASGIApp:
-    """Refuse another site's pages, and another name that has been pointed at this machine."""
+    """Refuse cross-origin requests and DNS rebinding."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_policy(message: Message) -> None:
@@ -71,37 +72,38 @@ def _own_pages_only(app: ASGIApp) -> ASGIApp:
 
 
 def _app(menu: Menu) -> Starlette:
-    sittings, choices = set[Session](), menu.to_json()
+    sessions = set[Session]()
+    choices = menu.to_json()
 
     async def play(tab: WebSocket) -> None:
         await tab.accept()
-        if len(sittings) >= MAX_TABS:
+        if len(sessions) >= MAX_TABS:
             await tab.send_json(
                 {"error": f"{MAX_TABS} tabs are open already; close one and reload"}
             )
             await tab.close()
             return
-        sittings.add(sitting := Session(menu))
+        sessions.add(session := Session(menu))
         try:
             with contextlib.suppress(WebSocketDisconnect):
                 await tab.send_text(json.dumps({"menu": choices}))
                 while (message := await tab.receive())["type"] == "websocket.receive":
-                    answer = await run_in_threadpool(_answer, sitting, message.get("text"))
+                    answer = await run_in_threadpool(_answer, session, message.get("text"))
                     await tab.send_text(json.dumps(answer))  # As ASCII, any name can be sent.
         finally:
-            sittings.remove(sitting)
-            sitting.close()
+            sessions.remove(session)
+            session.close()
 
     files = StaticFiles(directory=STATIC, html=True)
     return Starlette(routes=[WebSocketRoute("/game", play), Mount("/", files)])
 
 
-def _answer(sitting: Session, text: str | None) -> Json:
+def _answer(session: Session, text: str | None) -> Json:
     try:
         request = json.loads(text or "")
     except (ValueError, RecursionError):
         return {"error": "the request is not JSON"}
     try:
-        return sitting.answer(request)
+        return session.answer(request)
     except InputError as error:
         return {"error": str(error)}

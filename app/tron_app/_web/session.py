@@ -6,21 +6,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 import tron_env
 from tron_agents import Agent, Replay, make
-from tron_agents._internal import Copies, after, games_in, to_lines, traits
+from tron_agents._internal import CALLER, Seating, games_in, to_lines, traits
 from tron_agents._internal.storage import StrictModel, validated
 from tron_app._viewer.commentary import commentary, note, policy_for
 from tron_app._viewer.frames import Json, frame, frames_of
 from tron_app._web.menu import PERSON, Menu
-from tron_env import InputError, Position
+from tron_env import BatchEnv, InputError, Position
 from tron_env._internal import (
     DEFAULT_GAME,
     FORFEIT,
     check_legal,
     drawing_of,
+    engine_of,
     error_context,
     game_of,
     normalize_text,
@@ -28,7 +30,9 @@ from tron_env._internal import (
 )
 
 _HINT = "alphabeta:ms=200"
-_COMMENTARY_MS, _MAX_MS_A_NOTE = 5000, 25
+_ANALYSIS_MS = 5000  # for a whole game
+_MAX_MS_PER_NOTE = 25
+_THE_GAME = np.ones(1, bool)
 Number = Annotated[int, Field(ge=0)]
 
 
@@ -49,7 +53,7 @@ class Session:
         self._seated: Sequence[Agent | None] = ()  # None for a person
         self._replay: Replay | None = None
         self._positions: list[Position] = []
-        self._bots = Copies(referee=True)
+        self._seating: Seating | None = None
 
     def answer(self, data: object) -> Json:
         request = validated(Request, data, "the request")
@@ -59,8 +63,8 @@ class Session:
         return answer(request)
 
     def close(self) -> None:
-        if self._positions:
-            self._bots.end(0, self._positions[-1])
+        if self._seating:
+            self._seating.leave(_THE_GAME)
 
     def _new(self, request: Request) -> Json:
         seated = [self._menu.agent(request.game, number) for number in request.seats]
@@ -84,22 +88,19 @@ class Session:
     def _step(self, request: Request) -> Json:
         assert self._replay
         before = self._positions[-1]
-        if before.over or not self._seated:
+        if before.over or not self._seating:
             raise InputError("this game has ended; start another")
-        given = {seat: request.actions.get(str(seat), FORFEIT) for seat in self._people(before)}
-        for seat, action in given.items():
+        actions = np.full((1, before.players), FORFEIT)
+        for seat in self._people(before):
+            action = request.actions.get(str(seat), FORFEIT)
             check_legal(before, seat, action)
-        step = tuple(
-            given[seat] if seat in given else self._bots.act(0, seat, before)
-            for seat in before.active
-        )
-        now = after(before, step)
+            actions[0, seat] = action
+        self._seating.act(actions)
+        self._seating.step(actions)
+        step = tuple(actions[0, list(before.active)].tolist())
+        now = self._seating.env.position(0)
         self._positions.append(now)
         self._replay = replace(self._replay, moves=(*self._replay.moves, step))
-        taken = {s: a for s, a in zip(before.active, step, strict=True) if a != FORFEIT}
-        self._bots.notify(0, now, taken)
-        if now.over:
-            self.close()
         shown, shapes = drawing_of(before).shapes, drawing_of(now).shapes
         return {"frame": frame(before, step, now, shown, shapes), **self._turn()}
 
@@ -120,27 +121,25 @@ class Session:
 
     def _analyse(self, request: Request) -> Json:
         notes = max(1, sum(len(now.active) for now in self._positions))
-        analyst = make(f"alphabeta:ms={min(_MAX_MS_A_NOTE, _COMMENTARY_MS / notes):.2g}")
+        analyst = make(f"alphabeta:ms={min(_MAX_MS_PER_NOTE, _ANALYSIS_MS / notes):.2g}")
         policy = policy_for(self._positions[0], self._menu.named)
         return {"commentary": commentary(self._positions, analyst, policy)}
 
     def _save(self, request: Request) -> Json:
         """So that the file is a whole game, those who are still playing give up."""
         assert self._replay
-        replay, now = self._replay, self._positions[-1]
-        while not now.over:
-            step = (FORFEIT,) * len(now.active)
-            replay, now = replace(replay, moves=(*replay.moves, step)), after(now, step)
+        replay = self._replay
+        while not replay.end.over:
+            replay = replace(replay, moves=(*replay.moves, (FORFEIT,) * len(replay.end.active)))
         return {"file": "".join(to_lines([replay]))}
 
     def _load(self, replay: Replay, seated: Sequence[Agent | None]) -> Json:
         positions = list(replay.positions())
         self.close()
-        self._replay, self._positions, self._seated = replay, positions, seated
-        self._bots.faults.clear()
-        for seat, agent in enumerate(seated):
-            if agent:
-                self._bots.start(0, seat, agent, positions[-1], replay.seed + seat)
+        self._replay = replay
+        self._positions = positions
+        self._seated = seated
+        self._seating = _seat(seated, positions[-1], replay.seed) if seated else None
         return {"film": frames_of(replay), "live": bool(seated), **self._turn()}
 
     def _people(self, position: Position) -> list[int]:
@@ -149,23 +148,33 @@ class Session:
     def _turn(self) -> Json:
         """What each person who acts now can do."""
         now = self._positions[-1]
-        game, state = game_of(now), record_of(now)
-        choices = {
-            seat: [
-                {
-                    "action": a,
-                    "name": now.name(a),
-                    "clicks": game.clicks(state, seat, a),
-                    "safe": safe[a],
-                }
-                for safe in [now.action_mask(seat).tolist()]
-                for a in now.legal(seat)
-            ]
-            for seat in self._people(now)
+        choices = {seat: _choices(now, seat) for seat in self._people(now)}
+        faults = self._seating.faults if self._seating else {}
+        messages = [f"Seat {seat + 1} lost by a fault: {why}" for (_, seat), why in faults.items()]
+        prompt = "" if now.over else game_of(now).prompt(record_of(now))
+        return {"turn": {"choices": choices, "prompt": prompt, "faults": messages}}
+
+
+def _choices(position: Position, seat: int) -> list[Json]:
+    mask = position.action_mask(seat).tolist()
+    return [
+        {
+            "action": action,
+            "name": position.name(action),
+            "clicks": game_of(position).clicks(record_of(position), seat, action),
+            "safe": mask[action],
         }
-        faults = [
-            f"Seat {seat + 1} lost by a fault: {text}"
-            for (_, seat), text in self._bots.faults.items()
-        ]
-        prompt = "" if now.over else game.prompt(state)
-        return {"turn": {"choices": choices, "prompt": prompt, "faults": faults}}
+        for action in position.legal(seat)
+    ]
+
+
+def _seat(seated: Sequence[Agent | None], position: Position, seed: int) -> Seating:
+    """The referee of one game from `position`."""
+    record = record_of(position)
+    options = game_of(position).options_like(record)
+    env = BatchEnv(1, position.game, autoreset=False, observe=False, **options)
+    engine_of(env).load(record, np.array([seed]), position.map_name)
+    agents = [agent for agent in seated if agent]
+    seating = Seating(env, agents, referee=True)
+    seating.seat(_THE_GAME, np.array([[agents.index(one) if one else CALLER for one in seated]]))
+    return seating

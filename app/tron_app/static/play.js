@@ -18,13 +18,13 @@ let pending = null;  // what to do with the answer that is awaited
 let timer = null;
 let lastStep = 0;
 
-function complain(message) {
+function showError(message) {
   Object.assign($("error"), { textContent: message ?? "", hidden: !message });
 }
 
 function ask(request, then = () => {}) {
   const text = JSON.stringify(request);
-  if (new Blob([text]).size >= MAX_REQUEST_BYTES) return complain(`${request.name}: larger than the limit of 1 MiB`);
+  if (new Blob([text]).size >= MAX_REQUEST_BYTES) return showError(`${request.name}: larger than the limit of 1 MiB`);
   if (pending) return void (timer = setTimeout(() => ask(request, then), 20));
   clearTimeout(timer);
   pending = then;
@@ -32,11 +32,11 @@ function ask(request, then = () => {}) {
   showTurn();
 }
 
-socket.onclose = () => complain($("error").textContent || "The server has gone. Run tron play again, and reload.");
+socket.onclose = () => showError($("error").textContent || "The server has gone. Run tron play again, and reload.");
 socket.onmessage = ({ data }) => {
   const [answer, then] = [JSON.parse(data), pending];
   pending = null;
-  complain(answer.error ?? answer.turn?.faults.join(" "));
+  showError(answer.error ?? answer.turn?.faults.join(" "));
   if (answer.menu) return offer(answer.menu, start);
   if (answer.turn) [turn, clicked, chosen] = [answer.turn, [], game.pace && answer.frame ? chosen : {}];
   if (!answer.error) then(answer);
@@ -44,11 +44,11 @@ socket.onmessage = ({ data }) => {
   if (!answer.error) goOn();
 };
 
-function begin({ film, live }, settings) {
+function begin({ film: replay, live }, settings) {
   game = { ...settings, live };
   [$("setup").hidden, $("table").hidden, $("another").hidden] = [true, false, false];
   viewer.panel.prepend(Object.assign($("turn"), { hidden: false }));
-  viewer.load(film, live ? Infinity : 0);
+  viewer.load(replay, live ? Infinity : 0);
 }
 
 function start(request, { keys }, pace) {
@@ -56,7 +56,7 @@ function start(request, { keys }, pace) {
   ask(request, (answer) => begin(answer, { keys, pace, people }));
 }
 
-const running = () => game.live && !$("table").hidden && viewer.step === viewer.last && viewer.film.frames.at(-1).active.length > 0;
+const running = () => game.live && !$("table").hidden && viewer.step === viewer.last && viewer.replay.frames.at(-1).active.length > 0;
 /** The person whose choice is still missing. */
 const asked = () => Object.keys(turn.choices).map(Number).find((seat) => !(seat in chosen));
 
@@ -64,15 +64,15 @@ const asked = () => Object.keys(turn.choices).map(Number).find((seat) => !(seat 
 function goOn() {
   clearTimeout(timer);
   if (pending || !running() || asked() !== undefined) return;
-  const anyoneLeft = game.people.some((seat) => viewer.film.frames.at(-1).returns[seat] === null);
+  const anyoneLeft = game.people.some((seat) => viewer.replay.frames.at(-1).returns[seat] === null);
   const botsPause = Object.keys(game.keys).length ? 0 : 350;  // so that each of their moves can be seen
   const pause = !anyoneLeft ? 1000 / viewer.speed.value : Object.keys(turn.choices).length ? game.pace : botsPause;
   timer = setTimeout(() => {
     if (pause || !game.pace) lastStep = performance.now();
     ask({ type: "step", actions: chosen }, ({ frame }) => {
       const following = viewer.step === viewer.last;
-      viewer.film.frames.push(frame);
-      viewer.film.commentary = viewer.hint = null;
+      viewer.replay.frames.push(frame);
+      viewer.replay.commentary = viewer.hint = null;
       viewer.show(following ? Infinity : viewer.step);
     });
   }, lastStep + pause - performance.now());
@@ -95,7 +95,7 @@ function steer(seat, key) {
 function showTargets(seat) {
   const begins = ({ clicks }) => clicked.every((point, place) => `${point}` === `${clicks[place]}`);
   const open = turn.choices[seat].filter((choice) => choice.safe && choice.clicks.length);
-  const [onward, fill] = [clicked.length ? open.filter(begins) : [], viewer.film.seats[seat].colour];
+  const [onward, fill] = [clicked.length ? open.filter(begins) : [], viewer.replay.seats[seat].colour];
   const target = ({ clicks, action }, place, paint) => {
     const [cx, cy] = clicks[place];
     const mark = svg("g", { class: "target" },
@@ -114,7 +114,7 @@ function showTargets(seat) {
 }
 
 function showTurn() {
-  if (!viewer.film) return;
+  if (!viewer.replay) return;
   game.lastChoices = { ...game.lastChoices, ...turn.choices };
   const seat = running() && !pending ? asked() : undefined;
   const steering = running() && Object.keys(game.keys).length > 0 && game.people.length > 0;
@@ -161,17 +161,17 @@ $("another").onclick = () => {
 $("open").onclick = () => $("replay-file").click();
 $("replay-file").onchange = async () =>
   ask({ type: "open", ...(await read($("replay-file"))) }, (answer) => begin(answer, { keys: {}, pace: 0, people: [] }));
-$("undo").onclick = () => ask({ type: "undo" }, ({ film }) => viewer.load(film, Infinity));
+$("undo").onclick = () => ask({ type: "undo" }, ({ film: replay }) => viewer.load(replay, Infinity));
 $("hint").onclick = () => ask({ type: "hint" }, ({ hint }) => {
   viewer.hint = hint;
   viewer.show(viewer.step);
 });
 $("analyse").onclick = () => ask({ type: "analyse" }, ({ commentary }) => {
-  viewer.film.commentary = commentary;
+  viewer.replay.commentary = commentary;
   viewer.show(viewer.step);
 });
 $("save").onclick = () => ask({ type: "save" }, ({ file }) => {
   const href = URL.createObjectURL(new Blob([file]));
-  html("a", { href, download: `${viewer.film.game}.jsonl` }).click();
+  html("a", { href, download: `${viewer.replay.game}.jsonl` }).click();
   URL.revokeObjectURL(href);
 });

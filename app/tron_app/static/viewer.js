@@ -1,4 +1,4 @@
-// The replay viewer. It knows no rules: a film holds each frame's shapes, ready to draw.
+// The replay viewer. It knows no rules: a replay holds each frame's shapes, ready to draw.
 
 const SVG = "http://www.w3.org/2000/svg";
 const PALETTE = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00"];
@@ -53,10 +53,10 @@ function overlay(cells, width) {
 }
 
 function result(returns, seat) {
-  const paid = returns[seat];
-  const tied = returns.filter((other) => other === paid).length;
-  if (returns.length === 2) return paid > 0 ? "won" : paid < 0 ? "lost" : "draw";
-  const place = Math.round((1 - paid) * (returns.length - 1) / 2 - (tied - 1) / 2);
+  const value = returns[seat];
+  const tied = returns.filter((other) => other === value).length;
+  if (returns.length === 2) return value > 0 ? "won" : value < 0 ? "lost" : "draw";
+  const place = Math.round((1 - value) * (returns.length - 1) / 2 - (tied - 1) / 2);
   return (tied > 1 ? "tied " : "") + PLACES[place];
 }
 
@@ -90,14 +90,14 @@ export class Viewer extends EventTarget {
     root.append(html("div", { className: "viewer" }, html("div", {}, this.board, controls), this.panel));
   }
 
-  get last() { return this.film.frames.length - 1; }
+  get last() { return this.replay.frames.length - 1; }
 
-  load(film, step = 0) {
-    this.film = film;
+  load(replay, step = 0) {
+    this.replay = replay;
     [this.#built, this.hint] = [-1, null];
-    this.board.setAttribute("viewBox", `0 0 ${film.box.join(" ")}`);
-    painted(this.board, { background: film.background, aspectRatio: film.box.join("/") });
-    this.board.style.setProperty("--shape", film.box[0] / film.box[1]);
+    this.board.setAttribute("viewBox", `0 0 ${replay.box.join(" ")}`);
+    painted(this.board, { background: replay.background, aspectRatio: replay.box.join("/") });
+    this.board.style.setProperty("--shape", replay.box[0] / replay.box[1]);
     this.seek(step);
   }
 
@@ -127,27 +127,27 @@ export class Viewer extends EventTarget {
 
   show(step) {
     this.step = Math.max(0, Math.min(step, this.last));
-    const frame = this.film.frames[this.step];
-    const notes = (this.step === this.last && this.hint) || this.film.commentary?.notes[this.step] || [];
+    const frame = this.replay.frames[this.step];
+    const notes = (this.step === this.last && this.hint) || this.replay.commentary?.notes[this.step] || [];
     Object.assign(this.slider, { max: this.last, value: this.step });
     this.counter.value = `${this.step} / ${this.last}`;
     this.#drawPieces();
     this.#drawMarks(frame, notes);
     this.#drawSeats(frame);
-    this.#drawSwitches([...Object.keys(frame.overlays), ...(this.film.commentary || this.hint ? [LINE] : [])]);
-    this.#drawGraph(this.film.commentary);
+    this.#drawSwitches([...Object.keys(frame.overlays), ...(this.replay.commentary || this.hint ? [LINE] : [])]);
+    this.#drawGraph(this.replay.commentary);
     this.notes.replaceChildren(...notes.flatMap((note) => this.#note(note)));
     this.dispatchEvent(new Event("show"));
   }
 
   badge(seat) {
-    return painted(html("span", { className: "badge" }, `${seat + 1}`), { background: this.film.seats[seat].colour });
+    return painted(html("span", { className: "badge" }, `${seat + 1}`), { background: this.replay.seats[seat].colour });
   }
 
   #drawPieces() {
     if (this.#built < 0 || this.#built > this.step) [this.#shapes, this.#built] = [[], -1];
     while (this.#built < this.step) {
-      const { drop, add } = this.film.frames[++this.#built];
+      const { drop, add } = this.replay.frames[++this.#built];
       for (const place of drop.toReversed()) this.#shapes.splice(place, 1);
       for (const entry of add) this.#shapes.splice(entry[0], 0, entry);
     }
@@ -156,27 +156,27 @@ export class Viewer extends EventTarget {
 
   #drawMarks(frame, notes) {
     const shown = Object.entries(frame.overlays).filter(([name]) => this.#layers.has(name));
-    this.marks.replaceChildren(...shown.flatMap(([, cells]) => overlay(cells, this.film.width)));
+    this.marks.replaceChildren(...shown.flatMap(([, cells]) => overlay(cells, this.replay.width)));
     const marks = this.#layers.has(LINE) ? notes[0]?.marks ?? [] : [];
     for (const [seat, number, ...points] of marks.toReversed()) {
       const [x, y] = points.slice(-2);
-      const stroke = { stroke: this.film.seats[seat].colour, "stroke-width": 0.05 };
+      const stroke = { stroke: this.replay.seats[seat].colour, "stroke-width": 0.05 };
       const centred = { "font-size": 0.36, "text-anchor": "middle", "dominant-baseline": "central" };
       this.marks.append(
         svg("polyline", { points: points.join(" "), fill: "none", "stroke-dasharray": 0.1, ...stroke }),
-        svg("circle", { cx: x, cy: y, r: 0.27, fill: this.film.background, ...stroke }),
+        svg("circle", { cx: x, cy: y, r: 0.27, fill: this.replay.background, ...stroke }),
         svg("text", { x, y, fill: "#fff", ...centred }, `${number}`));
     }
   }
 
   #drawSeats(frame) {
     const moves = new Map(frame.moves);
-    const rows = this.film.seats.map(({ name }, seat) => html("div", { className: "seat" },
+    const rows = this.replay.seats.map(({ name }, seat) => html("div", { className: "seat" },
       this.badge(seat), html("span", { className: "name" }, name),
       frame.returns[seat] === null
-        ? html("span", { className: "said" }, moves.get(seat) ?? "")
+        ? html("span", { className: "move" }, moves.get(seat) ?? "")
         : html("strong", { className: "result" }, result(frame.returns, seat))));
-    this.seats.replaceChildren(html("h3", {}, `${this.film.game} · ${this.film.map}`), ...rows);
+    this.seats.replaceChildren(html("h3", {}, `${this.replay.game} · ${this.replay.map}`), ...rows);
   }
 
   #drawSwitches(names) {
@@ -199,7 +199,7 @@ export class Viewer extends EventTarget {
     const line = (d, stroke, more) => svg("path", { d, fill: "none", stroke, "stroke-width": 1.5, ...more });
     const picture = svg("svg", { class: "graph", viewBox: `0 -4 ${width} ${height + 8}`, role: "img", "aria-label": "Each seat's value" },
       line(`M0 0h${width}M0 ${y(0)}h${width}M0 ${height}h${width}`, "var(--rule)", { "stroke-width": 1 }),
-      ...graph.map((points, seat) => line(`M${points.map(([step, value]) => `${x(step)} ${y(value)}`).join("L")}`, this.film.seats[seat].colour)),
+      ...graph.map((points, seat) => line(`M${points.map(([step, value]) => `${x(step)} ${y(value)}`).join("L")}`, this.replay.seats[seat].colour)),
       line(`M${x(this.step)} 0v${height}`, "var(--ink)"));
     picture.onclick = ({ clientX }) => {
       const box = picture.getBoundingClientRect();
@@ -207,7 +207,7 @@ export class Viewer extends EventTarget {
     };
     this.graph.append(html("h3", {}, `Values from −1 to 1, by ${by}`), picture);
     if (!lost) return;
-    const move = new Map(this.film.frames[lost.step + 1].moves).get(lost.seat);
+    const move = new Map(this.replay.frames[lost.step + 1].moves).get(lost.seat);
     picture.append(line(`M${x(lost.step)} 0v${height}`, "var(--alarm)", { "stroke-dasharray": 3 }));
     this.graph.append(html("button", { className: "lost", onclick: () => this.seek(lost.step) },
       `Seat ${lost.seat + 1} lost it with ${move} after step ${lost.step}`));
@@ -216,7 +216,7 @@ export class Viewer extends EventTarget {
   #note({ seat, depth, moves, line }) {
     const cells = (tag, ...items) => html("tr", {}, ...items.map((item) => html(tag, {}, item)));
     const rows = moves.map(({ name, value, proven, chance }) => cells("td", name,
-      painted(html("div", { className: "bar" }), { width: `${50 * (value + 1)}%`, background: this.film.seats[seat].colour }),
+      painted(html("div", { className: "bar" }), { width: `${50 * (value + 1)}%`, background: this.replay.seats[seat].colour }),
       proven ? { 1: "wins", 0: "draws", "-1": "loses" }[value] ?? value.toFixed(2) : value.toFixed(2),
       chance === null ? "" : `${Math.round(100 * chance)}%`));
     const head = cells("th", this.badge(seat), `depth ${depth}`, "value", moves[0].chance === null ? "" : "policy");
@@ -224,20 +224,20 @@ export class Viewer extends EventTarget {
   }
 }
 
-/** Show films that were packed as gzip and base64. A cross table's cells then choose among them. */
+/** Show replays that were packed as gzip and base64. A cross table's cells then choose among them. */
 export async function gallery(root, packed) {
   const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  const films = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  const list = html("select", { className: "gallery", ariaLabel: "Game", hidden: films.length < 2 });
+  const replays = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const list = html("select", { className: "gallery", ariaLabel: "Game", hidden: replays.length < 2 });
   root.append(list);
   const viewer = new Viewer(root);
-  list.onchange = () => viewer.load(films[list.value]);
+  list.onchange = () => viewer.load(replays[list.value]);
   const offer = (chosen) => {
-    list.replaceChildren(...chosen.map((film, place) => html("option", { value: films.indexOf(film) },
-      `${place + 1}. ${film.seats.map(({ name }, seat) => `${name} (${result(film.frames.at(-1).returns, seat)})`).join(" vs ")}`)));
+    list.replaceChildren(...chosen.map((replay, place) => html("option", { value: replays.indexOf(replay) },
+      `${place + 1}. ${replay.seats.map(({ name }, seat) => `${name} (${result(replay.frames.at(-1).returns, seat)})`).join(" vs ")}`)));
     list.onchange();
   };
-  offer(films);
+  offer(replays);
   addEventListener("keydown", (event) => {
     const box = root.getBoundingClientRect();
     const inSight = box.top < innerHeight / 2 && box.bottom > innerHeight / 4;
@@ -245,7 +245,7 @@ export async function gallery(root, packed) {
   });
   for (const cell of document.querySelectorAll("[id^=cell-]")) {
     const pair = cell.id.split("-").slice(1).map(Number);
-    const chosen = films.filter((film) => pair.every((rank) => film.ranks.includes(rank)));
+    const chosen = replays.filter((replay) => pair.every((rank) => replay.ranks.includes(rank)));
     if (!chosen.length) continue;
     painted(Object.assign(cell, { tabIndex: 0, role: "button", ariaLabel: "Show these games" }), { cursor: "pointer" });
     cell.onclick = () => { offer(chosen); root.scrollIntoView(); };
