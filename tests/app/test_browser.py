@@ -287,7 +287,7 @@ def test_a_search_of_an_hour_is_cut_short(address):
     with tab(address) as ask:
         ask(type="new", seats=[2, 3])
         answer = ask(type="step")
-        assert len(answer["frame"]["moves"]) == 2
+        assert [name in "NESW" for _, name in answer["frame"]["moves"]] == [True, True]
         assert answer["turn"]["faults"] == []
 
 
