@@ -26,11 +26,13 @@ from tron_env._core.hooks import (
     play_randomly,
     players_in,
     players_of,
+    potential,
     preference,
     random_choice,
     random_opening,
     start,
 )
+from tron_env._core.options import EnvOptions, GameOptions
 from tron_env._core.position import (
     check_legal,
     check_seat,
