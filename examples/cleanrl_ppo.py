@@ -1,4 +1,4 @@
-"""PPO in one file, in CleanRL's manner. `python cleanrl_ppo.py [STEPS]`; extra: train."""
+"""PPO in one file, in the style of CleanRL. `python cleanrl_ppo.py [STEPS]`; extra: train."""
 
 import sys
 
@@ -10,13 +10,19 @@ from torch.distributions import Categorical
 import tron_agents
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-GAMES, ROLLOUT, EPOCHS, MINIBATCH = 256, 32, 3, 1024
-GAMMA, LAMBDA, CLIP, ENTROPY = 0.99, 0.9, 0.2, 0.02
+NUM_ENVS = 256
+NUM_STEPS = 32
+UPDATE_EPOCHS = 3
+MINIBATCH_SIZE = 1024
+GAMMA = 0.99
+GAE_LAMBDA = 0.9
+CLIP_COEF = 0.2
+ENT_COEF = 0.02
 VIEW = {"observation": "local", "actions": "relative"}
 
 torch.manual_seed(0)
 envs = gymnasium.make_vec(
-    "tron_env:Tron-v0", GAMES, opponent=["random", "greedy"], autoreset_mode="SameStep", **VIEW
+    "tron_env:Tron-v0", NUM_ENVS, opponent=["random", "greedy"], autoreset_mode="SameStep", **VIEW
 )
 size = envs.single_observation_space.shape[0]
 actor = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 4))
@@ -24,38 +30,46 @@ critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1), nn.Flat
 optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=1e-3)
 
 
-def policy(seen, masks):
-    return Categorical(logits=actor(seen).masked_fill(masks == 0, -1e9))
+def policy(obs, masks):
+    return Categorical(logits=actor(obs).masked_fill(masks == 0, -1e9))
 
 
-observation, info = envs.reset(seed=0)
-for _ in range(max(1, STEPS // (GAMES * ROLLOUT))):
-    rows, outcomes = [], []
+next_obs, info = envs.reset(seed=0)
+for _ in range(max(1, STEPS // (NUM_ENVS * NUM_STEPS))):
+    rollout = []
+    outcomes = []
     with torch.no_grad():
-        for _ in range(ROLLOUT):
-            seen, masks = torch.from_numpy(observation), torch.from_numpy(info["action_mask"])
-            odds = policy(seen, masks)
-            action = odds.sample()
-            observation, reward, ended, _, info = envs.step(action.numpy())
-            rows.append((seen, masks, action, odds.log_prob(action), critic(seen)))
-            outcomes.append((torch.from_numpy(reward).float(), torch.from_numpy(~ended)))
+        for _ in range(NUM_STEPS):
+            obs = torch.from_numpy(next_obs)
+            masks = torch.from_numpy(info["action_mask"])
+            probs = policy(obs, masks)
+            action = probs.sample()
+            next_obs, reward, terminated, _, info = envs.step(action.numpy())
+            rollout.append((obs, masks, action, probs.log_prob(action), critic(obs)))
+            outcomes.append((torch.from_numpy(reward).float(), torch.from_numpy(~terminated)))
 
-        gains, gain, later = [], 0, critic(torch.from_numpy(observation))
-        for (*_, value), (reward, goes_on) in zip(rows[::-1], outcomes[::-1], strict=True):
-            gain, later = reward + GAMMA * goes_on * (later + LAMBDA * gain) - value, value
-            gains.insert(0, gain)
+        # Generalized advantage estimation.
+        advantages = []
+        advantage = 0
+        next_value = critic(torch.from_numpy(next_obs))
+        for (*_, value), (reward, nonterminal) in zip(rollout[::-1], outcomes[::-1], strict=True):
+            advantage = reward + GAMMA * nonterminal * (next_value + GAE_LAMBDA * advantage) - value
+            advantages.insert(0, advantage)
+            next_value = value
 
-    seen, masks, actions, log_probs, values = map(torch.cat, zip(*rows, strict=True))
-    gains = torch.cat(gains)
-    returns, gains = gains + values, (gains - gains.mean()) / (gains.std() + 1e-8)
-    for _ in range(EPOCHS):
-        for part in torch.randperm(len(seen)).split(MINIBATCH):
-            odds = policy(seen[part], masks[part])
-            ratio = (odds.log_prob(actions[part]) - log_probs[part]).exp()
-            gained = torch.min(ratio * gains[part], ratio.clamp(1 - CLIP, 1 + CLIP) * gains[part])
-            error = (critic(seen[part]) - returns[part]).square()
+    obs, masks, actions, log_probs, values = map(torch.cat, zip(*rollout, strict=True))
+    advantages = torch.cat(advantages)
+    returns = advantages + values
+    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    for _ in range(UPDATE_EPOCHS):
+        for batch in torch.randperm(len(obs)).split(MINIBATCH_SIZE):
+            probs = policy(obs[batch], masks[batch])
+            ratio = (probs.log_prob(actions[batch]) - log_probs[batch]).exp()
+            clipped = ratio.clamp(1 - CLIP_COEF, 1 + CLIP_COEF)
+            pg_loss = -torch.min(ratio * advantages[batch], clipped * advantages[batch])
+            v_loss = (critic(obs[batch]) - returns[batch]).square() / 2
             optimizer.zero_grad()
-            (error / 2 - gained - ENTROPY * odds.entropy()).mean().backward()
+            (v_loss + pg_loss - ENT_COEF * probs.entropy()).mean().backward()
             optimizer.step()
 
 agent = tron_agents.from_function(actor, **VIEW)

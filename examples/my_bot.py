@@ -4,14 +4,14 @@ import tron_agents
 
 
 class Cautious(tron_agents.Agent):
-    """For duels: takes the move that keeps most territory against the worst reply."""
+    """For two players: one-ply minimax on territory, the cells that a player reaches first."""
 
     def act(self, position, seat):
         moves, replies = (position.action_mask(s).nonzero()[0] for s in (seat, 1 - seat))
-        return max(moves, key=lambda move: min(worth(position, seat, move, r) for r in replies))
+        return max(moves, key=lambda move: min(value(position, seat, move, r) for r in replies))
 
 
-def worth(position, seat, move, reply):
+def value(position, seat, move, reply):
     after = position.play(move, reply) if seat == 0 else position.play(reply, move)
     if after.over:
         return 1000 * after.returns[seat]

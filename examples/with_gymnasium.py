@@ -19,6 +19,7 @@ for opponent in (["random", "hugger"], "greedy"):
 
 env = gymnasium.make("tron_env:Tron-v0", opponent="greedy", render_mode="rgb_array")
 with gymnasium.wrappers.RecordVideo(env, "videos", disable_logger=True) as env:
-    (_, info), over = env.reset(seed=0), False
-    while not over:
-        _, _, over, _, info = env.step(env.action_space.sample(info["action_mask"]))
+    _, info = env.reset(seed=0)
+    terminated = False
+    while not terminated:
+        _, _, terminated, _, info = env.step(env.action_space.sample(info["action_mask"]))

@@ -1,4 +1,4 @@
-"""Minari: export games, then clone their moves. `python with_minari.py [GAMES]`.
+"""Minari: export games, then behaviour cloning. `python with_minari.py [GAMES]`.
 
 Extras: minari and train. The dataset goes to Minari's own folder, or to MINARI_DATASETS_PATH.
 """
@@ -15,7 +15,8 @@ import tron_agents
 from tron_agents.minari import export
 
 games = int(sys.argv[1]) if sys.argv[1:] else 400
-name, view = f"tron/greedy{games}-v0", {"observation": "local", "actions": "relative"}
+name = f"tron/greedy{games}-v0"
+view = {"observation": "local", "actions": "relative"}
 
 if name not in minari.list_local_datasets():
     with tempfile.TemporaryDirectory() as folder:
@@ -25,15 +26,15 @@ if name not in minari.list_local_datasets():
         )
 
 episodes = list(minari.load_dataset(name))
-seen = torch.from_numpy(np.concatenate([episode.observations[:-1] for episode in episodes]))
+obs = torch.from_numpy(np.concatenate([episode.observations[:-1] for episode in episodes]))
 actions = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
 torch.manual_seed(0)
-network = nn.Sequential(nn.Linear(seen.shape[1], 64), nn.ReLU(), nn.Linear(64, 4))
+network = nn.Sequential(nn.Linear(obs.shape[1], 64), nn.ReLU(), nn.Linear(64, 4))
 optimizer = torch.optim.Adam(network.parameters(), lr=3e-3)
 for _ in range(10):
-    for part in torch.randperm(len(seen)).split(256):
+    for batch in torch.randperm(len(obs)).split(256):
         optimizer.zero_grad()
-        nn.functional.cross_entropy(network(seen[part]), actions[part]).backward()
+        nn.functional.cross_entropy(network(obs[batch]), actions[batch]).backward()
         optimizer.step()
 
 agent = tron_agents.from_function(network, **view)

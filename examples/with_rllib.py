@@ -14,7 +14,8 @@ from tron_agents.rllib import register
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 60_000
 players = int(sys.argv[2]) if sys.argv[2:] else 2
-view, batch = {"observation": "local", "actions": "relative"}, min(3000, steps // 2)
+view = {"observation": "local", "actions": "relative"}
+batch = min(3000, steps // 2)
 
 ray.init(num_cpus=3, include_dashboard=False)
 algorithm = (
@@ -36,8 +37,8 @@ algorithm.stop()
 ray.shutdown()
 
 
-def act(seen, masks):
-    logits = module.forward_inference({"obs": torch.from_numpy(seen)})["action_dist_inputs"]
+def act(obs, masks):
+    logits = module.forward_inference({"obs": torch.from_numpy(obs)})["action_dist_inputs"]
     return logits.masked_fill(~torch.from_numpy(masks), -torch.inf).argmax(dim=1)
 
 

@@ -13,17 +13,18 @@ import tron_agents
 import tron_env
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 30_000
-view, batch = {"observation": "local", "actions": "relative"}, min(1500, steps // 2)
+view = {"observation": "local", "actions": "relative"}
+batch = min(1500, steps // 2)
 
 torch.manual_seed(0)
 env = PettingZooWrapper(tron_env.parallel_env(**view), use_mask=True, done_on_any=False, seed=0)
-SEEN, MASK, ACTION, LOGITS, VALUE, REWARD = (
+OBS, MASK, ACTION, LOGITS, VALUE, REWARD = (
     ("player", key) for key in ("observation", "action_mask", "action", "logits", "value", "reward")
 )
-size = env.observation_spec[SEEN].shape[-1]
+size = env.observation_spec[OBS].shape[-1]
 network = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 4))
 actor = ProbabilisticActor(
-    TensorDictModule(network, [SEEN], [LOGITS]),
+    TensorDictModule(network, [OBS], [LOGITS]),
     in_keys={"logits": LOGITS, "mask": MASK},
     out_keys=[ACTION],
     distribution_class=MaskedCategorical,
@@ -31,7 +32,7 @@ actor = ProbabilisticActor(
     default_interaction_type="random",
 )
 critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1))
-loss = ClipPPOLoss(actor, TensorDictModule(critic, [SEEN], [VALUE]))
+loss = ClipPPOLoss(actor, TensorDictModule(critic, [OBS], [VALUE]))
 loss.set_keys(
     reward=REWARD,
     action=ACTION,
@@ -46,8 +47,8 @@ for _ in range(steps // batch):
     with torch.no_grad():
         data = loss.value_estimator(env.rollout(batch, actor, break_when_any_done=False))
     for _ in range(4):
-        for part in torch.randperm(batch).split(250):
-            losses = loss(data[part])
+        for minibatch in torch.randperm(batch).split(250):
+            losses = loss(data[minibatch])
             optimizer.zero_grad()
             (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
             optimizer.step()

@@ -1,10 +1,11 @@
 """RLlib: every game as a `MultiAgentEnv`."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from tron_agents._envs.options import RLlibOptions
 from tron_env import parallel_env
 from tron_env._internal import DEFAULT_GAME, Array, find_game, requires_extra
 
@@ -16,26 +17,39 @@ __all__ = ["register"]
 ByAgent = dict[str, Any]
 
 
-def register(name: str = "tron_env", **options: Any) -> str:
-    """Register the environment, and return `name`. Its `env_config` adds to these options.
+def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
+    """Register a game with RLlib, as a `MultiAgentEnv`.
 
-    The observation is `flat` by default. Planes come as float32 with the channels last.
+    Observations are float32 with the channels last, and `flat` by default. Only the agents that act
+    next, or have just terminated, get one. Their infos have `action_mask` (int8 [A]).
+
+    Args:
+        name: The name for `AlgorithmConfig.environment`.
+        **options: Those of the environment. RLlib's `env_config` overrides them.
+
+    Returns:
+        `name`.
+
+    Raises:
+        InputError: If an option is unknown or out of range.
     """
-    _Env(options)  # A mistake should show here, not in a remote runner.
+    _Env({**options})  # A mistake should show here, not in a remote runner.
     register_env(name, lambda config: _Env({**options, **config}))
     return name
 
 
 class _Env(MultiAgentEnv):
-    """Only those who act next, or have just gone out, are given an observation."""
+    """Only the agents that act next, or have just terminated, get an observation."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
         has_flat = "flat" in find_game(options.get("game", DEFAULT_GAME)).observations
         self._env = env = parallel_env(**{"observation": "flat" if has_flat else None, **options})
-        self.possible_agents, self.agents = list(env.possible_agents), list(env.possible_agents)
-        self.render_mode, space = env.render_mode, env.observation_space(self.agents[0])
-        box = Box(_for_rllib(space.low), _for_rllib(space.high))
+        self.possible_agents = list(env.possible_agents)
+        self.agents = list(env.possible_agents)
+        self.render_mode = env.render_mode
+        space = env.observation_space(self.agents[0])
+        box = Box(_channels_last(space.low), _channels_last(space.high))
         self.observation_spaces = dict.fromkeys(self.agents, box)
         self.action_spaces = dict(env.action_spaces)
 
@@ -44,21 +58,22 @@ class _Env(MultiAgentEnv):
     ) -> tuple[ByAgent, ...]:
         obs, infos = self._env.reset(seed, options)
         self.agents = list(self._env.agents)
-        return self._asked(obs, infos, {})
+        return self._filter(obs, infos, {})
 
     def step(self, action_dict: ByAgent) -> tuple[ByAgent, ...]:
-        obs, rewards, out, _, infos = self._env.step(action_dict)
-        self.agents = list(obs)  # RLlib wants those who have just gone out here once more.
-        obs, infos = self._asked(obs, infos, out)
-        return obs, rewards, {**out, "__all__": not self._env.agents}, {"__all__": False}, infos
+        obs, rewards, terminated, _, infos = self._env.step(action_dict)
+        self.agents = list(obs)  # RLlib wants the agents that have just terminated here once more.
+        obs, infos = self._filter(obs, infos, terminated)
+        terminated["__all__"] = not self._env.agents
+        return obs, rewards, terminated, {"__all__": False}, infos
 
     def render(self) -> Any:
         return self._env.render()
 
-    def _asked(self, obs: ByAgent, infos: ByAgent, out: ByAgent) -> tuple[ByAgent, ByAgent]:
-        asked = [agent for agent in obs if infos[agent]["active"] or out.get(agent)]
-        return {a: _for_rllib(obs[a]) for a in asked}, {a: infos[a] for a in asked}
+    def _filter(self, obs: ByAgent, infos: ByAgent, terminated: ByAgent) -> tuple[ByAgent, ...]:
+        kept = [agent for agent in obs if infos[agent]["active"] or terminated.get(agent)]
+        return {a: _channels_last(obs[a]) for a in kept}, {a: infos[a] for a in kept}
 
 
-def _for_rllib(obs: Array) -> Array:
+def _channels_last(obs: Array) -> Array:
     return np.moveaxis(obs, 0, -1).astype(np.float32, order="C")

@@ -1,16 +1,28 @@
-"""Stable-Baselines3: a native `VecEnv`, and a callback that plays the ladder."""
+"""Stable-Baselines3: a native `VecEnv`, and a callback that evaluates during training."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
+import gymnasium
 import numpy as np
 
 from tron_agents._arena.match import Evaluation, evaluate
 from tron_agents._baselines.function import from_function
-from tron_agents._envs.single_agent import LearnerBatch, Pool, SelfPlayBatch
+from tron_agents._envs.options import Pool, SeatOptions
+from tron_agents._envs.single_agent import LearnerBatch, SelfPlayBatch
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._internal import DEFAULT_GAME, Array, check_int, drawing_of, render, requires_extra
+from tron_env._internal import (
+    DEFAULT_GAME,
+    Array,
+    check_int,
+    drawing_of,
+    find_game,
+    gymnasium_id,
+    render,
+    requires_extra,
+)
 
 with requires_extra("sb3"):
     from stable_baselines3.common import vec_env
@@ -22,9 +34,21 @@ Indices = int | Sequence[int] | None
 
 
 class VecEnv(vec_env.VecEnv):
-    """`num_envs` learners, as `DummyVecEnv` over the Gymnasium environment with a `Monitor`.
+    """N learners, as a `DummyVecEnv` over the Gymnasium environment with a `Monitor`, but faster.
 
-    With `opponent="self"` they play each other in pairs, which needs a simultaneous duel.
+    Args:
+        num_envs: The number of learners, N.
+        game: The name of a built-in or plug-in game.
+        opponent: A spec or an agent, or a list from which each other seat draws in each game.
+            With "self", learners 2i and 2i + 1 play each other in a simultaneous two-player game.
+        render_mode: "ansi", "rgb_array" or "human".
+        **options: The seat, and the options of every environment.
+
+    Attributes:
+        spec (EnvSpec): The Gymnasium spec, whose `kwargs` are the game and `options`.
+
+    Raises:
+        InputError: If an option is unknown or out of range, or if the batch is too large.
     """
 
     def __init__(
@@ -34,7 +58,7 @@ class VecEnv(vec_env.VecEnv):
         *,
         opponent: Pool = "random",
         render_mode: str | None = None,
-        **options: Any,
+        **options: Unpack[SeatOptions],
     ) -> None:
         self.render_mode = render.checked_mode(render_mode)
         self._batch: LearnerBatch | SelfPlayBatch
@@ -43,12 +67,24 @@ class VecEnv(vec_env.VecEnv):
         else:
             self._batch = LearnerBatch(num_envs, game, opponent, **options)
         super().__init__(num_envs, self._batch.env.observation_space, self._batch.env.action_space)
-        self._every, self._actions = np.ones(num_envs, bool), np.zeros(num_envs, np.int64)
+        spec = gymnasium.spec(gymnasium_id(game))
+        self.spec = dataclasses.replace(spec, kwargs={"game": game, **options})
+        self._all_games = np.ones(num_envs, bool)
+        self._actions = np.zeros(num_envs, np.int64)
         self._masks = np.ones((num_envs, self.action_space.n), bool)
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(num_envs)
+        self._lengths = np.zeros(num_envs, np.int64)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Change it for the games that begin from now on. An SB3 model plays as it is learning."""
+        """Change the opponent. Running games keep theirs.
+
+        Args:
+            opponent: As in the constructor, or an SB3 model, which samples its actions with its
+                current weights as it learns.
+
+        Raises:
+            InputError: If a spec is unknown, or if the learners play each other.
+        """
         if isinstance(self._batch, SelfPlayBatch):
             raise InputError("these learners play each other; make the VecEnv with an opponent")
         if hasattr(opponent, "predict"):
@@ -57,11 +93,23 @@ class VecEnv(vec_env.VecEnv):
         self._batch.set_opponent(opponent)
 
     def action_masks(self) -> Array:
-        """bool [num_envs, A], under the name that MaskablePPO calls."""
+        """The action masks, under the name that MaskablePPO calls.
+
+        Returns:
+            bool [N, A].
+        """
         return self._masks
 
     def reset(self) -> Array:
-        self._batch.reset(self._every, self._seeds[0], self._options[0].get("position"))
+        """Start every game, with the seeds of `seed` and the `position` of `set_options`.
+
+        Returns:
+            The observations [N, ...].
+
+        Raises:
+            InputError: If a seed is negative, or a position does not fit this environment.
+        """
+        self._batch.reset(self._all_games, self._seeds[0], self._options[0].get("position"))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -71,7 +119,17 @@ class VecEnv(vec_env.VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        reward, ended = self._batch.step(self._actions, self._every), self._batch.out()
+        """Take the actions of `step_async`, and restart the games of the learners that are out.
+
+        Returns:
+            The observations [N, ...], the rewards [N], the dones [N] and N infos. At the end of an
+                episode the info has `terminal_observation` and `episode`.
+
+        Raises:
+            InputError: If an action is out of range, or before the first `reset`.
+        """
+        reward = self._batch.step(self._actions, self._all_games)
+        ended = self._batch.terminated()
         self._returns += reward
         self._lengths += 1
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
@@ -115,20 +173,27 @@ class VecEnv(vec_env.VecEnv):
 
 
 class LadderCallback(BaseCallback):
-    """Every so many timesteps, and at the end, play the ladder on the maps of the training.
+    """Evaluates the model on its training maps as it learns, and logs `score/OPPONENT`.
 
-    It logs `score/NAME`, and keeps each timestep with its `Evaluation` in `history`.
+    Args:
+        every: The timesteps between evaluations. There is also one at the end of `learn`.
+        against: The opponents, by default the baselines of `evaluate`.
+        games: The games against each opponent.
+
+    Attributes:
+        history (list[tuple[int, Evaluation]]): The timestep and result of each evaluation.
+
+    Raises:
+        InputError: If `every` is not a positive whole number.
     """
 
     def __init__(
         self, every: int = 100_000, against: Spec | Sequence[Spec] | None = None, games: int = 100
     ) -> None:
         super().__init__()
-        self._every, self._against, self._games = (
-            check_int("every", every, 1, 10**15),
-            against,
-            games,
-        )
+        self._every = check_int("every", every, 1, 10**15)
+        self._against = against
+        self._games = games
         self.history: list[tuple[int, Evaluation]] = []
 
     def _on_step(self) -> bool:
@@ -142,12 +207,11 @@ class LadderCallback(BaseCallback):
         self.logger.dump(self.num_timesteps)
 
     def _evaluate(self) -> None:
-        batch = self.training_env.get_attr("_batch", 0)[0]
-        env = batch.env
-        agent = from_function(self.model, batch.engine.view.observation, batch.engine.view.actions)
-        options = {k: v for k, v in batch.options.items() if k in batch.engine.game.options}
+        given = self.training_env.get_attr("spec", 0)[0].kwargs
+        agent = from_function(self.model, given.get("observation"), given.get("actions"))
+        options = {k: v for k, v in given.items() if k in find_game(given["game"]).options}
         result = evaluate(
-            agent, self._against, game=env.game, games=self._games, suite=False, **options
+            agent, self._against, game=given["game"], games=self._games, suite=False, **options
         )
         self.history.append((self.num_timesteps, result))
         for row in result.opponents:

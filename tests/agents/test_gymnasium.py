@@ -9,10 +9,11 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import tron_agents
 from tests.reference import masked_random
-from tron_env import BatchEnv, InputError
+from tron_env import BatchEnv, InputError, Map
 from tron_env._core.position import record_of
 
 ID = "tron_env:Tron-v0"
+OPEN = Map(["  1  ", "     ", "  2  ", "     "])
 
 
 class Counter(tron_agents.Agent):
@@ -24,6 +25,10 @@ class Counter(tron_agents.Agent):
         self.asked += 1
         moves = np.flatnonzero(position.action_mask(seat))
         return moves[self.asked % len(moves)]
+
+
+def going(direction):
+    return tron_agents.from_function(lambda obs, masks: [direction] * len(obs))
 
 
 SETTINGS = [
@@ -44,7 +49,9 @@ def test_the_native_vector_equals_a_loop_over_single_environments(options, mode)
     native = gymnasium.make_vec(ID, num_envs=4, autoreset_mode=mode, **options)
     assert not isinstance(native, SyncVectorEnv)
     loop = SyncVectorEnv([lambda: gymnasium.make(ID, **options)] * 4, autoreset_mode=mode)
-    results, rng, ended = [env.reset(seed=5) for env in (native, loop)], np.random.default_rng(0), 0
+    results = [env.reset(seed=5) for env in (native, loop)]
+    rng = np.random.default_rng(0)
+    ended = 0
     for _ in range(60):
         assert data_equivalence(*results, exact=True)
         actions = masked_random(rng, results[0][-1]["action_mask"])
@@ -60,7 +67,19 @@ def test_the_native_vector_equals_a_loop_over_single_environments(options, mode)
 def test_the_seat_is_random_unless_given():
     env = gymnasium.make("tron_env:Codingame-v0", map="open:5x4", players=3)
     assert {env.reset(seed=seed)[1]["seat"] for seed in range(20)} == {0, 1, 2}
-    assert gymnasium.make(ID, seat=1).reset()[1]["seat"] == 1
+    env = gymnasium.make(ID, seat=1)
+    assert {env.reset(seed=seed)[1]["seat"] for seed in range(20)} == {1}
+
+
+def test_each_game_draws_its_opponent_from_the_pool():
+    pool = [going(1), going(3)]
+    env = gymnasium.make(ID, map=OPEN, opponent=pool, seat=0).unwrapped
+    headings = set()
+    for seed in range(10):
+        env.reset(seed=seed)
+        env.step(1)
+        headings.add(record_of(env.position)["heading"][0, 1])
+    assert headings == {1, 3}
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -83,7 +102,8 @@ def test_a_copy_goes_on_identically_and_independently(options, duplicate):
 
 def test_bad_actions_are_refused_and_change_nothing():
     env, twin = (gymnasium.make_vec(ID, num_envs=2, **SETTINGS[1]) for _ in range(2))
-    env.reset(seed=0), twin.reset(seed=0)
+    env.reset(seed=0)
+    twin.reset(seed=0)
     for actions in ([0, 4], [0, -1], [0], [0.5, 1]):
         with pytest.raises(InputError):
             env.step(actions)
@@ -93,7 +113,8 @@ def test_bad_actions_are_refused_and_change_nothing():
 
 def test_a_refused_reset_keeps_the_opponent():
     env, twin = (gymnasium.make(ID, **SETTINGS[1]).unwrapped for _ in range(2))
-    env.reset(seed=0), twin.reset(seed=0)
+    env.reset(seed=0)
+    twin.reset(seed=0)
     with pytest.raises(InputError):
         env.reset(seed=-1)
     action = int(env.action_masks().argmax())
@@ -143,16 +164,13 @@ def test_the_standard_wrappers_fit():
 
 
 def test_a_new_opponent_takes_over_in_the_next_game():
-    def going(direction):
-        return tron_agents.from_function(lambda seen, masks: [direction] * len(seen))
-
-    env = gymnasium.make(ID, map="open:41x41", opponent=going(1), seat=0).unwrapped
+    env = gymnasium.make(ID, map=OPEN, opponent=going(1), seat=0).unwrapped
     env.reset(seed=0)
     for direction in (3, 2):
         env.set_opponent(going(direction))
     headings = []
     for _ in range(2):
-        env.step(0)
+        env.step(1)
         headings.append(record_of(env.position)["heading"][0, 1])
         env.reset(seed=0)
     assert headings == [1, 2]

@@ -15,22 +15,22 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # The frameworks warn of thei
 @pytest.mark.parametrize(
     "options", [{"players": 4, "observation": "planes"}, {"game": "paper-hockey"}]
 )
-def test_rllib_asks_only_those_who_act_and_pays_each_once(options):
+def test_rllib_observes_only_for_active_agents_and_rewards_each_once(options):
     from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
     from tron_agents.rllib import _Env
 
     check_multiagent_environments(env := _Env(options))
-    (seen, infos), paid, out = env.reset(seed=0), dict.fromkeys(env.possible_agents, 0), {}
+    obs, infos = env.reset(seed=0)
+    returns = dict.fromkeys(env.possible_agents, 0)
+    out = {}
     while not out.get("__all__"):
-        asked = [agent for agent in seen if not out.get(agent)]
+        asked = [agent for agent in obs if not out.get(agent)]
         assert tuple(map(env.possible_agents.index, asked)) == env._env.position.active
-        assert all(env.observation_spaces[agent].contains(seen[agent]) for agent in seen)
-        seen, rewards, out, _, infos = env.step(
-            {a: infos[a]["action_mask"].argmax() for a in asked}
-        )
-        paid = {agent: total + rewards.get(agent, 0) for agent, total in paid.items()}
-    assert tuple(paid.values()) == pytest.approx(env._env.position.returns)
+        assert all(env.observation_spaces[agent].contains(obs[agent]) for agent in obs)
+        obs, rewards, out, _, infos = env.step({a: infos[a]["action_mask"].argmax() for a in asked})
+        returns = {agent: total + rewards.get(agent, 0) for agent, total in returns.items()}
+    assert tuple(returns.values()) == pytest.approx(env._env.position.returns)
 
 
 @pytest.mark.parametrize(

@@ -21,33 +21,42 @@ SMALL = {"map": "room:7x7"}
     [{**SMALL, "opponent": ["random", "greedy"]}, {"game": "paper-hockey", "shaping": 0.5}],
 )
 def test_it_equals_a_dummy_vec_env_over_monitors(options):
-    native, rng, ended = VecEnv(3, **options), np.random.default_rng(0), 0
+    native = VecEnv(3, **options)
+    rng = np.random.default_rng(0)
+    ended = 0
     loop = DummyVecEnv([lambda: Monitor(gymnasium.make("tron_env:Tron-v0", **options))] * 3)
-    native.seed(7), loop.seed(7)
+    native.seed(7)
+    loop.seed(7)
     assert np.array_equal(native.reset(), loop.reset())
     for _ in range(80):
         masks = np.stack(native.env_method("action_masks"))
         assert np.array_equal(masks, loop.env_method("action_masks"))
         actions = masked_random(rng, masks)
-        (*ours, infos), (*theirs, their_infos) = native.step(actions), loop.step(actions)
+        *ours, infos = native.step(actions)
+        *theirs, their_infos = loop.step(actions)
         assert all(map(np.array_equal, ours, theirs))
         for info, other in zip(infos, their_infos, strict=True):
             assert np.array_equal(
                 info.get("terminal_observation"), other.get("terminal_observation")
             )
-            for key, value in info.get("episode", {}).items():
-                assert value == pytest.approx(other["episode"][key], abs=1e-5)
+            assert info["TimeLimit.truncated"] == other["TimeLimit.truncated"]
+            assert ("episode" in info) == ("episode" in other)
+            if "episode" in other:
+                assert info["episode"]["l"] == other["episode"]["l"]
+                assert info["episode"]["r"] == pytest.approx(other["episode"]["r"], abs=1e-5)
                 ended += 1
-    assert ended > 4
+    assert ended > 2
 
 
 def test_in_self_play_two_learners_share_a_game():
-    env, batch = VecEnv(4, opponent="self", **SMALL), tron_env.BatchEnv(2, seed=3, **SMALL)
+    env = VecEnv(4, opponent="self", **SMALL)
+    batch = tron_env.BatchEnv(2, seed=3, **SMALL)
     env.seed(3)
     assert np.array_equal(env.reset(), batch.reset().observation.reshape(4, 3, 7, 7))
     for actions in np.random.default_rng(0).integers(4, size=(30, 4)):
-        (seen, reward, ended, _), step = env.step(actions), batch.step(actions.reshape(2, 2))
-        assert np.array_equal(seen, step.observation.reshape(seen.shape))
+        obs, reward, ended, _ = env.step(actions)
+        step = batch.step(actions.reshape(2, 2))
+        assert np.array_equal(obs, step.observation.reshape(obs.shape))
         assert (reward.tolist(), ended.tolist()) == (
             step.reward.ravel().tolist(),
             step.terminated.ravel().tolist(),
@@ -69,11 +78,13 @@ def test_a_seed_repeats_training(algorithm):
 
 def test_a_model_plays_itself_in_turns_and_is_rated_as_it_learns():
     env = VecEnv(8, "paper-hockey", width=7, height=7, render_mode="rgb_array")
-    model, callback = MaskablePPO("MlpPolicy", env, n_steps=16), LadderCallback(128, games=2)
+    model = MaskablePPO("MlpPolicy", env, n_steps=16)
+    callback = LadderCallback(128, ["random", "greedy"], games=2)
     env.set_opponent(model)
     model.learn(256, callback)
     assert [steps for steps, _ in callback.history] == [128, 256]
     result = callback.history[0][1]
-    assert (result.facts["maps"], result.opponents[-1].name) == (["7x7"], "champion")
+    assert (result.facts["maps"], result.opponents[-1].name) == (["7x7"], "greedy")
     assert env.render().ndim == 3
-    assert -1 <= evaluate_policy(model, env, 8)[0] <= 1
+    returns, _ = evaluate_policy(model, env, 8, return_episode_rewards=True)
+    assert [abs(value) for value in returns] == [1] * 8

@@ -30,7 +30,9 @@ class FunctionAgent(Batched):
 
     def __init__(self, function: Function, observation: str | None, actions: str | None) -> None:
         super().__init__()
-        self._function, self._observation, self._actions = function, observation, actions
+        self._function = function
+        self._observation = observation
+        self._actions = actions
 
     def check(self, position: Position) -> None:
         game_of(position).checked_view(record_of(position), self._observation, self._actions)
@@ -54,13 +56,13 @@ def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
     return model.predict(obs, deterministic=deterministic, **more)[0]
 
 
-def _best_allowed(module: Any, obs: Array, masks: Array) -> Any:
+def _masked_argmax(module: Any, obs: Array, masks: Array) -> Any:
     torch = sys.modules["torch"]
     like = next(module.parameters(), torch.zeros(0))
     with torch.no_grad():
-        scores = module(torch.from_numpy(obs).to(like)).float().cpu().numpy()
+        logits = module(torch.from_numpy(obs).to(like)).float().cpu().numpy()
     return np.where(
-        masks, check_array("its scores", scores, masks.shape, np.float32), -np.inf
+        masks, check_array("its logits", logits, masks.shape, np.float32), -np.inf
     ).argmax(1)
 
 
@@ -72,17 +74,29 @@ def from_function(
     name: str | None = None,
     deterministic: bool = True,
 ) -> Agent:
-    """An agent from `function(observations [B, ...], masks [B, A]) -> actions [B]`.
+    """Make an agent from a policy, which is called once for B games at a time.
 
-    A torch module that maps observations to scores [B, A] plays its best allowed action, and a
-    Stable-Baselines3 model what it predicts with `deterministic`. The agent sees and answers as in
-    an environment with these options, whatever the one it plays in uses.
+    Args:
+        function: `function(obs [B, ...], masks bool [B, A]) -> actions int [B]`, in numpy. Or a
+            torch module from `obs` to logits [B, A], which plays their masked argmax. Or a
+            Stable-Baselines3 model.
+        observation: The observation that it takes, whatever the environment it plays in uses.
+            By default the game's first.
+        actions: The action mode that it answers in, by default "absolute".
+        name: Its name in results, by default that of the function or of its class.
+        deterministic: Passed to the `predict` of a Stable-Baselines3 model.
+
+    Returns:
+        An agent that all games share.
+
+    Raises:
+        InputError: If `function` is none of these.
     """
     torch = sys.modules.get("torch")  # Whoever has a module has imported it.
     if hasattr(function, "predict"):
         decide: Function = functools.partial(_predict, function, deterministic)
     elif torch and isinstance(function, torch.nn.Module):
-        decide = functools.partial(_best_allowed, function)
+        decide = functools.partial(_masked_argmax, function)
     elif callable(function):
         decide = function
     else:

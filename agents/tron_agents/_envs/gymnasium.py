@@ -1,13 +1,14 @@
-"""Gymnasium's single and vector environments: one learner a game, against any agents."""
+"""Gymnasium's single and vector environments: one learner per game, against any agents."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from tron_agents._envs.single_agent import LearnerBatch, Pool
+from tron_agents._envs.options import GymnasiumOptions, Pool
+from tron_agents._envs.single_agent import LearnerBatch
 from tron_env import InputError, Position
 from tron_env._internal import (
     DEFAULT_GAME,
@@ -23,47 +24,101 @@ Info = dict[str, Any]
 
 
 class SingleEnv(gymnasium.Env[Array, Any]):
-    """`step` goes on to the learner's next decision, and the episode ends when it is out."""
+    """One game, in which agents play every seat but the learner's. `gymnasium.make` returns it.
+
+    The info has `action_mask` (int8 [A]) and the learner's `seat`.
+
+    Args:
+        game: The name of a built-in or plug-in game.
+        render_mode: "ansi", "rgb_array" or "human".
+        **options: The opponent, the seat, and the options of every environment.
+
+    Raises:
+        InputError: If an option is unknown or out of range.
+    """
 
     metadata = render.METADATA
 
     def __init__(
-        self, game: str = DEFAULT_GAME, render_mode: str | None = None, **options: Any
+        self,
+        game: str = DEFAULT_GAME,
+        render_mode: str | None = None,
+        **options: Unpack[GymnasiumOptions],
     ) -> None:
         self.render_mode = render.checked_mode(render_mode)
         self._batch = LearnerBatch(1, game, **options)
         self.observation_space = self._batch.env.observation_space
         self.action_space = self._batch.env.action_space
-        self._the_game = np.ones(1, bool)
+        self._all_games = np.ones(1, bool)
 
     @property
     def position(self) -> Position:
-        """The game as it stands. The learner's seat is in `info["seat"]`."""
+        """The current position. The learner's seat is in `info["seat"]`."""
         return self._batch.env.position(0)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._batch.reset(self._the_game, seed, (options or {}).get("position"))
+        """Start a game, and play up to the learner's first decision.
+
+        Args:
+            seed: Seeds the maps, the starts, the seat and the opponents.
+            options: `{"position": position}` starts from that position.
+
+        Returns:
+            The observation and the info.
+
+        Raises:
+            InputError: If the seed is negative, or the position does not fit this environment.
+        """
+        self._batch.reset(self._all_games, seed, (options or {}).get("position"))
         super().reset(seed=None if seed is None else int(seed))
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Take an action, and play up to the learner's next decision or until it is out.
+
+        Args:
+            action: From 0 to A - 1, in this environment's action mode.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the info.
+
+        Raises:
+            InputError: If the action is out of range, or no episode is running.
+        """
         action = check_int("the action", action, 0, int(self._batch.env.action_space.n) - 1)
-        reward = self._batch.step([action], self._the_game)
+        reward = self._batch.step([action], self._all_games)
         obs, info = self._observe()
-        return obs, reward.item(), self._batch.out().item(), False, info
+        return obs, reward.item(), self._batch.terminated().item(), False, info
 
     def action_masks(self) -> Array:
-        """bool [A], under the name that MaskablePPO calls."""
+        """The action mask, under the name that MaskablePPO calls.
+
+        Returns:
+            bool [A].
+        """
         return self._batch.observe()[1][0].astype(bool)  # type: ignore[no-any-return]
 
     def set_opponent(self, opponent: Pool) -> None:
-        """Change it for the games that begin from now on."""
+        """Change the opponent. Running games keep theirs.
+
+        Args:
+            opponent: A spec or an agent, or a list from which each other seat draws in each game.
+
+        Raises:
+            InputError: If a spec is unknown, or the list is empty.
+        """
         self._batch.set_opponent(opponent)
 
     def render(self) -> Any:
+        """Draw the current position.
+
+        Returns:
+            Text for "ansi", uint8 [H, W, 3] for "rgb_array", and otherwise None.
+        """
         return render.render(self.position, self.render_mode)
 
     def close(self) -> None:
+        """End the opponents' games, which stops those that are programs."""
         self._batch.close()
 
     def _observe(self) -> tuple[Array, Info]:
@@ -74,7 +129,20 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
 
 class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
-    """The same, step for step, as `SyncVectorEnv` over `SingleEnv`, in any autoreset mode."""
+    """N games, equal step for step to a `SyncVectorEnv`. `gymnasium.make_vec` returns it.
+
+    The info has `action_mask` (int8 [N, A]) and the learners' `seat` (int [N]).
+
+    Args:
+        num_envs: The number of games, N.
+        game: The name of a built-in or plug-in game.
+        render_mode: "ansi", "rgb_array" or "human".
+        autoreset_mode: "NextStep", "SameStep" or "Disabled", as Gymnasium defines them.
+        **options: The opponent, the seat, and the options of every environment.
+
+    Raises:
+        InputError: If an option is unknown or out of range, or if the batch is too large.
+    """
 
     metadata = {**render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -84,7 +152,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         game: str = DEFAULT_GAME,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        **options: Any,
+        **options: Unpack[GymnasiumOptions],
     ) -> None:
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -99,12 +167,24 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         self.single_action_space = self._batch.env.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._every = np.ones(self.num_envs, bool)
+        self._all_games = np.ones(self.num_envs, bool)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start new games, and play up to each learner's first decision.
+
+        Args:
+            seed: One number, from which game i gets `seed + i`, or a list with one for each game.
+            options: `reset_mask` (bool [N]) chooses the games, and `position` is where they start.
+
+        Returns:
+            The observations [N, ...] and the info.
+
+        Raises:
+            InputError: If a seed is negative, or the position does not fit this environment.
+        """
         options = options or {}
         games = check_array(
-            "reset_mask", options.get("reset_mask", self._every), self._every.shape, bool
+            "reset_mask", options.get("reset_mask", self._all_games), self._all_games.shape, bool
         )
         if isinstance(seed, list | tuple) and None in seed:
             if set(seed) != {None}:
@@ -116,26 +196,53 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         return self._observe(games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        batch, finals = self._batch, {}
-        restart = batch.out() & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        """Take an action in each game, and play up to each learner's next decision.
+
+        Args:
+            actions: int [N], in this environment's action mode.
+
+        Returns:
+            The observations [N, ...], the rewards [N], `terminated` [N], `truncated` [N] and the
+                info.
+
+        Raises:
+            InputError: If an action is out of range, or a game needs a `reset`.
+        """
+        batch = self._batch
+        final_info: Info = {}
+        restart = batch.terminated() & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
         reward = batch.step(actions, ~restart)
-        ended = batch.out() & ~restart
+        ended = batch.terminated() & ~restart
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-            restart, finals = ended, self._finals(ended)
+            restart = ended
+            final_info = self._final_info(ended)
         if restart.any():
             batch.reset(restart)
-        obs, info = self._observe(self._every)
-        return obs, reward, ended, np.zeros(self.num_envs, bool), {**finals, **info}
+        obs, info = self._observe(self._all_games)
+        return obs, reward, ended, np.zeros(self.num_envs, bool), {**final_info, **info}
 
     def set_opponent(self, opponent: Pool) -> None:
-        """Change it for the games that begin from now on."""
+        """Change the opponent. Running games keep theirs.
+
+        Args:
+            opponent: A spec or an agent, or a list from which each other seat draws in each game.
+
+        Raises:
+            InputError: If a spec is unknown, or the list is empty.
+        """
         self._batch.set_opponent(opponent)
 
     def render(self) -> Any:
+        """Draw the current positions.
+
+        Returns:
+            A tuple with what the single environment's `render` gives for each game.
+        """
         positions = map(self._batch.env.position, range(self.num_envs))
         return tuple(render.render(position, self.render_mode) for position in positions)
 
     def close_extras(self, **kwargs: Any) -> None:
+        """End the opponents' games, which stops those that are programs."""
         self._batch.close()
 
     def _observe(self, games: Array) -> tuple[Array, Info]:
@@ -145,7 +252,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         info = {"action_mask": masks, "seat": self._batch.seats * games}
         return obs, {**info, "_action_mask": games.copy(), "_seat": games.copy()}
 
-    def _finals(self, ended: Array) -> Info:
+    def _final_info(self, ended: Array) -> Info:
         obs, info = self._observe(ended)
         last = np.full(self.num_envs, None, object)
         last[ended] = np.fromiter(obs[ended], object)
