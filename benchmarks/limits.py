@@ -24,7 +24,8 @@ from tron_env._jit import Array, kernel
 from tron_env._jit.bitboard import cell, count
 from tron_train._ppo.algorithm import Ppo
 
-GAMES, SEARCHED = 256, 32
+GAMES = 256
+SEARCHED = 32
 
 
 def midgames(games: int) -> tron_env.BatchEnv:
@@ -39,10 +40,10 @@ def midgames(games: int) -> tron_env.BatchEnv:
 
 def rate(work: Callable[[], object], units: int, times: int) -> Callable[[], float]:
     def measure() -> float:
-        began = perf_counter()
+        start = perf_counter()
         for _ in range(times):
             work()
-        return units * times / (perf_counter() - began)
+        return units * times / (perf_counter() - start)
 
     return measure
 
@@ -53,7 +54,8 @@ def _flood(states: Array, moves: int, out: Array) -> None:
     for i in range(len(states)):
         for seat in range(2):
             state = states[i]
-            free, rival = free_cells(state), heads(state, 2 >> seat)
+            free = free_cells(state)
+            rival = heads(state, 2 >> seat)
             out[i] += voronoi_counts(state, seat)[0]
             for move in range(moves):
                 x, y = ahead(state, seat, move)
@@ -82,54 +84,59 @@ def observation() -> Row:
         2 * GAMES,
         200,
     )
-    seen, floods = medians(ours, flood_rate(env, moves=4))
-    return Row("`local`", seen, floods, "observations/s", "its Voronoi floods alone", "")
+    observations, floods = medians(ours, flood_rate(env, moves=4))
+    return Row("`local`", observations, floods, "observations/s", "its Voronoi floods alone", "")
 
 
 def search() -> Row:
-    env, agent = midgames(SEARCHED), AlphaBeta(nodes=20_000, seed=0)
+    env = midgames(SEARCHED)
+    agent = AlphaBeta(nodes=20_000, seed=0)
 
     def ours() -> float:
-        began, evaluations = perf_counter(), 0
+        evaluations = 0
+        start = perf_counter()
         for position in map(env.position, range(SEARCHED)):
             agent.analyse(position, 0)
             evaluations += int(agent._searches["tron"][0]["evaluations"][0])
-        return evaluations / (perf_counter() - began)
+        return evaluations / (perf_counter() - start)
 
-    judged, floods = medians(ours, flood_rate(env, moves=0))
-    return Row("alpha-beta", judged, floods, "evaluations/s", "one Voronoi flood for each", "")
+    evaluations, floods = medians(ours, flood_rate(env, moves=0))
+    return Row("alpha-beta", evaluations, floods, "evaluations/s", "one Voronoi flood for each", "")
 
 
 def products(rows: int, backward: bool) -> Callable[[], object]:
     """The matrix products of the network of `quick`, with those for its gradients."""
     sizes = [engine_of(midgames(1)).view.size, *training.CONFIG.network.hidden, 5]
-    signals = [torch.rand(rows, size) for size in sizes]
+    activations = [torch.rand(rows, size) for size in sizes]
     pairs = []
-    for layer, (before, after) in enumerate(itertools.pairwise(signals)):
+    for layer, (before, after) in enumerate(itertools.pairwise(activations)):
         weights = torch.rand(after.shape[1], before.shape[1])
-        pairs += [(before, weights.T), (after.T, before), (after, weights)][
-            : 1 + backward * (1 + (layer > 0))
-        ]
+        pairs.append((before, weights.T))
+        if backward:
+            pairs.append((after.T, before))
+        if backward and layer > 0:
+            pairs.append((after, weights))
     outs = [a @ b for a, b in pairs]
     return lambda: [torch.mm(*pair, out=out) for pair, out in zip(pairs, outs, strict=True)]
 
 
-def inference(learner: Ppo) -> Row:
-    seen = midgames(GAMES)._result().observation.reshape(2 * GAMES, -1).copy()
-    network = learner.plays().mlp(learner._student.weights())
-    works = (lambda: network(seen)), products(len(seen), backward=False)
-    ours, blas = medians(*(rate(work, len(seen), 100) for work in works))
+def inference(algorithm: Ppo) -> Row:
+    obs = midgames(GAMES).states().observe("local", "relative").reshape(2 * GAMES, -1)
+    network = algorithm.learner.spec.mlp(algorithm.learner.weights())
+    works = (lambda: network(obs)), products(len(obs), backward=False)
+    ours, blas = medians(*(rate(work, len(obs), 100) for work in works))
     return Row("inference", ours, blas, "observations/s", "its matrix products in torch", "")
 
 
-def update(learner: Ppo) -> Row:
+def update(algorithm: Ppo) -> Row:
     ppo = training.CONFIG.ppo
-    play, learn = products(ppo.minibatch, backward=False), products(ppo.minibatch, backward=True)
+    play = products(ppo.minibatch, backward=False)
+    learn = products(ppo.minibatch, backward=True)
     bare = rate(lambda: [play(), *(learn() for _ in range(ppo.epochs))], ppo.minibatch, 40)
-    ours, blas = medians(lambda: training.update_rate(learner), bare, rounds=3)
+    ours, blas = medians(lambda: training.update_rate(algorithm), bare, rounds=3)
     return Row("PPO update", ours, blas, "samples/s", "its matrix products in torch", "")
 
 
 def rows() -> Iterator[Row]:
-    learner = training.new_learner()
-    yield from (observation(), search(), inference(learner), update(learner))
+    algorithm = training.new_ppo()
+    yield from (observation(), search(), inference(algorithm), update(algorithm))

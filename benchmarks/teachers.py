@@ -15,23 +15,27 @@ import tron_train
 from tron_agents._parallel.pool import cores, map_jobs
 from tron_env._util.drawing import SEAT_COLOURS
 
-SECONDS, IMITATION_SECONDS, SEEDS = 90, 25, (0, 1, 2)
+SECONDS = 90
+IMITATION_SECONDS = 25
+SEEDS = (0, 1, 2)
 WAYS = ("imitation, then PPO", "PPO alone")
 AGAINST = ["greedy", "alphabeta:depth=2,table_mb=1"]
 Curve = list[list[float]]  # rows of the seconds, and the score against each
 
 
-def _stage(recipe: str, out: Path, seed: int, seconds: float, began: float, **more: Any) -> Curve:
+def _stage(recipe: str, out: Path, seed: int, seconds: float, offset: float, **more: Any) -> Curve:
     plan = {"times": round(seconds / 15), "against": AGAINST, "games": 400, "final_games": 2}
     settings = {"seed": seed, "seconds": seconds, "threads": 1, "evaluation": plan, **more}
     rows = tron_train.train(recipe, out, overrides=settings).history
     scored = [row for row in rows if f"score/{AGAINST[0]}" in row]
-    return [[began + row["seconds"], *(row[f"score/{a}"] for a in AGAINST)] for row in scored]
+    return [[offset + row["seconds"], *(row[f"score/{a}"] for a in AGAINST)] for row in scored]
 
 
 def _run(places: tuple[Path, str], job: tuple[int, int]) -> tuple[Curve, list[float]]:
-    (folder, maps), (way, seed) = places, job
-    out, curve = folder / f"{way}-{seed}", Curve()
+    folder, maps = places
+    way, seed = job
+    out = folder / f"{way}-{seed}"
+    curve = Curve()
     start: dict[str, Any] = {"start_from": None, "ppo.learning_rate": 0.002}
     if way == 0:
         start = {"start_from": f"{out}-imitation"}
@@ -45,14 +49,17 @@ def _run(places: tuple[Path, str], job: tuple[int, int]) -> tuple[Curve, list[fl
 
 
 def main() -> None:
-    folder, jobs = Path(sys.argv[1]), [(way, seed) for way in (0, 1) for seed in SEEDS]
+    folder = Path(sys.argv[1])
+    jobs = [(way, seed) for way in (0, 1) for seed in SEEDS]
     figure = Figure((9, 3.2), layout="constrained")
     panels = figure.subplots(1, len(AGAINST), sharey=True)
     for index, (curve, scores) in map_jobs(_run, (folder, sys.argv[2]), jobs, cores()):
-        (way, seed), columns = jobs[index], np.transpose(curve)
+        way, seed = jobs[index]
+        columns = np.transpose(curve)
+        label = WAYS[way] if seed == 0 else None
         print(f"{WAYS[way]}, seed {seed}: {np.round(scores, 3)} against {AGAINST}")
         for panel, name, column in zip(panels, AGAINST, columns[1:], strict=True):
-            panel.plot(columns[0], column, color=SEAT_COLOURS[way], label=WAYS[way] * (seed == 0))
+            panel.plot(columns[0], column, color=SEAT_COLOURS[way], label=label)
             panel.set(title=f"against {name.partition(',')[0]}", xlabel="seconds on one core")
     panels[0].set_ylabel("score on generated maps")
     panels[0].legend(frameon=False)

@@ -33,7 +33,8 @@ class SameTrunk(BaseFeaturesExtractor):  # type: ignore[misc]
 
 def stable_baselines() -> PPO:
     """Self-play gives two samples a game and step, so it gets twice the games."""
-    ppo, options = CONFIG.ppo, CONFIG.env.model_dump()
+    ppo = CONFIG.ppo
+    options = CONFIG.env.model_dump()
     games = DummyVecEnv([lambda: gymnasium.make("tron_env:Tron-v0", **options)] * 2 * ppo.num_envs)
     return PPO(
         "MlpPolicy",
@@ -54,35 +55,37 @@ def stable_baselines() -> PPO:
     )
 
 
-def percent_in_torch(learner: Ppo) -> float:
+def percent_in_torch(algorithm: Ppo) -> float:
     """The time in torch's functions. Operators on tensors count as ours, so it errs low."""
     with cProfile.Profile() as profile:
         for _ in range(UPDATES):
-            learner.update(0, 0)
+            algorithm.update(0, 0)
     times = [(str(entry.code), entry.inlinetime) for entry in profile.getstats()]
     return 100 * sum(t for name, t in times if "torch" in name) / sum(t for _, t in times)
 
 
-def new_learner() -> Ppo:
+def new_ppo() -> Ppo:
     torch.set_num_threads(1)
-    learner = Ppo(CONFIG, Path())
-    learner.restart(0)
-    return learner
+    algorithm = Ppo(CONFIG, Path())
+    algorithm.reset(0)
+    return algorithm
 
 
-def update_rate(learner: Ppo) -> float:
-    began = perf_counter()
-    return sum(learner.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - began)
+def update_rate(algorithm: Ppo) -> float:
+    start = perf_counter()
+    return sum(algorithm.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - start)
 
 
 def rows() -> Iterator[Row]:
-    learner, peer = new_learner(), stable_baselines()
+    algorithm = new_ppo()
+    peer = stable_baselines()
 
     def theirs() -> float:
-        began, before = perf_counter(), peer.num_timesteps
+        before = peer.num_timesteps
+        start = perf_counter()
         peer.learn(1, reset_num_timesteps=False)
-        return float(peer.num_timesteps - before) / (perf_counter() - began)
+        return float(peer.num_timesteps - before) / (perf_counter() - start)
 
-    rate, peer_rate = medians(lambda: update_rate(learner), theirs, rounds=3)
+    rate, peer_rate = medians(lambda: update_rate(algorithm), theirs, rounds=3)
     yield Row("PPO, quick", rate, peer_rate, "samples/s", "SB3 on DummyVecEnv", "at least 2")
-    yield Row("PPO, quick", percent_in_torch(learner), 100, "% in torch", "all", "at least 0.75")
+    yield Row("PPO, quick", percent_in_torch(algorithm), 100, "% in torch", "all", "at least 0.75")

@@ -160,7 +160,7 @@ def test_a_stopped_run_resumes(tron, tmp_path, how, status):
         try:
             while not (
                 list(folder.glob("*.safetensors"))
-                and Checkpoint(folder).description.standing.samples
+                and Checkpoint(folder).metadata.standing.samples
             ):
                 assert process.poll() is None
                 time.sleep(0.1)
@@ -168,9 +168,9 @@ def test_a_stopped_run_resumes(tron, tmp_path, how, status):
             assert process.wait(60) == status
         finally:
             process.kill()
-    stopped = Checkpoint(folder).description.standing
+    stopped = Checkpoint(folder).metadata.standing
     tron("train", "tiny.toml", "--resume", "--set", f"samples={stopped.samples + 1}")
-    assert Checkpoint(folder).description.standing.updates == stopped.updates + 1
+    assert Checkpoint(folder).metadata.standing.updates == stopped.updates + 1
 
 
 PAGES = [

@@ -163,13 +163,13 @@ class Checkpoints(Parser):
         paths = STORED / "imitation-1", STORED / "evolution-1", SHIPPED / "neural-tron.safetensors"
         self.known = list(map(Checkpoint, paths))
         self.samples = [
-            one.description.model_copy(update={"config": {}}).model_dump_json()
+            one.metadata.model_copy(update={"config": {}}).model_dump_json()
             for one in self.known
         ]
         self.start = tron_env.new_position(map="room:7x7", seed=0)
 
     def read(self, rng, text):
-        fitting = [one for one in self.known if f'"{one.description.plays.agent}"' in text]
+        fitting = [one for one in self.known if f'"{one.metadata.plays.agent}"' in text]
         metadata = {"tron-env": text.encode(errors="replace").decode()}
         data = safetensors.numpy.save(rng.choice(fitting or self.known).tensors, metadata)
         Path("checkpoint").write_bytes(damage.spoilt(rng, data) if rng.random() < 0.05 else data)

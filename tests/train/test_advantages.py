@@ -29,11 +29,11 @@ def test_advantages_follow_the_definition_through_waiting_and_death(options):
     active, reward, terminated = (np.array([s[k] for s in steps]) for k in (2, 3, 4))
     value = np.where(active, rng.normal(size=active.shape), np.nan)
     inputs = reward[1:], value, active, terminated[1:]
-    advantage, known = tron_train.advantages(*inputs, gamma=0.9, gae_lambda=0.8)
-    assert not known[~active[:-1]].any()
+    advantage, valid = tron_train.advantages(*inputs, gamma=0.9, gae_lambda=0.8)
+    assert not valid[~active[:-1]].any()
     for t, i, seat in np.argwhere(active[:-1]):
         expected = plain(*(part[:, i, seat] for part in inputs), t, 0.9, 0.8)
-        assert known[t, i, seat] == (expected is not None)
+        assert valid[t, i, seat] == (expected is not None)
         assert advantage[t, i, seat] == pytest.approx(expected or 0, abs=1e-5)
 
 

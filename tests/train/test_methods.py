@@ -12,7 +12,7 @@ import torch
 
 import tron_agents
 import tron_env
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_train import train
 from tron_train._config import Config
@@ -47,7 +47,7 @@ def run(recipe, folder, resume=False, **overrides):
     return train(recipe, folder, resume=resume, overrides={**COMMON, **TINY[recipe], **overrides})
 
 
-def figures(result, name):
+def logged(result, name):
     return [row[f"train/{name}"] for row in result.history if f"train/{name}" in row]
 
 
@@ -75,23 +75,23 @@ def test_it_learns_and_its_folder_is_that_agent(runs, recipe):
 
 
 def test_the_league_climbs_its_ladder_and_prefers_those_it_loses_to(runs):
-    rungs = figures(runs["league"], "rung")
+    rungs = logged(runs["league"], "rung")
     assert (rungs[0], rungs[-1]) == (1, 3)
-    method = Ppo(Config.model_validate(runs["league"].config), runs["league"].folder)
-    method.restore(Checkpoint(runs["league"].folder))
-    itself, random, _, greedy, *past = method._opponents.weights()
+    algorithm = Ppo(Config.model_validate(runs["league"].config), runs["league"].folder)
+    algorithm.restore(Checkpoint(runs["league"].folder))
+    itself, random, _, greedy, *past = algorithm._opponents.weights()
     assert (itself, greedy > 2 * random, min(past) > 0) == (0.3, True, True)
 
 
 def test_expert_iteration_keeps_only_a_network_that_wins(runs, tmp_path):
-    assert max(figures(runs["neural"], "score_against_kept")) > 0.5
-    spoilt = {
+    assert max(logged(runs["neural"], "score_against_kept")) > 0.5
+    diverging = {
         "samples": 1,
         "imitation.learning_rate": 1.0,
         "start_from": str(runs["neural"].folder),
     }
-    result = run("neural", tmp_path, **spoilt)
-    assert figures(result, "score_against_kept")[0] < 0.5
+    result = run("neural", tmp_path, **diverging)
+    assert logged(result, "score_against_kept")[0] < 0.5
     assert same_tensors(*(r.folder / "agent.safetensors" for r in (result, runs["neural"])))
 
 
@@ -104,7 +104,7 @@ def test_a_stopped_run_resumes_to_the_same_end(runs, recipe, tmp_path):
     settings = {**COMMON, **TINY[recipe], "checkpoint_seconds": 0}
     with pytest.raises(SystemExit):
         train(recipe, tmp_path, overrides=settings, progress=crash)
-    assert Checkpoint(tmp_path).description.standing.samples < runs[recipe].samples
+    assert Checkpoint(tmp_path).metadata.standing.samples < runs[recipe].samples
     assert run(recipe, tmp_path, resume=True).samples == runs[recipe].samples
     assert same_tensors(tmp_path, runs[recipe].folder)
 
@@ -153,7 +153,7 @@ def test_imitation_from_stored_data_needs_no_more_memory_for_more(runs, tmp_path
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
-    assert figures(result, "agreement")[-1] > 0.7
+    assert logged(result, "agreement")[-1] > 0.7
 
 
 def test_ppo_starts_from_an_imitation(runs, tmp_path):
@@ -184,7 +184,7 @@ def test_bad_data_and_a_full_disk_get_a_message(runs, tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(InputError, match=r"No space left.*intact"):
         run("teacher", tmp_path / "data", resume=True, samples=10**6)
-    assert Checkpoint(tmp_path / "data").description.standing.samples == runs["teacher"].samples
+    assert Checkpoint(tmp_path / "data").metadata.standing.samples == runs["teacher"].samples
 
 
 def test_a_plug_in_evolves_but_its_checkpoint_runs_no_file(tmp_path, tron):
@@ -195,14 +195,14 @@ def test_a_plug_in_evolves_but_its_checkpoint_runs_no_file(tmp_path, tron):
     )
     evolution = {"agent": f"greedy:heuristic={tmp_path}/mine.py", "games": 20, "sigma": 1.0}
     result = run("evolution", tmp_path / "run", evolution=evolution, samples=2000)
-    assert Checkpoint(result.folder).description.plays.settings["greed"] > 0
+    assert Checkpoint(result.folder).metadata.plays.settings["greed"] > 0
     assert "unknown heuristic 'hunger'" in tron("match", "run", "random", status=2).stderr
     tron("match", "run:heuristic=mine.py", "random", "--games", 2)
     checkpoint = Checkpoint(result.folder)
-    plays = checkpoint.description.plays.model_copy(update={"settings": {"heuristic": "mine.py"}})
+    plays = checkpoint.metadata.plays.model_copy(update={"settings": {"heuristic": "mine.py"}})
     with pytest.warns(UserWarning, match="serializ"):
-        description = checkpoint.description.model_copy(update={"plays": plays})
-        checkpoint.save(tmp_path / "crafted", description, {})
+        metadata = checkpoint.metadata.model_copy(update={"plays": plays})
+        save_checkpoint(tmp_path / "crafted", metadata, {})
     with pytest.raises(InputError, match="settings"):
         tron_agents.make(tmp_path / "crafted")
 
@@ -210,17 +210,18 @@ def test_a_plug_in_evolves_but_its_checkpoint_runs_no_file(tmp_path, tron):
 @pytest.mark.parametrize("recipe", ["imitation", "neural"])
 def test_numba_runs_a_network_as_torch_does(runs, recipe):
     checkpoint = Checkpoint(runs[recipe].folder)
-    needs, agent = checkpoint.needs, tron_agents.make("random")
+    spec = checkpoint.spec
+    agent = tron_agents.make("random")
     env = tron_env.BatchEnv(
-        64, map=ROOM, seed=0, observation=needs.observation, actions=needs.actions
+        64, map=ROOM, seed=0, observation=spec.observation, actions=spec.actions
     )
     env.reset()
     for _ in range(5):
-        seen = env.step(agent.act_batch(env)).observation[:, 0].copy()
-    expected = outputs(load_network(checkpoint), seen)
-    if needs.agent == "neural":  # A search reads only the value.
+        obs = env.step(agent.act_batch(env)).observation[:, 0].copy()
+    expected = outputs(load_network(checkpoint), obs)
+    if spec.agent == "neural":  # A search reads only the value.
         expected = expected[:, :1]
-    assert checkpoint.mlp()(seen) == pytest.approx(expected, abs=1e-4)
+    assert checkpoint.mlp()(obs) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_search_judges_its_leaves_as_torch_does(runs):

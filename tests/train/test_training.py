@@ -89,7 +89,7 @@ def test_a_network_plays_the_boards_that_it_can_take(tmp_path):
     assert large.action_mask(0)[conv.act(large, 0)]
     with pytest.raises(InputError, match="fixed size"):
         fixed.act(large, 0)
-    with pytest.raises(InputError, match="sees 2 players"):
+    with pytest.raises(InputError, match="observes 2 players"):
         tron_agents.match(conv, "random", players=3)
     with pytest.raises(InputError, match="trained for tron"):
         tron_agents.match(conv, "random", game="codingame")
@@ -121,7 +121,7 @@ def test_a_full_disk_or_a_broken_loss_leaves_the_checkpoint_intact(tmp_path, mon
     with monkeypatch.context() as patch, pytest.raises(InputError, match="finite"):
         patch.setattr("torch.nn.functional.mse_loss", lambda a, b: a.sum() * torch.inf)
         run(tmp_path, resume=True, samples=8000)
-    assert Checkpoint(tmp_path).description.standing.samples == samples
+    assert Checkpoint(tmp_path).metadata.standing.samples == samples
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_run_stops_at_its_time(tmp_path):
 def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
     good = trained.folder / checkpoint.FILE_NAME
     tensors = safetensors.torch.load_file(good)
-    text = Checkpoint(good).description.model_dump_json()
+    text = Checkpoint(good).metadata.model_dump_json()
     damaged = {
         "whole": good.read_bytes()[:-100],
         "from `tron train`": safetensors.torch.save(tensors),
@@ -190,7 +190,7 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
             tron_agents.make(tmp_path / "bad.safetensors")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="spec a GPU")
 def test_a_run_on_a_gpu_resumes_on_the_cpu(tmp_path):
     run(tmp_path, device="cuda", **CONV)
     assert run(tmp_path, resume=True, device="cpu", samples=8000, **CONV).samples >= 8000

@@ -1,4 +1,4 @@
-"""What a way of training gives to the one loop in `_run`."""
+"""`Algorithm`: what a training method gives to the one training loop in `_trainer`."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -10,63 +10,63 @@ from tron_agents._internal import check_workers
 from tron_agents._internal.storage import Checkpoint, ModelSpec, Tuned
 from tron_env import BatchEnv
 from tron_env._internal import Array, find_game
-from tron_train._config import Config, Env
+from tron_train._config import Config, EnvConfig
 
 Metrics = dict[str, float]
 
 
-def make_env(settings: Env, games: int, **more: Any) -> BatchEnv:
-    """A batch whose games wait to be reset, and that is observed only on demand."""
-    find_game(settings.game).check_options(settings.options, list(Env.model_fields))
-    view: dict[str, Any] = {"observation": settings.observation, "actions": settings.actions}
-    plain: dict[str, Any] = {"autoreset": False, "observe": False, "shaping": settings.shaping}
-    return BatchEnv(games, settings.game, **plain, **view, **settings.options, **more)
+def make_env(config: EnvConfig, num_envs: int, **options: Any) -> BatchEnv:
+    """A batch without autoreset, whose observations are computed only on demand."""
+    find_game(config.game).check_options(config.options, list(EnvConfig.model_fields))
+    return BatchEnv(num_envs, autoreset=False, observe=False, **dict(config), **options)
 
 
 class Algorithm(ABC):
-    """Making one checks its settings, and writes nothing."""
+    """The constructor checks the config, and writes no file."""
 
     def __init__(self, config: Config, folder: Path) -> None:
-        self.config, self.folder = config, folder
+        self.config = config
+        self.folder = folder
         check_workers(config.workers)
         self.sample_env = make_env(config.env, 1)
         self.sample_env.reset(config.seed)
 
     @abstractmethod
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        """Play and learn once, with this share of the run done. Returns the samples and figures."""
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        """Collect data and learn from it, at `progress` (0 to 1). Returns samples and metrics."""
 
     @abstractmethod
     def agent(self) -> Agent:
-        """What has been learned so far. Later updates do not change it."""
+        """A snapshot of the agent in training, which later updates do not change."""
 
-    def plays(self) -> ModelSpec | Tuned | None:
-        """What a checkpoint needs to say for `agent` to be loaded from it."""
+    def agent_spec(self) -> ModelSpec | Tuned | None:
+        """What a checkpoint records so that `agent` can be loaded from it."""
         return None
 
-    def tensors(self) -> dict[str, Array]:
+    def state_dict(self) -> dict[str, Array]:
+        """The tensors of a checkpoint."""
         return {}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """The inverse of `tensors`."""
+        """The inverse of `state_dict`."""
         return
 
-    def restart(self, seed: int) -> None:
-        """Called before the first update. Games that were under way are never stored."""
+    def reset(self, seed: int) -> None:
+        """Called before the first update, also on a resume: unfinished games are not stored."""
         return
 
-    def seed_of(self, number: int) -> int:
-        """Seeds that lie far enough apart for batches that count up from them."""
-        return ((self.config.seed << 40) + (number + 1 << 17)) % (1 << 61)
+    def seed_for(self, index: int) -> int:
+        """Seeds that are far enough apart for batches, whose games count up from their seed."""
+        return ((self.config.seed << 40) + (index + 1 << 17)) % (1 << 61)
 
-    def jobs(self, number: int) -> dict[str, Any]:
-        """For `evaluate` within an update: new openings, played by the run's workers."""
+    def match_options(self, iteration: int) -> dict[str, Any]:
+        """Options for `evaluate` within an update: new openings, played by the run's workers."""
         config = self.config
-        return {"seed": self.seed_of(number), "workers": config.workers, "ray": config.ray}
+        return {"seed": self.seed_for(iteration), "workers": config.workers, "ray": config.ray}
 
-    def evaluate(self, agent: Agent, against: list[Any], games: int, **more: Any) -> Evaluation:
-        """On fair openings of the maps that it trains on."""
+    def evaluate(self, agent: Agent, against: list[Any], games: int, **options: Any) -> Evaluation:
+        """Matches on fair openings of the training maps."""
         env = self.config.env
         return tron_agents.evaluate(
-            agent, against, game=env.game, games=games, suite=False, **env.options, **more
+            agent, against, game=env.game, games=games, suite=False, **env.options, **options
         )

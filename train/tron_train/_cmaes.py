@@ -1,4 +1,4 @@
-"""CMA-ES on the named parameters of a heuristic, with games as the measure."""
+"""CMA-ES on the named parameters of a heuristic, with match scores as the fitness."""
 
 from pathlib import Path
 from typing import cast
@@ -21,56 +21,61 @@ class Evolution(Algorithm):
 
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
-        settings = config.evolution
-        self._kind, self._settings = split_spec(settings.agent)
+        evolution = config.evolution
+        self._kind, self._settings = split_spec(evolution.agent)
         if self._kind not in ("greedy", "alphabeta"):
-            raise InputError(f"evolution.agent must be greedy or alphabeta, not {settings.agent!r}")
-        agent = cast(Greedy | AlphaBeta, tron_agents.make(settings.agent))
+            raise InputError(
+                f"evolution.agent must be greedy or alphabeta, not {evolution.agent!r}"
+            )
+        agent = cast(Greedy | AlphaBeta, tron_agents.make(evolution.agent))
         self._heuristic = agent.heuristic_for(engine_of(self.sample_env).game)
         self._settings.pop("heuristic", None)
         defaults = self._heuristic.defaults
         what = f"parameter of {self._heuristic.name}"
-        self._names = [check_choice(what, name, defaults) for name in settings.tune or defaults]
+        self._names = [check_choice(what, name, defaults) for name in evolution.tune or defaults]
         if not self._names:
             raise InputError(f"the heuristic {self._heuristic.name} has no parameter to tune")
         start = np.array([self._settings.get(name, defaults[name]) for name in self._names], float)
         scales = np.maximum(np.abs(start), [abs(defaults[name]) for name in self._names])
         self._scales = np.where(scales > 0, scales, 1)
         mean = np.resize(start / self._scales, max(2, len(start)))  # The library needs two.
-        self._search = cmaes.CMA(mean, settings.sigma, population_size=settings.population)
-        self._told = np.zeros((0, settings.population, len(mean) + 1), np.float32)
+        self._cma = cmaes.CMA(mean, evolution.sigma, population_size=evolution.population)
+        self._generations = np.zeros((0, evolution.population, len(mean) + 1), np.float32)
 
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        config, seed = self.config, self.seed_of(number)
-        self._search.reseed_rng(int(np.random.SeedSequence(seed).generate_state(1)[0]))
-        points = [self._search.ask() for _ in range(config.evolution.population)]
-        rivals = list(map(self._agent_at, points))
-        result = self.evaluate(self.agent(), rivals, config.evolution.games, **self.jobs(number))
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        evolution = self.config.evolution
+        seed = self.seed_for(iteration)
+        self._cma.reseed_rng(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+        points = [self._cma.ask() for _ in range(evolution.population)]
+        candidates = list(map(self._agent_at, points))
+        result = self.evaluate(
+            self.agent(), candidates, evolution.games, **self.match_options(iteration)
+        )
         losses = [row.score for row in result.opponents]
         self._tell(np.column_stack([points, losses]).astype(np.float32))
-        figures = {f"parameter_{k}": v for k, v in self._values(self._search.mean).items()}
-        return result.games * len(points), {"best_against_mean": 1 - min(losses), **figures}
+        metrics = {f"parameter_{k}": v for k, v in self._values(self._cma.mean).items()}
+        return result.games * len(points), {"best_against_mean": 1 - min(losses), **metrics}
 
     def agent(self) -> Agent:
-        return self._agent_at(self._search.mean)
+        return self._agent_at(self._cma.mean)
 
-    def plays(self) -> Tuned:
-        return self._tuned(self._search.mean)
+    def agent_spec(self) -> Tuned:
+        return self._tuned(self._cma.mean)
 
-    def tensors(self) -> dict[str, Array]:
-        return {"generations": self._told}
+    def state_dict(self) -> dict[str, Array]:
+        return {"generations": self._generations}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """The library stores itself only as a pickle, so it is told every generation again."""
-        told = checkpoint.tensors.get("generations", np.zeros(0))
-        if told.shape[1:] != self._told.shape[1:]:
+        """The library's state can only be pickled, so every generation is replayed instead."""
+        generations = checkpoint.tensors.get("generations", np.zeros(0))
+        if generations.shape[1:] != self._generations.shape[1:]:
             raise checkpoint.damaged("its generations do not fit the heuristic's parameters")
-        for generation in told:
+        for generation in generations:
             self._tell(generation)
 
     def _tell(self, generation: Array) -> None:
-        self._told = np.concatenate([self._told, generation[None]])
-        self._search.tell([(row[:-1], row[-1]) for row in generation.astype(float)])
+        self._generations = np.concatenate([self._generations, generation[None]])
+        self._cma.tell([(row[:-1], row[-1]) for row in generation.astype(float)])
 
     def _values(self, point: Array) -> dict[str, float]:
         values = (point[: len(self._names)] * self._scales).clip(-MAX_WEIGHT, MAX_WEIGHT)

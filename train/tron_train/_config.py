@@ -10,20 +10,20 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from tron_agents._internal import MAX_WORKERS
-from tron_agents._internal.storage import Network, StrictModel, validated
+from tron_agents._internal.storage import NetworkConfig, StrictModel, validated
 from tron_env import InputError
 from tron_env._internal import DEFAULT_GAME, did_you_mean, read_text
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Minibatch = Annotated[int, Field(ge=2, le=1 << 24)]
 Games = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-class Env(StrictModel):
+class EnvConfig(StrictModel):
     """Further keys are the game's own options, which the game checks."""
 
     model_config = ConfigDict(extra="allow")
@@ -38,40 +38,40 @@ class Env(StrictModel):
         return dict(self.model_extra or {})
 
 
-class Ppo(StrictModel):
+class PpoConfig(StrictModel):
     num_envs: Annotated[int, Field(ge=1, le=65_536)] = 512
     rollout: Annotated[int, Field(ge=8, le=4096)] = 32
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
     minibatch: Minibatch = 2048
     learning_rate: Rate = 1e-3
     anneal: bool = True
-    gamma: Share = 0.995
-    gae_lambda: Share = 0.9
+    gamma: Fraction = 0.995
+    gae_lambda: Fraction = 0.9
     clip: Rate = 0.2
     entropy: Weight = 0.01
     value: Weight = 0.5
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
 
 
-class League(StrictModel):
+class LeagueConfig(StrictModel):
     ladder: Annotated[list[str], Field(max_length=64)] = []  # the game's own when empty
-    promotion: Share = 0.55
+    promotion: Fraction = 0.55
     past: Annotated[int, Field(ge=0, le=64)] = 6
-    self_play: Share = 0.3
+    self_play: Fraction = 0.3
 
 
-class Teacher(StrictModel):
+class TeacherConfig(StrictModel):
     agent: str = "alphabeta:nodes=400"
     games: Annotated[int, Field(ge=1, le=4096)] = 128
     shards: Annotated[int, Field(ge=1, le=10_000)] = 8
-    explore: Share = 0.03
-    resign: Share = 1.0
-    td_lambda: Share = 0.8
+    explore: Fraction = 0.03
+    resign: Fraction = 1.0
+    td_lambda: Fraction = 0.8
 
 
-class Imitation(StrictModel):
+class ImitationConfig(StrictModel):
     data: str | None = None
-    dagger: Share = 0.5
+    dagger: Fraction = 0.5
     window: Annotated[int, Field(ge=1)] = 20
     reuse: Annotated[float, Field(gt=0, le=1000)] = 4.0
     minibatch: Minibatch = 512
@@ -81,20 +81,20 @@ class Imitation(StrictModel):
     value: Weight = 1.0
 
 
-class Expert(StrictModel):
+class ExpertConfig(StrictModel):
     nodes: Annotated[int, Field(ge=1, le=10**9)] = 400
     games: Games = 200
 
 
-class Evolution(StrictModel):
+class EvolutionConfig(StrictModel):
     agent: str = "greedy"
-    tune: list[str] = []  # every parameter when empty
+    tune: list[str] = []  # all parameters when empty
     sigma: Annotated[float, Field(gt=0, le=1000)] = 0.4
     population: Annotated[int, Field(ge=4, le=1024)] = 12
     games: Games = 100
 
 
-class Evaluation(StrictModel):
+class EvaluationConfig(StrictModel):
     times: Annotated[int, Field(ge=0, le=10_000)] = 10
     against: Annotated[list[str], Field(min_length=1)] = ["random", "greedy"]
     games: Games = 200
@@ -103,7 +103,7 @@ class Evaluation(StrictModel):
 
 
 # The keys that only some methods read.
-_READ_BY = {
+_METHODS_BY_KEY = {
     "start_from": ("ppo", "league", "imitation", "expert"),
     "network": ("ppo", "league", "imitation", "expert"),
     "workers": ("teacher", "imitation", "expert", "evolution"),
@@ -129,16 +129,16 @@ class Config(StrictModel):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0 leaves it to torch
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 20.0
-    env: Env = Env()
-    network: Network = Network()
-    ppo: Ppo = Ppo()
+    env: EnvConfig = EnvConfig()
+    network: NetworkConfig = NetworkConfig()
+    ppo: PpoConfig = PpoConfig()
     opponents: dict[str, Weight] = {SELF_PLAY: 1.0}
-    league: League = League()
-    teacher: Teacher = Teacher()
-    imitation: Imitation = Imitation()
-    expert: Expert = Expert()
-    evolution: Evolution = Evolution()
-    evaluation: Evaluation = Evaluation()
+    league: LeagueConfig = LeagueConfig()
+    teacher: TeacherConfig = TeacherConfig()
+    imitation: ImitationConfig = ImitationConfig()
+    expert: ExpertConfig = ExpertConfig()
+    evolution: EvolutionConfig = EvolutionConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
 
 
 def shipped() -> dict[str, Path]:
@@ -170,7 +170,7 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config
         else:
             raise InputError(f"{name}: {section} is not a table, so {key} cannot be set")
     config = validated(Config, data, name)
-    for key, methods in _READ_BY.items():
+    for key, methods in _METHODS_BY_KEY.items():
         if key in data and config.method not in methods:
             raise InputError(f"{name}: {key} is for the method {' or '.join(methods)}; remove it")
     if not any(config.opponents.values()):

@@ -24,7 +24,7 @@ _MAY_CHANGE = {
 
 @contextlib.contextmanager
 def claim(folder: Path, config: Config, resume: bool) -> Iterator[Checkpoint | None]:
-    """Hold the folder for this process, and give the checkpoint to go on from, if there is one."""
+    """Hold the folder for this process, and yield the checkpoint to resume from, if any."""
     with locked(folder):
         yield _checkpoint_in(folder, config, resume)
 
@@ -37,8 +37,8 @@ def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | N
     if not resume:
         raise InputError(f"{folder}: it holds a run already; add --resume, or use another --out")
     checkpoint = Checkpoint(folder)
-    before = _flat(validated(Config, checkpoint.description.config, checkpoint.path))
-    after = _flat(config)
+    before = _flatten(validated(Config, checkpoint.metadata.config, checkpoint.path))
+    after = _flatten(config)
     for key in sorted(before.keys() | after.keys()):
         if before.get(key) != after.get(key):
             raise InputError(
@@ -48,7 +48,7 @@ def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | N
     return checkpoint
 
 
-def _flat(config: Config) -> dict[str, Any]:
+def _flatten(config: Config) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.model_dump(mode="json", exclude=_MAY_CHANGE).items():
         is_table = isinstance(value, dict)

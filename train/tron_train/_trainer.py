@@ -1,4 +1,4 @@
-"""A training run: updates, logs, evaluations and checkpoints."""
+"""A training run: updates, writer, evaluations and checkpoints."""
 
 import contextlib
 import json
@@ -32,15 +32,15 @@ from tron_train import _config, _run_dir
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._cmaes import Evolution
 from tron_train._config import START, Config
-from tron_train._imitation.algorithm import Expert, Imitation, Labelling
+from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
 from tron_train._ppo.algorithm import Ppo
 
-_METHODS: dict[str, Callable[[Config, Path], Algorithm]] = {
+_ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "ppo": Ppo,
     "league": Ppo,
     "teacher": Labelling,
     "imitation": Imitation,
-    "expert": Expert,
+    "expert": ExpertIteration,
     "evolution": Evolution,
 }
 _AGENT_FILE = "agent.safetensors"
@@ -52,14 +52,31 @@ Progress = Callable[[str, int, int, Mapping[str, float]], object]
 
 @dataclass(frozen=True)
 class Result:
+    """A finished training run.
+
+    Attributes:
+        folder: The run's folder, which is also the spec of its agent.
+        config: The recipe, with all defaults filled in.
+        samples: The decisions, positions or games that it trained on.
+        seconds: The time spent training, without evaluations.
+        history: About 500 evenly spaced updates, and all evaluations. Each row has "samples",
+            "seconds", metrics as "train/NAME" and scores as "score/OPPONENT".
+        evaluation: The final matches.
+    """
+
     folder: Path
     config: dict[str, Any]
     samples: int
     seconds: float
-    history: list[dict[str, float]]  # figures and scores, each row with its "samples" and "seconds"
+    history: list[dict[str, float]]
     evaluation: tron_agents.Evaluation
 
     def to_dict(self) -> dict[str, Any]:
+        """The content of `results.json`.
+
+        Returns:
+            The keys of `Evaluation.to_dict`, with "samples", "seconds" and "config".
+        """
         run = {"samples": self.samples, "seconds": self.seconds, "config": self.config}
         return {**self.evaluation.to_dict(), **run}
 
@@ -72,57 +89,74 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Run a TOML file or a shipped recipe in the folder `out`, by default `runs/<its name>`.
+    """Train an agent by a recipe, and evaluate it.
 
-    `overrides` has dotted keys, such as `{"ppo.epochs": 4}`. Ctrl-C saves a checkpoint first.
+    Args:
+        config: A TOML file, or the name of a shipped recipe.
+        out: The run's folder, by default `runs/<the recipe's name>`.
+        resume: Whether to continue from the checkpoint in `out`, if there is one.
+        overrides: Values under dotted keys, such as `{"ppo.epochs": 4}`.
+        progress: Called as `progress(task, done, total, scores)` after each update, and during
+            the final evaluation.
+
+    Returns:
+        The run's curves and its final evaluation.
+
+    Raises:
+        InputError: If the recipe is invalid, if `out` holds another run, if a file cannot be
+            written, or if the loss is not finite. The last checkpoint is intact then.
+        KeyboardInterrupt: On Ctrl-C or SIGTERM, after a checkpoint is saved.
     """
-    settings = _config.load(config, overrides or {})
+    recipe = _config.load(config, overrides or {})
     folder = Path("runs", Path(config).stem) if out is None else Path(out)
     with error_context(os.fspath(config)):
-        run = _Run(settings, folder, progress or (lambda *_: None))
+        trainer = _Trainer(recipe, folder, progress or (lambda *_: None))
     with contextlib.ExitStack() as stack:
-        if settings.ray:
-            stack.enter_context(connected(settings.ray, settings.workers))
-        checkpoint = stack.enter_context(_run_dir.claim(folder, settings, resume))
-        with file_errors(folder, "the last checkpoint is intact: mend it and resume"):
-            run.learn(checkpoint)
-            return run.finish()
+        if recipe.ray:
+            stack.enter_context(connected(recipe.ray, recipe.workers))
+        checkpoint = stack.enter_context(_run_dir.claim(folder, recipe, resume))
+        with file_errors(folder, "the last checkpoint is intact: fix the cause and resume"):
+            trainer.learn(checkpoint)
+            return trainer.finish()
 
 
 @contextlib.contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM only sets the event, so that an update is never cut in half."""
-    asked = threading.Event()
+    interrupted = threading.Event()
 
     def handle(*_: object) -> None:
-        if asked.is_set():
+        if interrupted.is_set():
             raise KeyboardInterrupt
-        asked.set()
+        interrupted.set()
 
     main = threading.current_thread() is threading.main_thread()
     before = {n: signal.signal(n, handle) for n in (signal.SIGINT, signal.SIGTERM) if main}
     try:
-        yield asked
+        yield interrupted
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
 
 
-class _Run:
+class _Trainer:
     def __init__(self, config: Config, folder: Path, progress: Progress) -> None:
         """Check all that can be checked, before the folder is touched and time is spent."""
-        self._config, self._folder, self._progress = config, folder, progress
+        self._config = config
+        self._folder = folder
+        self._progress = progress
         if config.threads:
             torch.set_num_threads(config.threads)
         torch.manual_seed(config.seed)
-        self._method = _METHODS[config.method](config, folder)
-        self._at_start = self._method.agent()
-        self._at_start.name = START
+        self._algorithm = _ALGORITHMS[config.method](config, folder)
+        self._initial_agent = self._algorithm.agent()
+        self._initial_agent.name = START
         for spec in {*config.evaluation.against, *config.evaluation.final_against} - {START}:
             tron_agents.make(spec)
         self._evaluate(["random"], games=1)
         self._samples = self._updates = 0
-        self._seconds, self._history = 0.0, list[Metrics]()
+        self._seconds = 0.0
+        self._history: list[Metrics] = []
 
     def learn(self, checkpoint: Checkpoint | None) -> None:
         config = self._config
@@ -132,15 +166,16 @@ class _Run:
             self._restore(checkpoint)
         seed = config.seed + (self._updates << 32)  # A resumed run plays new games.
         torch.manual_seed(seed)
-        self._method.restart(seed)
-        logs = SummaryWriter(str(self._folder / "tensorboard"), purge_step=self._samples + 1)
-        saved_at, scores = time.monotonic(), Metrics()
-        with logs, _deferred_interrupt() as interrupted:
+        self._algorithm.reset(seed)
+        writer = SummaryWriter(str(self._folder / "tensorboard"), purge_step=self._samples + 1)
+        saved_at = time.monotonic()
+        scores = Metrics()
+        with writer, _deferred_interrupt() as interrupted:
             if not self._history and config.evaluation.times:
-                scores = self._log(logs, {}, evaluate=True, keep=True)
-            while self._done() < 1 and not interrupted.is_set():
-                scores = self._update(logs) or scores
-                self._progress("training", int(1000 * self._done()), 1000, scores)
+                scores = self._log(writer, {}, evaluate=True, keep=True)
+            while self._fraction_done() < 1 and not interrupted.is_set():
+                scores = self._update(writer) or scores
+                self._progress("training", int(1000 * self._fraction_done()), 1000, scores)
                 if time.monotonic() - saved_at >= config.checkpoint_seconds:
                     self._save()
                     saved_at = time.monotonic()
@@ -150,9 +185,11 @@ class _Run:
 
     def finish(self) -> Result:
         plan = self._config.evaluation
-        if self._method.plays():
-            weights = {k: v for k, v in self._method.tensors().items() if k.startswith(WEIGHTS)}
-            save_checkpoint(self._folder / _AGENT_FILE, self._description([]), weights)
+        if self._algorithm.agent_spec():
+            weights = {
+                k: v for k, v in self._algorithm.state_dict().items() if k.startswith(WEIGHTS)
+            }
+            save_checkpoint(self._folder / _AGENT_FILE, self._metadata([]), weights)
         evaluation = self._evaluate(
             plan.final_against or plan.against,
             plan.final_games,
@@ -165,42 +202,47 @@ class _Run:
         write_atomically(self._folder / "results.json", json.dumps(result.to_dict()).encode())
         return result
 
-    def _done(self) -> float:
-        """The share of the samples, or of the time, that is used up."""
+    def _fraction_done(self) -> float:
+        """The fraction of the samples, or of the time, that is used up."""
         config = self._config
         return max(self._samples / config.samples, self._seconds / (config.seconds or math.inf))
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        self._method.restore(checkpoint)
-        standing = checkpoint.description.standing
-        self._samples, self._updates = standing.samples, standing.updates
-        self._seconds, self._history = standing.seconds, list(standing.history)
+        self._algorithm.restore(checkpoint)
+        state = checkpoint.metadata.standing
+        self._samples = state.samples
+        self._updates = state.updates
+        self._seconds = state.seconds
+        self._history = list(state.history)
 
-    def _update(self, logs: SummaryWriter) -> Metrics:
+    def _update(self, writer: SummaryWriter) -> Metrics:
         """Learn once and log it. Returns the scores, if an evaluation was due."""
-        before, began = self._done(), time.monotonic()
-        samples, figures = self._method.update(self._updates, before)
-        if not all(map(math.isfinite, figures.values())):
+        before = self._fraction_done()
+        start = time.monotonic()
+        samples, metrics = self._algorithm.update(self._updates, before)
+        if not all(map(math.isfinite, metrics.values())):
             raise self._not_finite()
-        seconds = time.monotonic() - began
-        self._samples, self._updates = self._samples + samples, self._updates + 1
+        seconds = time.monotonic() - start
+        self._samples += samples
+        self._updates += 1
         self._seconds += seconds
-        figures["samples_a_second"] = samples / seconds
+        metrics["samples_a_second"] = samples / seconds
 
-        def passed_one_of(marks: int) -> bool:
-            return int(self._done() * marks) > int(before * marks)
+        def crossed(intervals: int) -> bool:
+            return int(self._fraction_done() * intervals) > int(before * intervals)
 
-        due = passed_one_of(self._config.evaluation.times)
-        return self._log(logs, figures, evaluate=due, keep=due or passed_one_of(_HISTORY_ROWS))
+        due = crossed(self._config.evaluation.times)
+        return self._log(writer, metrics, evaluate=due, keep=due or crossed(_HISTORY_ROWS))
 
-    def _log(self, logs: SummaryWriter, figures: Metrics, evaluate: bool, keep: bool) -> Metrics:
-        plan, scores = self._config.evaluation, {}
+    def _log(self, writer: SummaryWriter, metrics: Metrics, evaluate: bool, keep: bool) -> Metrics:
+        plan = self._config.evaluation
+        scores = {}
         if evaluate:
             scores = {s.name: s.score for s in self._evaluate(plan.against, plan.games).opponents}
-        row = {f"train/{name}": float(value) for name, value in figures.items()}
+        row = {f"train/{name}": float(value) for name, value in metrics.items()}
         row |= {f"score/{name}": score for name, score in scores.items()}
         for name, value in row.items():
-            logs.add_scalar(name, value, self._samples)
+            writer.add_scalar(name, value, self._samples)
         if keep:
             self._history.append({"samples": float(self._samples), "seconds": self._seconds, **row})
         return scores
@@ -208,24 +250,24 @@ class _Run:
     def _evaluate(
         self, against: list[str], games: int, progress: Callable[[int, int], object] | None = None
     ) -> tron_agents.Evaluation:
-        agent = self._method.agent()
+        agent = self._algorithm.agent()
         agent.name = str(self._folder)
-        rivals = [self._at_start if name == START else name for name in against]
-        return self._method.evaluate(agent, rivals, games, progress=progress)
+        opponents = [self._initial_agent if name == START else name for name in against]
+        return self._algorithm.evaluate(agent, opponents, games, progress=progress)
 
-    def _description(self, history: list[Metrics]) -> Metadata:
-        standing = TrainState(
+    def _metadata(self, history: list[Metrics]) -> Metadata:
+        state = TrainState(
             samples=self._samples, updates=self._updates, seconds=self._seconds, history=history
         )
         config = self._config.model_dump(mode="json")
-        return Metadata(plays=self._method.plays(), config=config, standing=standing)
+        return Metadata(plays=self._algorithm.agent_spec(), config=config, standing=state)
 
     def _save(self) -> None:
-        tensors = self._method.tensors()
+        tensors = self._algorithm.state_dict()
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise self._not_finite()
         path = self._folder / FILE_NAME
-        save_checkpoint(path, self._description(self._history), tensors)
+        save_checkpoint(path, self._metadata(self._history), tensors)
 
     def _not_finite(self) -> InputError:
         return InputError(

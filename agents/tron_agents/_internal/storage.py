@@ -7,11 +7,11 @@ from tron_agents._neural.checkpoint import (
     Checkpoint,
     Metadata,
     ModelSpec,
-    Network,
+    NetworkConfig,
     TrainState,
     Tuned,
     save_checkpoint,
-    under,
+    strip_prefix,
 )
 from tron_agents._registry.trained import tuned_agent
 from tron_agents._storage import archive

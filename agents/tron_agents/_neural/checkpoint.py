@@ -1,4 +1,4 @@
-"""Checkpoints: one safetensors file with float32 tensors and a JSON description."""
+"""Checkpoints: one safetensors file with float32 tensors and JSON metadata."""
 
 import itertools
 import json
@@ -19,12 +19,12 @@ from tron_env._internal import Array, View, game_of, record_of, short_repr, writ
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
-WEIGHTS = "network."  # the prefix of the tensors that play
+WEIGHTS = "network."  # the prefix of the weights of the agent
 _KEY = "tron-env"
 Width = Annotated[int, Field(ge=1, le=8192)]
 
 
-class Network(StrictModel):
+class NetworkConfig(StrictModel):
     kind: Literal["mlp", "conv"] = "mlp"
     hidden: Annotated[list[Width], Field(min_length=1, max_length=MAX_LAYERS - 1)] = [128, 64]
     channels: Annotated[int, Field(ge=1, le=512)] = 32
@@ -33,12 +33,12 @@ class Network(StrictModel):
 
 
 class ModelSpec(StrictModel):
-    """What it takes to play with a network."""
+    """What an agent needs beside the weights: the network's architecture, and its inputs."""
 
     agent: Literal["policy", "neural"]
     observation: str
     actions: str
-    network: Network
+    network: NetworkConfig
     example: str  # a position of the game, size and players that it was trained on
 
     def position(self) -> Position:
@@ -49,7 +49,7 @@ class ModelSpec(StrictModel):
         return game_of(example).checked_view(record_of(example), self.observation, self.actions)
 
     def mlp(self, weights: Mapping[str, Array]) -> Mlp:
-        """A search reads only the value."""
+        """The network for numba. For a search it has only the value head."""
         return Mlp(weights, len(self.network.hidden), logits=self.agent == "policy")
 
 
@@ -62,34 +62,34 @@ class Tuned(StrictModel):
     example: str
 
 
-def _dated(row: dict[str, float]) -> dict[str, float]:
+def _check_row(row: dict[str, float]) -> dict[str, float]:
     if "samples" not in row:
-        raise ValueError("it lacks its samples")
+        raise ValueError("a row lacks its samples")
     return row
 
 
 class TrainState(StrictModel):
-    """How far a run has come."""
+    """The progress of a run."""
 
     samples: Annotated[int, Field(ge=0, lt=2**62)] = 0
     updates: Annotated[int, Field(ge=0, lt=2**31)] = 0
     seconds: Annotated[float, Field(ge=0)] = 0.0
-    history: list[Annotated[dict[str, float], AfterValidator(_dated)]] = []
+    history: list[Annotated[dict[str, float], AfterValidator(_check_row)]] = []
 
 
 class Metadata(StrictModel):
     format: int = FORMAT
-    plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None
+    plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None  # the agent
     config: dict[str, Any]
     standing: TrainState
 
 
-def save_checkpoint(path: Path, description: Metadata, tensors: Mapping[str, Array]) -> None:
+def save_checkpoint(path: Path, metadata: Metadata, tensors: Mapping[str, Array]) -> None:
     plain = {name: np.array(value, np.float32, order="C") for name, value in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(plain, {_KEY: description.model_dump_json()}))
+    write_atomically(path, safetensors.numpy.save(plain, {_KEY: metadata.model_dump_json()}))
 
 
-def under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
+def strip_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
     return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
 
@@ -111,29 +111,30 @@ class Checkpoint:
             raise InputError(
                 f"{path}: format {short_repr(version)} is not known here; upgrade tron-env"
             )
-        self.description = validated(Metadata, data, path)
+        self.metadata = validated(Metadata, data, path)
         if not all(t.dtype == np.float32 and np.isfinite(t).all() for t in self.tensors.values()):
             raise self.damaged("not all its weights are finite float32")
 
     @property
-    def needs(self) -> ModelSpec:
-        if not isinstance(self.description.plays, ModelSpec):
+    def spec(self) -> ModelSpec:
+        if not isinstance(self.metadata.plays, ModelSpec):
             raise InputError(f"{self.path}: it holds no network; name a run that trained one")
-        return self.description.plays
+        return self.metadata.plays
 
     def mlp(self) -> Mlp:
-        needs, weights = self.needs, under(WEIGHTS, self.tensors)
-        if needs.network.kind != "mlp":
+        spec = self.spec
+        weights = strip_prefix(WEIGHTS, self.tensors)
+        if spec.network.kind != "mlp":
             raise InputError(f"{self.path}: only a network of the kind 'mlp' can be used here")
-        sizes = list(itertools.pairwise([needs.view().size, *needs.network.hidden]))
+        sizes = list(itertools.pairwise([spec.view().size, *spec.network.hidden]))
         layers = {f"trunk.{2 * k}": size for k, size in enumerate(sizes)}
         layers["value"] = sizes[-1][1], 1
-        layers["policy"] = sizes[-1][1], len(game_of(needs.position()).action_names)
+        layers["policy"] = sizes[-1][1], len(game_of(spec.position()).action_names)
         shapes = {f"{name}.weight": size[::-1] for name, size in layers.items()}
         biases = {f"{name}.bias": size[1:] for name, size in layers.items()}
         if {name: value.shape for name, value in weights.items()} != {**shapes, **biases}:
             raise self.damaged("a size mismatch between its weights and its network")
-        return needs.mlp(weights)
+        return spec.mlp(weights)
 
     def damaged(self, cause: str) -> InputError:
         return InputError(

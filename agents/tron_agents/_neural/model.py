@@ -17,11 +17,13 @@ Forward = Callable[[Array], Array]  # from observations [B, ...] to the value an
 
 
 class Model:
-    """A network with what it needs to see a game."""
+    """A network with its observation and action mode."""
 
     def __init__(self, forward: Forward, spec: "ModelSpec") -> None:
-        self.forward, self.spec = forward, spec
-        self.example, self.view = spec.position(), spec.view()
+        self.forward = forward
+        self.spec = spec
+        self.example = spec.position()
+        self.view = spec.view()
 
 
 class Learned(BuiltIn):
@@ -50,9 +52,8 @@ def _shipped_games(kind: str) -> list[str]:
 
 @functools.cache
 def _shipped(kind: str, game: str) -> Model:
-    from tron_agents._neural.checkpoint import (
-        Checkpoint,  # Other bots start faster without pydantic.
-    )
+    # Other bots start faster without pydantic.
+    from tron_agents._neural.checkpoint import Checkpoint
 
     if game not in (games := _shipped_games(kind)):
         raise InputError(
@@ -60,4 +61,4 @@ def _shipped(kind: str, game: str) -> Model:
             "make your own with `tron train`"
         )
     checkpoint = Checkpoint(SHIPPED / f"{kind}-{game}.safetensors")
-    return Model(checkpoint.mlp(), checkpoint.needs)
+    return Model(checkpoint.mlp(), checkpoint.spec)

@@ -78,7 +78,7 @@ def _fitted(model: Model, states: States) -> States:
     if not model.view.whole_board:
         return states
     if states.players != model.example.players:
-        raise InputError(f"it sees {model.example.players} players; play with as many")
+        raise InputError(f"it observes {model.example.players} players; play with as many")
     if model.spec.network.kind == "conv":
         return states
     layout = Layout(game_of(model.example), record_of(model.example))

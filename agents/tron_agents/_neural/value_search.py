@@ -10,9 +10,10 @@ from tron_env._internal import Array, Game, error_context, layout_of
 
 
 class Neural(Learned, AlphaBeta):
-    """Alpha-beta that judges positions by a trained network."""
+    """Alpha-beta that evaluates positions with a trained network."""
 
-    _kind, nodes_in_10_ms = "neural", 14_000
+    _kind = "neural"
+    nodes_in_10_ms = 14_000
 
     def __init__(
         self,

@@ -13,20 +13,21 @@ from tron_env import InputError, Position
 
 
 def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
-    plays = checkpoint.description.plays
-    if plays is None:
+    spec = checkpoint.metadata.plays
+    if spec is None:
         raise InputError(f"{checkpoint.path}: it holds a teacher's data, not an agent")
-    if isinstance(plays, Tuned):
-        return tuned_agent(plays, settings)
-    agent = built_in(plays.agent, settings)
+    if isinstance(spec, Tuned):
+        return tuned_agent(spec, settings)
+    agent = built_in(spec.agent, settings)
     assert isinstance(agent, Learned)
-    needs_torch = plays.agent == "policy" and plays.network.kind != "mlp"
-    return agent.with_network(_in_torch(checkpoint) if needs_torch else checkpoint.mlp(), plays)
+    needs_torch = spec.agent == "policy" and spec.network.kind != "mlp"
+    return agent.with_network(_in_torch(checkpoint) if needs_torch else checkpoint.mlp(), spec)
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
     """A budget among `settings` replaces the one that it was tuned with."""
-    budget, example = {"ms", "nodes", "depth"}, Position.from_text(tuned.example)
+    budget = {"ms", "nodes", "depth"}
+    example = Position.from_text(tuned.example)
     kept = {k: v for k, v in tuned.settings.items() if not (k in budget and budget & {*settings})}
     agent = built_in(tuned.agent, {"heuristic": tuned.heuristic, **kept, **settings})
     assert isinstance(agent, BuiltIn)

@@ -1,10 +1,11 @@
-"""The methods that rest on a search's labels: teacher data, imitation and expert iteration."""
+"""The methods that learn from a search's labels: teacher data, imitation and expert iteration."""
 
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
+from torch import Tensor
 
 import tron_agents
 import tron_env
@@ -12,133 +13,148 @@ from tron_agents import Agent
 from tron_agents._internal import Neural, map_jobs, specialist
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec
 from tron_env import InputError
-from tron_env._internal import Array, engine_of, write_atomically
+from tron_env._internal import Array, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._imitation import shards
-from tron_train._imitation.labelling import LabelJob, check_shard, label
+from tron_train._imitation.labelling import LabelJob, check_shard_size, label
 from tron_train._imitation.shards import Shard
-from tron_train._learner import Learner, prefixed
+from tron_train._learner import Learner, mean_metrics, with_prefix
 
 _DATA = "data"
 _MAX_GRAD_NORM = 1.0
-_LEAST_LABELS_A_GAME = 50  # a guess, to refuse early what is sure to be refused later
+_MIN_LABELS_PER_GAME = 50  # an estimate, to refuse a shard that is too large before it is played
 
 
 class Labelling(Algorithm):
-    """Each update adds a round of shards to the run's folder."""
+    """Each update adds `teacher.shards` shards to the run's folder."""
 
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
         self._teacher = tron_agents.make(config.teacher.agent)
         if not config.imitation.data:
-            check_shard(self.sample_env, config.teacher.games * _LEAST_LABELS_A_GAME)
+            check_shard_size(self.sample_env, config.teacher.games * _MIN_LABELS_PER_GAME)
             self._teacher.analyse_batch(self.sample_env)
 
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        return self._label(
-            number, LabelJob(self.config.env, self.config.teacher, self._teacher)
-        ), {}
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        return self._label(iteration), {}
 
     def agent(self) -> Agent:
         return tron_agents.make(self.config.teacher.agent)
 
-    def _label(self, number: int, lesson: LabelJob) -> int:
-        config, first, positions = self.config, number * self.config.teacher.shards, 0
-        seeds = [self.seed_of(first + k) for k in range(config.teacher.shards)]
+    def _label_job(self, iteration: int) -> LabelJob:
+        return LabelJob(self.config.env, self.config.teacher, self._teacher)
+
+    def _label(self, iteration: int) -> int:
+        """Write this iteration's shards, and return the number of positions in them."""
+        config = self.config
+        first = iteration * config.teacher.shards
+        seeds = [self.seed_for(first + k) for k in range(config.teacher.shards)]
         (self.folder / _DATA).mkdir(exist_ok=True)
-        for k, (count, data) in map_jobs(label, lesson, seeds, config.workers, config.ray):
-            write_atomically(self._shard(first + k), data)
+        job = self._label_job(iteration)
+        positions = 0
+        for k, (count, data) in map_jobs(label, job, seeds, config.workers, config.ray):
+            write_atomically(self._shard_path(first + k), data)
             positions += count
         return positions
 
-    def _shard(self, number: int) -> Path:
-        return self.folder / _DATA / f"{number:07}.npz"
+    def _shard_path(self, index: int) -> Path:
+        return self.folder / _DATA / f"{index:07}.npz"
 
 
 class Imitation(Labelling):
-    """Distillation of policy and value, from given data or from rounds of its own (DAgger)."""
+    """Distillation of policy and value, from a stored dataset or from its own games (DAgger)."""
 
     _agent: Literal["policy", "neural"] = "policy"
 
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
-        env, data = self.sample_env, config.imitation.data
-        self._student = Learner(config, env, self._agent, config.imitation.minibatch)
-        self._given = sorted(Path(data, _DATA).glob("[!.]*.npz")) if data else []
-        if data and not self._given:
-            raise InputError(
-                f"imitation.data: no shards in {Path(data, _DATA)}; name a run's folder"
-            )
-        self._given_rows = len(shards.read(self._given[0], env).value) if data else 0
+        env = self.sample_env
+        self.learner = Learner(config, env, self._agent, config.imitation.minibatch)
+        self._dataset: list[Path] = []
+        if config.imitation.data:
+            data = Path(config.imitation.data, _DATA)
+            self._dataset = sorted(data.glob("[!.]*.npz"))
+            if not self._dataset:
+                raise InputError(f"imitation.data: no shards in {data}; name a run's folder")
+            self._shard_size = len(shards.read(self._dataset[0], env).value)
         view = {"observation": config.env.observation, "actions": config.env.actions}
-        blank = np.zeros(engine_of(env).view.shape)
+        blank = np.zeros(env.observation_space.shape)
         self._symmetries = [
             symmetry
             for symmetry in tron_env.symmetries(env.game, **view, **config.env.options)
             if symmetry.observation(blank).shape == blank.shape
         ]
 
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        settings, each = self.config.imitation, self.config.teacher.shards
-        if self._given:
-            positions, paths = each * self._given_rows, self._given
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        imitation = self.config.imitation
+        per_update = self.config.teacher.shards
+        if self._dataset:
+            positions = per_update * self._shard_size
+            paths = self._dataset
         else:
-            positions, end = self._label(number, self._lesson(number)), (number + 1) * each
-            paths = [self._shard(k) for k in range(end)[-settings.window * each :]]
-        rng = np.random.default_rng(self.seed_of(number))
-        batches = shards.minibatches(paths, self.sample_env, settings.minibatch, rng)
-        steps = max(1, round(settings.reuse * positions / settings.minibatch))
-        # The rate falls within each round too, so that every round ends on a settled network.
-        rates = settings.learning_rate * (1 - progress) * np.linspace(1, 0.1, steps)
-        measured = [self._learn(next(batches), rate, rng) for rate in rates.tolist()]
-        means = np.mean(measured, axis=0).tolist()
-        return positions, dict(zip(("policy_loss", "value_loss", "agreement"), means, strict=True))
+            positions = self._label(iteration)
+            window = range((iteration + 1) * per_update)[-imitation.window * per_update :]
+            paths = list(map(self._shard_path, window))
+        rng = np.random.default_rng(self.seed_for(iteration))
+        batches = shards.minibatches(paths, self.sample_env, imitation.minibatch, rng)
+        steps = max(1, round(imitation.reuse * positions / imitation.minibatch))
+        # The learning rate also decays within each update, so that each ends near convergence.
+        rates = imitation.learning_rate * (1 - progress) * np.linspace(1, 0.1, steps)
+        losses = [self._train_step(self._augment(next(batches), rng), lr) for lr in rates.tolist()]
+        return positions, mean_metrics(losses)
 
     def agent(self) -> Agent:
-        return self._student.policy()
+        return self.learner.policy()
 
-    def plays(self) -> ModelSpec:
-        return self._student.needs
+    def agent_spec(self) -> ModelSpec:
+        return self.learner.spec
 
-    def tensors(self) -> dict[str, Array]:
-        return self._student.tensors()
+    def state_dict(self) -> dict[str, Array]:
+        return self.learner.state_dict()
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self._student.restore(checkpoint)
+        self.learner.restore(checkpoint)
 
-    def _lesson(self, number: int) -> LabelJob:
+    def _label_job(self, iteration: int) -> LabelJob:
         config = self.config
-        student = self._student.policy() if number and config.imitation.dagger else None
-        share = config.imitation.dagger if student else 0
-        return LabelJob(config.env, config.teacher, self._teacher, student, share)
+        if not (iteration and config.imitation.dagger):
+            return super()._label_job(iteration)
+        student = self.learner.policy()
+        return LabelJob(config.env, config.teacher, self._teacher, student, config.imitation.dagger)
 
-    def _learn(self, batch: Shard, rate: float, rng: np.random.Generator) -> list[float]:
-        settings = self.config.imitation
+    def _augment(self, batch: Shard, rng: np.random.Generator) -> Shard:
+        """The batch under one random symmetry."""
         symmetry = self._symmetries[rng.integers(len(self._symmetries))]
-        turned = (
-            symmetry.observation(batch.observation),
-            *map(symmetry.per_action, (batch.mask, batch.values)),
-            symmetry.action(batch.action),
-            batch.value,
+        return batch._replace(
+            observation=symmetry.observation(batch.observation),
+            mask=symmetry.per_action(batch.mask),
+            values=symmetry.per_action(batch.values),
+            action=symmetry.action(batch.action),
         )
-        seen, masks, values, action, value = (
-            torch.from_numpy(column).to(self._student.device) for column in turned
+
+    def _train_step(self, batch: Shard, learning_rate: float) -> dict[str, Tensor]:
+        imitation = self.config.imitation
+        obs, masks, q_values, actions, returns = (
+            torch.from_numpy(column).to(self.learner.device) for column in batch
         )
-        log_probs, guess = self._student.network(seen, masks)
-        # Half of the target is the teacher's choice, which also knows how it breaks ties.
-        soft = (values.float() / settings.temperature).masked_fill(~masks, -torch.inf).softmax(1)
-        target = soft.scatter_add(1, action[:, None], torch.ones_like(soft[:, :1])) * masks / 2
+        log_probs, values = self.learner.network(obs, masks)
+        # Half of the target is the teacher's action, which also shows how it breaks ties.
+        soft = (q_values.float() / imitation.temperature).masked_fill(~masks, -torch.inf).softmax(1)
+        target = soft.scatter_add(1, actions[:, None], torch.ones_like(soft[:, :1])) * masks / 2
         policy_loss = -(target * log_probs).sum(dim=1).mean()
-        value_loss = torch.nn.functional.mse_loss(guess, value.float())
-        loss = settings.policy * policy_loss + settings.value * value_loss
-        self._student.descend(loss, rate, _MAX_GRAD_NORM)
-        agreement = (log_probs.argmax(dim=1) == action).float().mean()
-        return [policy_loss.item(), value_loss.item(), agreement.item()]
+        value_loss = torch.nn.functional.mse_loss(values, returns.float())
+        loss = imitation.policy * policy_loss + imitation.value * value_loss
+        self.learner.optimizer_step(loss, learning_rate, _MAX_GRAD_NORM)
+        return {
+            "policy_loss": policy_loss.detach(),
+            "value_loss": value_loss.detach(),
+            "agreement": (log_probs.argmax(dim=1) == actions).float().mean(),
+        }
 
 
-class Expert(Imitation):
-    """Search with the kept network is the teacher. Until one is kept, `teacher.agent` is."""
+class ExpertIteration(Imitation):
+    """The teacher is a search with the best network so far, and at first `teacher.agent`."""
 
     _agent = "neural"
 
@@ -146,39 +162,42 @@ class Expert(Imitation):
         if config.network.kind != "mlp" or config.imitation.data:
             raise InputError("the method 'expert' needs network.kind 'mlp', and no imitation.data")
         super().__init__(config, folder)
-        self._kept: dict[str, Array] = {}
+        self._best: dict[str, Array] = {}
         if config.start_from is not None:
-            self._keep(self._student.weights())
+            self._promote(self.learner.weights())
 
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        positions, figures = super().update(number, progress)
-        games, weights = self.config.expert.games, self._student.weights()
-        result = self.evaluate(self._search(weights), [self._teacher], games, **self.jobs(number))
-        if (score := result.opponents[0].score) > 0.5:
-            self._keep(weights)
-        return positions, {"value_loss": figures["value_loss"], "score_against_kept": score}
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        positions, metrics = super().update(iteration, progress)
+        weights = self.learner.weights()
+        candidate = self._search_agent(weights)
+        options = self.match_options(iteration)
+        gating = self.evaluate(candidate, [self._teacher], self.config.expert.games, **options)
+        if (score := gating.opponents[0].score) > 0.5:
+            self._promote(weights)
+        return positions, {"value_loss": metrics["value_loss"], "score_against_kept": score}
 
     def agent(self) -> Agent:
-        return self._search(self._kept or self._student.weights())
+        return self._search_agent(self._best or self.learner.weights())
 
-    def tensors(self) -> dict[str, Array]:
-        playing = prefixed(WEIGHTS, self._kept or self._student.weights())
-        return {**playing, **self._student.tensors("student."), "kept": np.array(bool(self._kept))}
+    def state_dict(self) -> dict[str, Array]:
+        best = with_prefix(WEIGHTS, self._best or self.learner.weights())
+        return {**best, **self.learner.state_dict("student."), "kept": np.array(bool(self._best))}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self._student.restore(checkpoint, "student.")
+        self.learner.restore(checkpoint, "student.")
         if np.any(checkpoint.tensors.get("kept", 0)):
-            self._keep(self._student.stored(checkpoint, WEIGHTS))
+            self._promote(self.learner.read_weights(checkpoint, WEIGHTS))
 
-    def _lesson(self, number: int) -> LabelJob:
+    def _label_job(self, iteration: int) -> LabelJob:
         return LabelJob(self.config.env, self.config.teacher, self._teacher)
 
-    def _keep(self, weights: dict[str, Array]) -> None:
-        self._kept, self._teacher = weights, self._search(weights)
+    def _promote(self, weights: dict[str, Array]) -> None:
+        self._best = weights
+        self._teacher = self._search_agent(weights)
 
-    def _search(self, weights: dict[str, Array]) -> Agent:
-        nodes, needs = self.config.expert.nodes, self._student.needs
-        # Its values become labels, in which a draw should be worth about nothing.
+    def _search_agent(self, weights: dict[str, Array]) -> Agent:
+        nodes = self.config.expert.nodes
+        # Its values become labels, in which a draw should be worth about 0.
         contempt = 1 if "contempt" in specialist(self.config.env.game).style else None
         search = Neural(nodes=nodes, table_mb=min(16, 1 + nodes // 5000), contempt=contempt)
-        return search.with_network(needs.mlp(weights), needs)
+        return search.with_network(self.learner.spec.mlp(weights), self.learner.spec)

@@ -1,15 +1,16 @@
 """Games in which a search agent labels every position. One job makes one shard."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 import tron_agents
 from tron_agents import Agent, BatchAnalysis
-from tron_env import BatchEnv
+from tron_env import BatchEnv, States
 from tron_env._internal import Array, active_pairs, check_memory, engine_of, sample_bytes
 from tron_train._algorithm import make_env
-from tron_train._config import Env, Teacher
+from tron_train._config import EnvConfig, TeacherConfig
 from tron_train._imitation.shards import Shard, encode
 
 _COPIES = 3  # of a shard's rows, while they are joined and packed
@@ -17,67 +18,81 @@ _COPIES = 3  # of a shard's rows, while they are joined and packed
 
 @dataclass(frozen=True)
 class LabelJob:
-    env: Env
-    settings: Teacher
+    env: EnvConfig
+    config: TeacherConfig
     teacher: Agent
     student: Agent | None = None  # It plays `student_share` of the seats, as in DAgger.
     student_share: float = 0.0
 
 
-def check_shard(env: BatchEnv, positions: int) -> None:
-    each = sample_bytes(engine_of(env).game, engine_of(env).view) + 4 * int(env.action_space.n)
-    check_memory("labelling a shard", _COPIES * positions * each, "lower teacher.games")
+class _Step(NamedTuple):
+    active: Array  # bool [N, P]
+    value: Array  # [N, P] by the teacher's search
+    off_policy: Array  # bool [N]: whether a seat played another action than the teacher's
+    terminated: Array  # bool [N, P]
 
 
-def label(lesson: LabelJob, seed: int) -> tuple[int, bytes]:
+def check_shard_size(env: BatchEnv, positions: int) -> None:
+    row_bytes = sample_bytes(engine_of(env).game, engine_of(env).view) + 4 * int(env.action_space.n)
+    check_memory("labelling a shard", _COPIES * positions * row_bytes, "lower teacher.games")
+
+
+def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
     """Play a batch of games. Returns the number of positions, and their shard."""
-    settings, rng = lesson.settings, np.random.default_rng(seed)
-    env, explorer = make_env(lesson.env, settings.games), tron_agents.make("random")
+    rng = np.random.default_rng(seed)
+    env = make_env(job.env, job.config.games)
+    explorer = tron_agents.make("random")
     active = env.reset(seed).active.copy()
-    is_student = rng.random(active.shape) < lesson.student_share
-    rows, steps, labelled = [], list[tuple[Array, ...]](), 0
+    is_student = rng.random(active.shape) < job.student_share
+    rows, steps = [], []
+    positions = 0
     while active.any():
-        check_shard(env, labelled := labelled + int(active.sum()))
-        analysis = lesson.teacher.analyse_batch(env, active)
-        actions = analysis.actions.copy()
-        if lesson.student:
-            actions = np.where(is_student, lesson.student.act_batch(env, active), actions)
-        explores = active & (rng.random(active.shape) < settings.explore)
+        positions += int(active.sum())
+        check_shard_size(env, positions)
+        analysis = job.teacher.analyse_batch(env, active)
+        actions = analysis.actions
+        if job.student:
+            actions = np.where(is_student, job.student.act_batch(env, active), actions)
+        explores = active & (rng.random(active.shape) < job.config.explore)
         actions = np.where(explores, explorer.act_batch(env, explores), actions)
-        seen = engine_of(env).observe(active_pairs(engine_of(env).states, active))
-        rows.append((*seen, analysis.values[active], analysis.actions[active]))
+        states = env.states()
+        obs, masks = engine_of(env).observe(active_pairs(states, active))
+        rows.append((obs, masks, analysis.values[active], analysis.actions[active]))
 
-        worth = _worth(env, analysis, active)
-        strayed = (active & (actions != analysis.actions)).any(axis=1)
-        decided: Array = np.all(~active | (np.abs(worth) > settings.resign), axis=1)
-        step = env.step(actions, ~decided)
-        steps.append((active, worth, strayed, step.terminated.copy()))
-        active = step.active & ~decided[:, None]
+        value = _search_values(states, analysis, active)
+        off_policy = (active & (actions != analysis.actions)).any(axis=1)
+        resigned: Array = np.all(~active | (np.abs(value) > job.config.resign), axis=1)
+        step = env.step(actions, ~resigned)
+        steps.append(_Step(active, value, off_policy, step.terminated.copy()))
+        active = step.active & ~resigned[:, None]
     columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
-    value = _lambda_returns(steps, engine_of(env).records["returns"], settings.td_lambda)
-    return len(value), encode(Shard._make([*columns, value]), env)
+    targets = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
+    return positions, encode(Shard._make([*columns, targets]), env)
 
 
-def _worth(env: BatchEnv, analysis: BatchAnalysis, active: Array) -> Array:
-    """[N, P] the value of each seat's best move.
+def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:
+    """[N, P] the value of each seat's best action.
 
-    Seats that move at once each assume the worst reply. Where all were asked, that shortfall is
-    shared out, so that the values add up to 0 as the returns do.
+    Seats that move simultaneously each assume the worst reply, so their values add up to less than
+    0. Where all seats were analysed, the values are centred to be zero-sum, as the returns are.
     """
-    best = analysis.values.max(axis=2) * active
-    asked = active @ (1 << np.arange(env.players)) == engine_of(env).records["playing"]
-    surplus = asked * (best + engine_of(env).records["returns"]).sum(axis=1)
-    worth: Array = best - active * (surplus / active.sum(axis=1).clip(1))[:, None]
-    return worth.clip(-1, 1)
+    best = np.where(active, analysis.values.max(axis=2), 0)
+    all_analysed = (active == states.playing).all(axis=1)
+    total = np.where(all_analysed, (best + states.returns).sum(axis=1), 0)
+    excess = total / active.sum(axis=1).clip(1)
+    return np.where(active, best - excess[:, None], 0).clip(-1, 1)
 
 
-def _lambda_returns(steps: list[tuple[Array, ...]], returns: Array, weight: float) -> Array:
-    """Each label's worth, blended with what followed while all played the teacher's moves."""
-    later, known, values = np.zeros(returns.shape), np.zeros(returns.shape, bool), []
-    for active, worth, strayed, terminated in reversed(steps):
-        later = np.where(terminated, returns, later)
-        known = (known | terminated) & ~strayed[:, None]
-        later = np.where(active, worth + known * weight * (later - worth), later)
-        known |= active
-        values.append(later[active])
-    return np.concatenate(values[::-1])
+def _lambda_returns(steps: list[_Step], returns: Array, td_lambda: float) -> Array:
+    """TD(lambda) targets for all labels. An off-policy step cuts the trace, as in Watkins's Q."""
+    target = np.zeros(returns.shape)
+    has_target = np.zeros(returns.shape, bool)
+    targets = []
+    for active, value, off_policy, terminated in reversed(steps):
+        target = np.where(terminated, returns, target)
+        has_target = (has_target | terminated) & ~off_policy[:, None]
+        blended = np.where(has_target, value + td_lambda * (target - value), value)
+        target = np.where(active, blended, target)
+        has_target |= active
+        targets.append(target[active])
+    return np.concatenate(targets[::-1])

@@ -10,16 +10,17 @@ from tron_agents._internal.storage import archive
 from tron_env import BatchEnv, InputError
 from tron_env._internal import Array, engine_of, error_context, short_repr
 
-FORMAT, VERSION = "tron-env teacher data", 1
-_MIXED_SHARDS = 4
+FORMAT = "tron-env teacher data"
+VERSION = 1
+_SHUFFLED_SHARDS = 4
 
 
 class Shard(NamedTuple):
     observation: Array  # [B, ...]
     mask: Array  # bool [B, A]
     values: Array  # [B, A] the teacher's value for each action
-    action: Array  # [B] its choice
-    value: Array  # [B] the position's, from the teacher's values and from how the game went on
+    action: Array  # [B] the teacher's action
+    value: Array  # [B] the position's value target, a TD(lambda) return
 
 
 def _header(env: BatchEnv) -> dict[str, Any]:
@@ -39,20 +40,19 @@ def read(path: Path, env: BatchEnv) -> Shard:
     """A shard, which must be of the game and view of `env`."""
     with error_context(f"{path}: not a whole shard of teacher data"):
         header, arrays = archive.unpack(path, "header", Shard._fields)
-    shard, version = Shard(*arrays), header.get("version")
-    if version != VERSION:
+    shard = Shard(*arrays)
+    if (version := header.get("version")) != VERSION:
         raise InputError(
             f"{path}: version {short_repr(version)} is not known here; upgrade tron-env"
         )
     for key, wanted in _header(env).items():
         if (found := header.get(key)) != wanted:
             raise InputError(f"{path}: its {key} is {short_repr(found)}, not {wanted!r} as in env")
-    rows, actions = shard.value.shape[:1], int(env.action_space.n)
-    shapes = [(*rows, *engine_of(env).view.shape), (*rows, actions), (*rows, actions), rows, rows]
-    kinds = [np.dtype(engine_of(env).view.dtype).kind, "b", "f", "i", "f"]
-    if not rows or [(c.shape, c.dtype.kind) for c in shard] != list(
-        zip(shapes, kinds, strict=True)
-    ):
+    rows = shard.value.shape[:1]
+    actions = int(env.action_space.n)
+    shapes = [(*rows, *env.observation_space.shape), (*rows, actions), (*rows, actions), rows, rows]
+    kinds = [np.dtype(env.observation_space.dtype).kind, "b", "f", "i", "f"]
+    if not rows or [c.shape for c in shard] != shapes or [c.dtype.kind for c in shard] != kinds:
         raise InputError(f"{path}: its arrays do not fit env; use the same maps and players")
     if not shard.action.size or not 0 <= shard.action.min() <= shard.action.max() < actions:
         raise InputError(f"{path}: it is empty, or has an action out of range")
@@ -62,12 +62,12 @@ def read(path: Path, env: BatchEnv) -> Shard:
 def minibatches(
     paths: Sequence[Path], env: BatchEnv, size: int, rng: np.random.Generator
 ) -> Iterator[Shard]:
-    """Without end, in random order. Memory depends on the size of shards, not on their number."""
+    """An endless shuffled stream. Memory depends on the size of a shard, not on their number."""
     while True:
         order = rng.permutation(len(paths))
-        for group in np.array_split(order, -(-len(paths) // _MIXED_SHARDS)):
+        for group in np.array_split(order, -(-len(paths) // _SHUFFLED_SHARDS)):
             shards = (read(paths[k], env) for k in group)
             mixed = Shard(*map(np.concatenate, zip(*shards, strict=True)))
             rows = rng.permutation(len(mixed.value))
-            for chosen in np.array_split(rows, max(1, len(rows) // size)):
-                yield Shard(*(column[chosen] for column in mixed))
+            for indices in np.array_split(rows, max(1, len(rows) // size)):
+                yield Shard(*(column[indices] for column in mixed))

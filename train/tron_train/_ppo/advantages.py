@@ -1,4 +1,4 @@
-"""Generalised advantage estimation over the steps of a `BatchEnv`."""
+"""Generalised advantage estimation (GAE) over the steps of a `BatchEnv`."""
 
 import numpy as np
 
@@ -14,22 +14,35 @@ def advantages(
     gamma: float = 0.99,
     gae_lambda: float = 0.95,
 ) -> tuple[Array, Array]:
-    """The advantage of each decision in T steps, and which of them are known: both [T, N, P].
+    """GAE for T steps of N games with P seats, where a seat need not act in every step.
 
-    `reward[t]` and `terminated[t]` are what step t returned. `active[t]` and `value[t]` are from
-    before it, and have one more row, [T + 1, N, P], from after the last step. Values are read only
-    where a seat is active.
+    A decision earns all rewards up to the seat's next decision or the end of its episode,
+    discounted by `gamma` for each step of the game.
 
-    A decision earns all rewards up to the seat's next decision or its end, discounted by `gamma`
-    for each step of the game. If the steps stop while the seat is still waiting for either, its
-    last decision is not known, and has advantage 0.
+    Args:
+        reward: float [T, N, P]: what step t returned.
+        value: float [T + 1, N, P]: the value estimates before step t, and after the last step.
+            They are read only where a seat is active.
+        active: bool [T + 1, N, P]: who acts in step t, and after the last step.
+        terminated: bool [T, N, P]: what step t returned.
+        gamma: The discount for each step.
+        gae_lambda: GAE's lambda, for each decision.
+
+    Returns:
+        `advantage`, float32 [T, N, P], and `valid`, bool [T, N, P]: the entries to train on. A
+            seat that did not act is not valid, nor is the last decision of a seat that is still
+            waiting when the steps stop. Their advantage is 0.
+
+    Raises:
+        InputError: If a shape or dtype is wrong, or `gamma` or `gae_lambda` is outside [0, 1].
     """
     shape = np.shape(reward)
     if len(shape) != 3:
         raise InputError(f"reward must have shape [T, N, P], not {shape}")
     longer = (shape[0] + 1, *shape[1:])
-    advantage, known = np.zeros(shape, np.float32), np.zeros(shape, bool)
-    _sweep(
+    advantage = np.zeros(shape, np.float32)
+    valid = np.zeros(shape, bool)
+    _gae(
         check_array("reward", reward, shape, np.float32),
         check_array("value", value, longer, np.float32),
         check_array("active", active, longer, bool),
@@ -37,13 +50,13 @@ def advantages(
         check_float("gamma", gamma, 0, 1),
         check_float("gae_lambda", gae_lambda, 0, 1),
         advantage,
-        known,
+        valid,
     )
-    return advantage, known
+    return advantage, valid
 
 
 @kernel
-def _sweep(
+def _gae(
     reward: Array,
     value: Array,
     active: Array,
@@ -51,18 +64,22 @@ def _sweep(
     gamma: float,
     gae_lambda: float,
     advantage: Array,
-    known: Array,
+    valid: Array,
 ) -> None:
     steps, games, seats = reward.shape
     for game in range(games):
         for seat in range(seats):
             # Going backwards, `target` is the lambda-return from just after step t.
-            has_target, target = active[steps, game, seat], float(value[steps, game, seat])
+            target = float(value[steps, game, seat])
+            has_target = active[steps, game, seat]
             for t in range(steps - 1, -1, -1):
                 if terminated[t, game, seat]:
-                    has_target, target = True, 0.0
+                    target = 0.0
+                    has_target = True
                 target = reward[t, game, seat] + gamma * target
                 if active[t, game, seat]:
-                    gain = target - value[t, game, seat] if has_target else 0.0
-                    advantage[t, game, seat], known[t, game, seat] = gain, has_target
-                    has_target, target = True, value[t, game, seat] + gae_lambda * gain
+                    estimate = target - value[t, game, seat] if has_target else 0.0
+                    advantage[t, game, seat] = estimate
+                    valid[t, game, seat] = has_target
+                    target = value[t, game, seat] + gae_lambda * estimate
+                    has_target = True

@@ -10,67 +10,69 @@ from tron_agents._internal.storage import Checkpoint, ModelSpec
 from tron_env._internal import Array
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
-from tron_train._learner import Learner
+from tron_train._learner import Learner, mean_metrics
 from tron_train._ppo.opponents import League, Opponents
-from tron_train._ppo.rollout import Rollouts, Samples
-
-_FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl")
+from tron_train._ppo.rollout import Batch, Collector
 
 
 class Ppo(Algorithm):
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
-        ppo, pool = config.ppo, League if config.method == "league" else Opponents
+        ppo = config.ppo
         seats = ppo.num_envs * self.sample_env.players
-        largest = max(seats, min(ppo.minibatch, seats * ppo.rollout))
-        self._student = Learner(config, self.sample_env, "policy", largest)
-        self._opponents = pool(config, self._student)
-        self._rollouts = Rollouts(config, self._opponents, self._student.device)
+        largest_batch = max(seats, min(ppo.minibatch, seats * ppo.rollout))
+        self.learner = Learner(config, self.sample_env, "policy", largest_batch)
+        pool = League if config.method == "league" else Opponents
+        self._opponents = pool(config, self.learner)
+        self._collector = Collector(config, self._opponents, self.learner.device)
 
-    def update(self, number: int, progress: float) -> tuple[int, Metrics]:
-        settings = self.config.ppo
-        rate = settings.learning_rate * (1 - progress if settings.anneal else 1)
-        usable, samples, figures = self._rollouts.collect(self._student.network)
-        figures |= self._opponents.review(progress)
-        if len(usable) < 2:
-            return len(usable), figures
-        measured = []
-        for _ in range(settings.epochs):
-            order = usable[torch.randperm(len(usable), device=usable.device)]
-            for chosen in order.tensor_split(max(1, len(order) // settings.minibatch)):
-                minibatch = Samples._make(column.index_select(0, chosen) for column in samples)
-                measured.append(self._learn(minibatch, rate))
-        means = torch.stack(measured).mean(dim=0).tolist()
-        return len(usable), {**figures, **dict(zip(_FIGURES, means, strict=True))}
+    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
+        ppo = self.config.ppo
+        learning_rate = ppo.learning_rate * (1 - progress if ppo.anneal else 1)
+        batch, valid, metrics = self._collector.collect(self.learner.network)
+        metrics |= self._opponents.update(progress)
+        if len(valid) < 2:
+            return len(valid), metrics
+        losses = []
+        for _ in range(ppo.epochs):
+            shuffled = valid[torch.randperm(len(valid), device=valid.device)]
+            for indices in shuffled.tensor_split(max(1, len(valid) // ppo.minibatch)):
+                minibatch = Batch._make(column.index_select(0, indices) for column in batch)
+                losses.append(self._train_step(minibatch, learning_rate))
+        return len(valid), metrics | mean_metrics(losses)
 
     def agent(self) -> Agent:
-        return self._student.policy()
+        return self.learner.policy()
 
-    def plays(self) -> ModelSpec:
-        return self._student.needs
+    def agent_spec(self) -> ModelSpec:
+        return self.learner.spec
 
-    def tensors(self) -> dict[str, Array]:
-        return {**self._student.tensors(), **self._opponents.tensors()}
+    def state_dict(self) -> dict[str, Array]:
+        return self.learner.state_dict() | self._opponents.state_dict()
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self._student.restore(checkpoint)
+        self.learner.restore(checkpoint)
         self._opponents.restore(checkpoint)
 
-    def restart(self, seed: int) -> None:
-        self._rollouts.restart(seed)
+    def reset(self, seed: int) -> None:
+        self._collector.reset(seed)
 
-    def _learn(self, batch: Samples, rate: float) -> Tensor:
-        settings = self.config.ppo
-        log_probs, values = self._student.network(batch.observations, batch.masks)
+    def _train_step(self, batch: Batch, learning_rate: float) -> dict[str, Tensor]:
+        ppo = self.config.ppo
+        log_probs, values = self.learner.network(batch.obs, batch.masks)
         log_ratio = log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probs
         ratio = log_ratio.exp()
-        gain = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
-        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        policy_loss = -torch.minimum(ratio * gain, clipped * gain).mean()
+        advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
+        clipped_ratio = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
+        policy_loss = -torch.minimum(ratio * advantages, clipped_ratio * advantages).mean()
         value_loss = nn.functional.mse_loss(values, batch.returns)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
 
-        loss = policy_loss + settings.value * value_loss - settings.entropy * entropy
-        self._student.descend(loss, rate, settings.max_grad_norm)
-        approx_kl = (ratio - 1 - log_ratio).mean()
-        return torch.stack([policy_loss, value_loss, entropy, approx_kl]).detach()
+        loss = policy_loss + ppo.value * value_loss - ppo.entropy * entropy
+        self.learner.optimizer_step(loss, learning_rate, ppo.max_grad_norm)
+        return {
+            "policy_loss": policy_loss.detach(),
+            "value_loss": value_loss.detach(),
+            "entropy": entropy.detach(),
+            "approx_kl": (ratio - 1 - log_ratio).detach().mean(),
+        }
