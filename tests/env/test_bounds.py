@@ -55,12 +55,12 @@ def a_set(states, k):
 
 
 @kernel
-def a_shelf(states, k):
+def a_buffer_of_sets(states, k):
     bitboard.put(scratch(64, np.int64), k, bitboard.load(states[0].rows))
 
 
 @kernel
-def a_wide_number(states, k):
+def a_uint128(states, k):
     uint128.store(scratch(17, np.int64)[k:], uint128.bit(3))
 
 
@@ -87,14 +87,14 @@ def a_layer(states, k):
 
 
 @pytest.mark.parametrize(
-    "reach",
+    "access",
     [
         *(an_array, a_field_in_a_helper, a_kernel_in_a_kernel, the_stack, a_row_of_a_set, a_set),
-        *(a_shelf, a_wide_number, flags, a_column, a_prefetch, a_layer),
+        *(a_buffer_of_sets, a_uint128, flags, a_column, a_prefetch, a_layer),
     ],
-    ids=lambda reach: reach.__name__,
+    ids=lambda access: access.__name__,
 )
-def test_the_last_item_is_allowed_and_the_next_is_caught(reach):
-    reach(STATE, 15)
+def test_the_last_item_is_allowed_and_the_next_is_caught(access):
+    access(STATE, 15)
     with pytest.raises(IndexError):
-        reach(STATE, 16)
+        access(STATE, 16)

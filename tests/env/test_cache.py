@@ -92,6 +92,38 @@ def test_it_works_when_nothing_is_writable(start):
     assert output(start(forbid + TWICE)) == "2 0"
 
 
+RENAME = """
+import warnings
+from numba.core import codegen, compiler
+warnings.showwarning = lambda message, *rest: print(message)
+def rename(old):
+    for owner in (compiler.CompileResult, codegen.CPUCodegen, codegen.CPUCodeLibrary):
+        for name, method in list(vars(owner).items()):
+            if code := getattr(method, "__code__", None):
+                names = tuple("renamed" if name == old else name for name in code.co_names)
+                method.__code__ = code.replace(co_names=names)
+            if name == old:
+                delattr(owner, old)
+                owner.renamed = method
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "lost", "files"),
+    [("_reduce", "disk cache", 0), ("_module_pass_manager", "compiler pipeline", 1)],
+)
+def test_kernels_run_on_a_numba_that_renamed_a_private_name(start, tmp_path, name, lost, files):
+    warning, result = output(start(f"{RENAME}rename({name!r})\n{TWICE}")).splitlines()
+    assert warning.endswith(f"has no {name}, so tron-env starts slowly, without its {lost}")
+    assert result == "2 0"
+    assert len(list(tmp_path.glob("cache/tron-env/*"))) == files
+
+
+def test_disabling_the_jit_is_refused_by_name(start):
+    code = "try: import tron_env\nexcept ValueError as error: print(error)"
+    assert output(start(code, NUMBA_DISABLE_JIT="1")).startswith("NUMBA_DISABLE_JIT is set")
+
+
 def test_four_processes_that_compile_the_engine_into_one_empty_cache_all_play_right(start):
     code = (
         "import tron_agents; result = tron_agents.match('greedy', 'random', map='room:9x9'); "

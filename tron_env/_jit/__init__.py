@@ -1,6 +1,7 @@
-"""All that knows numba's insides: the decorators, their disk cache and the intrinsics."""
+"""The only package that uses numba directly: decorators, the disk cache and intrinsics."""
 
 from tron_env._jit.decorators import (
+    OWN_PACKAGES,
     Array,
     CompileError,
     Record,
@@ -27,6 +28,7 @@ from tron_env._jit.intrinsics import (
 )
 
 __all__ = [
+    "OWN_PACKAGES",
     "Array",
     "CompileError",
     "Record",

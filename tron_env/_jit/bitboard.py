@@ -3,9 +3,9 @@
 A record keeps such a set in a field made by `field`: one integer for each row, with cell (x, y) in
 bit x. Kernels `load` it as a value that has `&`, `|`, `^`, `~`, truth and the functions below.
 
-Rows are dealt in turn to 256-bit registers, so the row above nearly always has the same lane in the
-register before, and a vertical shift costs one shuffle however tall the board is. Memory has the
-same order, which only this module knows.
+Rows are interleaved across 256-bit registers, so the row above nearly always has the same lane in
+the previous register, and a vertical shift costs one shuffle however tall the board is. Memory has
+the same layout, which only this module knows.
 """
 
 import functools
@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tron_env._jit.decorators import Array, inline
-from tron_env._jit.intrinsics import checked_data, stack_slot
+from tron_env._jit.intrinsics import checked_data, splat, stack_slot, stub
 
 Bitboard: TypeAlias = Any
 SIZES = (16, 32, 64)
@@ -55,7 +55,7 @@ def to_grid(rows: Array, height: int, width: int) -> Array:
 
 @inline
 def slot(rows: Array, y: int) -> int:
-    """The index of row y in a field. Rows that it lacks wrap round."""
+    """The index of row y in a field. Rows out of range wrap around."""
     lanes = 256 // len(rows)
     registers = len(rows) // lanes
     return (y & (registers - 1)) * lanes + (y & len(rows) - 1) // registers
@@ -68,16 +68,17 @@ def has(rows: Array, x: int, y: int) -> int:
 
 @inline
 def flip(rows: Array, x: int, y: int) -> None:
-    """Add a cell that a field lacks, or remove one that it has."""
+    """Toggle a cell in a field."""
     rows[slot(rows, y)] ^= 1 << x
 
 
-class _BitsType(types.Type):
+class _BitboardType(types.Type):
     """The numba type. In LLVM a value is an array of vectors; the methods take lists of them."""
 
     def __init__(self, size: int) -> None:
-        super().__init__(f"Bits{size}")
-        self.size, self.lanes = size, 256 // size
+        super().__init__(f"Bitboard{size}")
+        self.size = size
+        self.lanes = 256 // size
         self.vector = ir.VectorType(ir.IntType(size), self.lanes)
         self.registers = ir.ArrayType(self.vector, size // self.lanes)
 
@@ -92,39 +93,35 @@ class _BitsType(types.Type):
         return builder.shuffle_vector(vector, zero, ir.VectorType(_INDEX, self.lanes)(order))
 
     def splat(self, builder: Any, number: Any) -> Any:
-        item = builder.trunc(number, self.vector.element)
-        first = builder.insert_element(ir.Constant(self.vector, None), item, _INDEX(0))
-        return self.shuffle(builder, first, [0] * self.lanes)
+        return splat(builder, self.vector, builder.trunc(number, self.vector.element))
 
 
-@register_model(_BitsType)
+@register_model(_BitboardType)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _BitsType) -> None:
+    def __init__(self, manager: Any, kind: _BitboardType) -> None:
         super().__init__(manager, kind, kind.registers)
 
 
 def _define(function: Any, emit: Callable[..., Any], arity: int = 1, result: Any = None) -> None:
-    """Teach numba `function` on Bits, as `emit(builder, kind, *registers of each argument)`."""
+    """Implement `function` on bitboards, as `emit(builder, kind, *registers of each argument)`."""
 
-    def one(a: Any) -> Any:
-        return (result or a) if isinstance(a, _BitsType) else None
+    def unary(a: Any) -> Any:
+        return (result or a) if isinstance(a, _BitboardType) else None
 
-    def two(a: Any, b: Any) -> Any:
-        return one(a) if a == b else None
+    def binary(a: Any, b: Any) -> Any:
+        return unary(a) if a == b else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         operands = [cgutils.unpack_tuple(builder, argument) for argument in args]
         value = emit(builder, signature.args[0], *operands)
         return value if result else cgutils.pack_array(builder, value)
 
-    type_callable(function)(lambda context: one if arity == 1 else two)
-    lower_builtin(function, *[_BitsType] * arity)(lower)
+    type_callable(function)(lambda context: unary if arity == 1 else binary)
+    lower_builtin(function, *[_BitboardType] * arity)(lower)
 
 
-def _function(emit: Callable[..., Any], result: Any = None) -> Callable[[Bitboard], Any]:
-    def function(bits: Bitboard) -> Any:
-        raise NotImplementedError("only kernels have Bits")
-
+def _function(name: str, emit: Callable[..., Any], result: Any = None) -> Callable[[Bitboard], Any]:
+    function = stub(name, __name__)
     _define(function, emit, result=result)
     return function
 
@@ -143,30 +140,30 @@ def _llvm(builder: Any, name: str, result: Any, vector: Any) -> Any:
     return builder.call(function, [builder.bitcast(vector, _WORDS)])
 
 
-def _any(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _any(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     merged = functools.reduce(builder.or_, registers)
     return cgutils.is_not_null(builder, _llvm(builder, "vector.reduce.or", _WORD, merged))
 
 
-def _count(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _count(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     counts = [_llvm(builder, "ctpop", _WORDS, register) for register in registers]
     return _llvm(builder, "vector.reduce.add", _WORD, functools.reduce(builder.add, counts))
 
 
-def _north(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _north(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     return [*registers[1:], kind.shuffle(builder, registers[0], list(range(1, kind.lanes + 1)))]
 
 
-def _south(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _south(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     return [kind.shuffle(builder, registers[-1], list(range(-1, kind.lanes - 1))), *registers[:-1]]
 
 
-def _even(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
-    chequers = _with_rows("and_", lambda y: sum(1 << x for x in range(y % 2, kind.size, 2)))
-    return chequers(builder, kind, registers)
+def _even(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
+    checkerboard = _with_rows("and_", lambda y: sum(1 << x for x in range(y % 2, kind.size, 2)))
+    return checkerboard(builder, kind, registers)
 
 
-def _span(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _span(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     spans = []
     for rows in registers:
         up_to_last = rows
@@ -177,12 +174,13 @@ def _span(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
     return spans
 
 
-def _one(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _one(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     filled = _WORD(0)
     for k, rows in enumerate(registers):
         flags = builder.bitcast(cgutils.is_not_null(builder, rows), ir.IntType(kind.lanes))
         filled = builder.or_(filled, builder.shl(builder.zext(flags, _WORD), _WORD(k * kind.lanes)))
-    wanted, chosen = kind.splat(builder, builder.cttz(filled, cgutils.false_bit)), []
+    wanted = kind.splat(builder, builder.cttz(filled, cgutils.false_bit))
+    chosen = []
     for k, rows in enumerate(registers):
         lanes = kind.vector(list(range(k * kind.lanes, (k + 1) * kind.lanes)))
         here = builder.sext(builder.icmp_signed("==", lanes, wanted), kind.vector)
@@ -190,7 +188,7 @@ def _one(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
     return chosen
 
 
-def _digest(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
+def _digest(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
     """Pairs of salted words are multiplied to 128 bits and folded, as in wyhash."""
     vectors = [builder.bitcast(register, _WORDS) for register in registers]
     words = [builder.extract_element(vector, _INDEX(k)) for vector in vectors for k in range(4)]
@@ -203,6 +201,22 @@ def _digest(builder: Any, kind: _BitsType, registers: list[Any]) -> Any:
     return builder.trunc(builder.xor(total, builder.lshr(total, wide(64))), _WORD)
 
 
+def count(bits: Bitboard) -> Any:
+    """Count the cells in a set (popcount).
+
+    Args:
+        bits: A set of cells.
+
+    Returns:
+        The number of cells, as an int.
+
+    Raises:
+        NotImplementedError: If it is called from Python, and not from compiled code.
+    """
+    raise NotImplementedError("count works only in compiled code")
+
+
+_define(count, _count, result=types.int64)
 for _operator in (operator.and_, operator.iand):
     _define(_operator, _lanewise("and_"), arity=2)
 for _operator in (operator.or_, operator.ior):
@@ -212,19 +226,22 @@ _define(operator.invert, _with_rows("xor", lambda y: -1))
 _define(bool, _any, result=types.boolean)
 _define(operator.not_, lambda builder, *a: builder.not_(_any(builder, *a)), result=types.boolean)
 
-count = _function(_count, types.int64)  # the number of cells
-nothing = _function(_with_rows("and_", lambda y: 0))  # the empty set of the argument's size
-even = _function(_even)  # those of the cells where x + y is even
-one = _function(_one)  # some one of the cells
-span = _function(_span)  # in each row, everything from its first cell to its last
-digest = _function(_digest, types.int64)  # a 64-bit hash
-# Every cell moved one step; those that leave the field are lost.
-north, south = _function(_north), _function(_south)
-east, west = _function(_with_rows("shl", lambda y: 1)), _function(_with_rows("lshr", lambda y: 1))
+nothing = _function("nothing", _with_rows("and_", lambda y: 0))  # an empty set of the same size
+even = _function("even", _even)  # the cells where x + y is even
+one = _function("one", _one)  # a single one of the cells
+span = _function("span", _span)  # in each row, everything from its first cell to its last
+digest = _function("digest", _digest, types.int64)  # a 64-bit hash
+# Shifts by one cell, which drop the cells that leave the field.
+north = _function("north", _north)
+south = _function("south", _south)
+east = _function("east", _with_rows("shl", lambda y: 1))
+west = _function("west", _with_rows("lshr", lambda y: 1))
 
 
-def _address(context: Any, builder: Any, rows: Any, args: Any, kind: _BitsType, index: Any) -> Any:
-    """Of set number `index` in the array that is the first of `args`."""
+def _address(
+    context: Any, builder: Any, rows: Any, args: Any, kind: _BitboardType, index: Any
+) -> Any:
+    """The address of set number `index` in the array `args[0]`."""
     items = _WORD(kind.size**2 // rows.dtype.bitwidth)
     data = checked_data(context, builder, rows, args[0], builder.mul(index, items), items)
     return builder.bitcast(data, kind.registers.as_pointer())
@@ -233,7 +250,7 @@ def _address(context: Any, builder: Any, rows: Any, args: Any, kind: _BitsType, 
 @intrinsic
 def load(typer: Any, rows: Any) -> Any:
     """The set in a field."""
-    kind = _BitsType(rows.dtype.bitwidth)
+    kind = _BitboardType(rows.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, rows, args, kind, _WORD(0)), align=1)
@@ -249,28 +266,28 @@ def store(typer: Any, rows: Any, bits: Any) -> Any:
         builder.store(args[1], _address(context, builder, rows, args, bits, _WORD(0)), align=1)
         return context.get_dummy_value()
 
-    return (types.none(rows, bits), emit) if _BitsType(rows.dtype.bitwidth) == bits else None
+    return (types.none(rows, bits), emit) if _BitboardType(rows.dtype.bitwidth) == bits else None
 
 
 @intrinsic
-def put(typer: Any, shelf: Any, index: Any, bits: Any) -> Any:
-    """Keep a set on a shelf: an int64 array with MAX_WORDS for each place."""
+def put(typer: Any, buffer: Any, index: Any, bits: Any) -> Any:
+    """Store a set in a slot of an int64 buffer, which has MAX_WORDS for each slot."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, shelf, args, bits, args[1]), align=1)
+        builder.store(args[2], _address(context, builder, buffer, args, bits, args[1]), align=1)
         return context.get_dummy_value()
 
-    return types.none(shelf, types.int64, bits), emit
+    return types.none(buffer, types.int64, bits), emit
 
 
 @intrinsic
-def take(typer: Any, shelf: Any, index: Any, like: Any) -> Any:
-    """The set that was `put` there."""
+def take(typer: Any, buffer: Any, index: Any, like: Any) -> Any:
+    """The set that was `put` in that slot, of the same size as `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, shelf, args, like, args[1]), align=1)
+        return builder.load(_address(context, builder, buffer, args, like, args[1]), align=1)
 
-    return like(shelf, types.int64, like), emit
+    return like(buffer, types.int64, like), emit
 
 
 @intrinsic

@@ -10,7 +10,6 @@ import ast
 import contextlib
 import functools
 import hashlib
-import itertools
 import os
 import pickle
 import re
@@ -23,31 +22,18 @@ from typing import Any
 
 import numba
 import platformdirs
-from numba.core import bytecode, caching, compiler, serialize
-from numba.core.runtime import rtsys
+from numba.core import caching
 
-from tron_env._jit.pipelines import adopt
+from tron_env._jit import compat
 from tron_env._util.files import write_atomically
 
 KEEP_SECONDS = 30 * 24 * 3600
-PATIENCE_SECONDS = 3.0
-SUPPORTED = hasattr(bytecode.FunctionIdentity, "_unique_ids") and hasattr(
-    compiler.CompileResult, "_rebuild"
-)
+NOTICE_SECONDS = 3.0
 
 _IMPORT = re.compile(rb"^(?:\xef\xbb\xbf)?((?:from|import)\b(?:[^\n(]*\([^)]*\))?.*)", re.MULTILINE)
 
 _packages = {"tron_env"}  # the top-level packages that define kernels
 _variants: dict[frozenset[str], set[str]] = {}  # tags -> digests of the hook variants for them
-
-
-def _renumber_symbols() -> None:
-    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
-
-
-_renumber_symbols()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renumber_symbols)
 
 
 def _file_of(module: str) -> Path | None:
@@ -82,28 +68,28 @@ def _read(file: Path, module: str) -> tuple[bytes, set[str]]:
 @functools.cache
 def _digest(module: str) -> str | None:
     """A hash of a module and all it imports from kernel packages or from beside itself."""
-    home = _file_of(module)
-    if home is None:
+    root = _file_of(module)
+    if root is None:
         return None
     _packages.add(module.partition(".")[0])
-    sources, waiting, seen = [], [module], {module}
-    while waiting:
-        name = waiting.pop()
+    sources, pending, visited = [], [module], {module}
+    while pending:
+        name = pending.pop()
         file = _file_of(name)
-        if file and (name.partition(".")[0] in _packages or file.parent == home.parent):
+        if file and (name.partition(".")[0] in _packages or file.parent == root.parent):
             source, imports = _read(file, name)
             sources.append(source)
-            waiting += imports - seen
-            seen |= imports
+            pending += imports - visited
+            visited |= imports
     return hashlib.sha256(b"\0".join(sorted(sources))).hexdigest()
 
 
-def note(function: Callable[..., Any]) -> None:
+def hash_source(function: Callable[..., Any]) -> None:
     """Hash the source of a function that kernels call, as it is now."""
     _digest(function.__module__)
 
 
-def depend(tags: frozenset[str], function: Callable[..., Any]) -> None:
+def add_variant(tags: frozenset[str], function: Callable[..., Any]) -> None:
     """Make every kernel whose arguments carry `tags` depend on the source of `function`."""
     # One from a notebook, or from a pickle, has no source to go by, and so is never found again.
     file = _file_of(function.__module__)
@@ -146,7 +132,7 @@ def _prune(folder: Path) -> None:
 
 
 @functools.cache
-def _say_compiling() -> None:
+def _print_notice() -> None:
     print("tron-env: compiling kernels; later runs load them from a cache", file=sys.stderr)
 
 
@@ -170,22 +156,20 @@ class Cache(caching.NullCache):
         return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)  # The rest of numba's start-up is needed only to compile.
         path = self._path(sig, target_context.codegen())
         if path is not None:
             with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                payload = pickle.loads(path.read_bytes())
+                result = compat.load_result(path.read_bytes(), target_context)
                 path.touch()
-                return compiler.CompileResult._rebuild(target_context, *payload)
+                return result
         self._missed_at = self._missed_at or time.monotonic()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        adopt(cres)
-        if time.monotonic() - self._missed_at > PATIENCE_SECONDS:
-            _say_compiling()
+        if time.monotonic() - self._missed_at > NOTICE_SECONDS:
+            _print_notice()
         self._missed_at = 0.0
         path = self._path(sig, cres.codegen)
         if path is not None and not cres.library.has_dynamic_globals:
             with contextlib.suppress(OSError):
-                write_atomically(path, serialize.dumps(cres._reduce()))
+                write_atomically(path, compat.dump_result(cres))

@@ -1,9 +1,9 @@
-"""Kernels, the records that they work on, and hooks, whose code is chosen by a record's tags."""
+"""Kernels, their record types, and hooks, which dispatch statically on a record's tags."""
 
 import functools
 import gc
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -12,35 +12,51 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from tron_env._jit import cache
-from tron_env._jit.pipelines import Fragment, Whole
+from tron_env._jit import cache, compat
+from tron_env._util.errors import InputError, short_repr
 
 Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
 Array: TypeAlias = NDArray[Any]
 CompileError = numba.core.errors.NumbaError
 _CAUSES = "Unknown attribute|Field |Untyped global|NameError|No implementation|Use of unsupported"
+OWN_PACKAGES = ("tron_env.", "tron_agents.")
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without numba's runtime, kernels cannot allocate, and so they never count references.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLED = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": Fragment}
-_INLINE = {**_CALLED, "forceinline": True}
+_OPTIONS = {**compat.NO_RUNTIME, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 _hooks: dict[Callable[..., Any], dict[frozenset[str], Callable[..., Any]]] = {}
 
 
-class _Kernel(CPUDispatcher):
-    """What Python calls. Other kernels call its `fragment` instead."""
+class _Callee(CPUDispatcher):
+    """A function that only compiled code calls."""
 
-    fragment: Any
+    def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
+        options = {**_CALLEE_OPTIONS, "nopython": True, "forceinline": forceinline}
+        super().__init__(function, targetoptions=options, pipeline_class=compat.CalleeCompiler)
+        cache.hash_source(function)
 
-    @property
-    def _numba_type_(self) -> Any:
-        return numba.typeof(self.fragment)
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile it again for every constant that it is called with."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Ours are pickled by name, and a user's by value."""
+        if self.py_func.__module__.startswith(OWN_PACKAGES):
+            return self.py_func.__qualname__
+        return _Callee, (self.py_func, self.targetoptions["forceinline"])
+
+
+class _Kernel(compat.RedirectingDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.callee = _Callee(function, forceinline=False)
+        options = {**_OPTIONS, "nopython": True, "nogil": True}
+        super().__init__(function, targetoptions=options, pipeline_class=compat.KernelCompiler)
+        compat.set_cache(self, cache.Cache(function))
 
     def compile(self, signature: Any) -> Any:
-        """Numba makes millions of objects that live on, so collecting meanwhile only costs time."""
+        """Pause the garbage collector: numba makes millions of long-lived objects."""
         collecting = gc.isenabled()
         gc.disable()
         try:
@@ -50,41 +66,32 @@ class _Kernel(CPUDispatcher):
                 gc.enable()
 
 
-def _fragment(function: Callable[..., Any], **options: Any) -> Any:
-    cache.note(function)
-    dispatcher = numba.njit(**options)(function)
-    # Numba would compile a callee again for every constant that it is called with.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: template(
-        tuple(map(numba.types.unliteral, args)), kws
-    )
-    return dispatcher
-
-
 def kernel(function: F) -> F:
     """Compile `function`, for Python and for other kernels to call. It runs without the GIL."""
-    options = {**_OPTIONS, "nopython": True, "nogil": True}
-    whole = _Kernel(function, targetoptions=options, pipeline_class=Whole)
-    whole.fragment = _fragment(function, **_CALLED, forceinline=False)  # Else it is inherited.
-    if cache.SUPPORTED:
-        whole._cache = cache.Cache(function)
-    return cast(F, whole)
+    return cast(F, _Kernel(function))
 
 
 def inline(function: F) -> F:
-    """Compile `function` into the kernels that call it. Python must not call it."""
-    return cast(F, _fragment(function, **_INLINE))
+    """Compile a helper for heuristics and for a game's rules, and inline it into its callers.
+
+    Args:
+        function: A function that numba can compile, and that allocates nothing.
+
+    Returns:
+        The helper, which only compiled code may call.
+    """
+    return cast(F, _Callee(function, forceinline=True))
 
 
 def cause_of(error: Exception) -> str:
-    """The innermost cause of an error in compiling, and where it is, on one line."""
+    """The root cause of a compile error and its location, on one line."""
     if isinstance(error, KeyError):  # This is what numba raises for a record.
         return f"it reads {error}, which is no parameter or field"
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
-    place = next((k for k, line in enumerate(lines) if line.startswith('File "')), len(lines))
-    causes = [line for line in lines[:place] if re.match(_CAUSES, line)] or lines
-    return " ".join([causes[-1][:160], *lines[place : place + 1]]).rstrip(":")
+    location = next((k for k, line in enumerate(lines) if line.startswith('File "')), len(lines))
+    causes = [line for line in lines[:location] if re.match(_CAUSES, line)] or lines
+    return " ".join([causes[-1][:160], *lines[location : location + 1]]).rstrip(":")
 
 
 def specialize(function: Callable[..., T], *args: Any) -> Callable[..., T]:
@@ -105,37 +112,60 @@ def hook(default: F) -> F:
     """
     variants = _hooks[default] = {frozenset(): default}
 
-    def choose(*kinds: Any) -> Callable[..., Any]:
-        tags = cache.tags_of(kinds)
+    def choose(*types: Any) -> Callable[..., Any]:
+        tags = cache.tags_of(types)
         return variants[max((needed for needed in variants if needed <= tags), key=len)]
 
-    overload(default, jit_options=_INLINE, strict=False)(choose)
+    options = {**_CALLEE_OPTIONS, "forceinline": True, "pipeline_class": compat.CalleeCompiler}
+    overload(default, jit_options=options, strict=False)(choose)
     return default
 
 
 def variant(of: Callable[..., Any], *tags: str) -> Callable[[F], F]:
-    """Define what the hook `of` does when its arguments carry all of `tags`."""
+    """Implement a hook, such as `play`, for the records that have certain tags.
+
+    Where several variants match a call, the one with the most tags is used.
+
+    Args:
+        of: The hook.
+        *tags: The tags that the hook's arguments must have between them, such as a game's name.
+
+    Returns:
+        A decorator for a function that has the hook's parameters and that numba can compile.
+
+    Raises:
+        InputError: If `of` is not a hook.
+    """
+    if of not in _hooks:
+        raise InputError(f"variant needs a hook, such as gamekit.play, not {short_repr(of)}")
 
     def register(function: F) -> F:
         _hooks[of][frozenset(tags)] = function
-        cache.depend(frozenset(tags), function)
+        cache.add_variant(frozenset(tags), function)
         return function
 
     return register
 
 
 def record(*tags: str, **fields: Any) -> np.dtype[Any]:
-    """A structured dtype with these fields, given as numpy types or as (type, shape).
+    """Make a structured dtype that kernels can tell from others by its tags.
 
-    Each tag becomes an unused byte, whose name tells this dtype from others. Fields are aligned
-    with no hidden padding, so records that are equal have equal bytes.
+    Fields are aligned with no hidden padding, so equal records have equal bytes.
+
+    Args:
+        *tags: Names by which `variant` selects code. Each becomes an unused one-byte field.
+        **fields: The numpy type of each field, or `(type, shape)` for an array.
+
+    Returns:
+        The dtype. `np.zeros(1, dtype)` makes one record.
+
+    Raises:
+        TypeError: If a field's type is not a numpy type.
+        ValueError: If a name is used twice.
     """
-    kinds = {name: np.dtype(kind) for name, kind in fields.items()}
-    ordered = sorted(kinds.items(), key=lambda item: -item[1].alignment)
-    ordered += [(tag, np.dtype(np.uint8)) for tag in tags]
-    return np.dtype([*ordered, *_padding(kind for _, kind in ordered)], align=True)
-
-
-def _padding(kinds: Iterable[np.dtype[Any]]) -> list[tuple[str, Any]]:
-    missing = -sum(kind.itemsize for kind in kinds) % 8
-    return [("padding", (np.uint8, (missing,)))] if missing else []
+    dtypes = {name: np.dtype(field) for name, field in fields.items()}
+    layout = sorted(dtypes.items(), key=lambda item: -item[1].alignment)
+    layout += [(tag, np.dtype(np.uint8)) for tag in tags]
+    if padding := -sum(dtype.itemsize for _, dtype in layout) % 8:
+        layout.append(("padding", np.dtype((np.uint8, (padding,)))))
+    return np.dtype(layout, align=True)

@@ -7,12 +7,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tron_env._jit.intrinsics import checked_data
+from tron_env._jit.intrinsics import checked_data, splat
 
 LANES = 32
 _INT = ir.IntType(64)
 _ROW = ir.VectorType(ir.FloatType(), LANES)
-_INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
 @intrinsic
@@ -38,12 +37,8 @@ def sum_rows(typer: Any, out: Any, table: Any, rows: Any, factors: Any, count: A
         with cgutils.for_range(builder, args[4]) as loop:
             index, factor = (builder.load(data(k, loop.index, _INT(1))) for k in (2, 3))
             first = builder.mul(builder.sext(index, _INT), _INT(LANES))
-            one = builder.insert_element(_ROW(None), factor, _INDICES.element(0))
-            terms = [
-                builder.shuffle_vector(one, one, _INDICES(None)),
-                builder.load(row(1, first), align=4),
-                builder.load(total),
-            ]
+            weights = builder.load(row(1, first), align=4)
+            terms = [splat(builder, _ROW, factor), weights, builder.load(total)]
             builder.store(builder.call(multiply_add, terms), total)
         builder.store(builder.load(total), row(0, _INT(0)), align=4)
         return context.get_dummy_value()

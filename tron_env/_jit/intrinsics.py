@@ -9,8 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from tron_env._jit.compat import struct_value
+
 _INT = ir.IntType(64)
-_LARGE_BYTES, _FLAGS = 1024, 16
+_LARGE_BYTES = 1024
+_LANES = 16
 
 
 def stack_slot(builder: Any, kind: Any) -> Any:
@@ -21,10 +24,28 @@ def stack_slot(builder: Any, kind: Any) -> Any:
     return slot
 
 
+def splat(builder: Any, vector_type: Any, item: Any) -> Any:
+    """A vector with `item` in every lane."""
+    index = ir.IntType(32)
+    first = builder.insert_element(vector_type(None), item, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, vector_type.count)(None))
+
+
+def stub(name: str, module: str) -> Callable[[Any], Any]:
+    """A Python function to stand for an operation that exists only in compiled code."""
+
+    def function(value: Any) -> Any:
+        raise NotImplementedError(f"{name} works only in compiled code")
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = module
+    return function
+
+
 def checked_data(context: Any, builder: Any, kind: Any, array: Any, first: Any, count: Any) -> Any:
     """The address of `array[first]`, for an intrinsic that touches `count` items from there.
 
-    They are checked when numba checks its own bounds.
+    The range is checked under NUMBA_BOUNDSCHECK.
     """
     fields = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
@@ -35,15 +56,15 @@ def checked_data(context: Any, builder: Any, kind: Any, array: Any, first: Any, 
 
 @intrinsic
 def prefetch(typer: Any, array: Any, index: Any) -> Any:
-    """Ask for `array[index]` to be brought into the processor's cache."""
+    """Prefetch `array[index]` into the CPU cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = checked_data(context, builder, array, args[0], args[1], _INT(1))
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        reading, keep, as_data = flag(0), flag(3), flag(1)
-        builder.call(function, [builder.bitcast(address, kind.args[0]), reading, keep, as_data])
+        hints = flag(0), flag(3), flag(1)  # for reading, high locality, data cache
+        builder.call(function, [builder.bitcast(address, kind.args[0]), *hints])
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit
@@ -88,13 +109,13 @@ def scratch(typer: Any, length: Any, dtype: Any) -> Any:
         size = context.get_constant(types.intp, context.get_abi_sizeof(item))
         attributes = builder.function.attributes
         if size.constant * length.literal_value > _LARGE_BYTES and "alwaysinline" not in attributes:
-            attributes.add("noinline")  # Or it would swell every frame of a recursive caller.
+            attributes.add("noinline")  # Inlined, it would enlarge a recursive caller's frames.
         slot = stack_slot(builder, ir.ArrayType(item, length.literal_value))
         array = context.make_array(result)(context, builder)
         shape = [context.get_constant(types.intp, length.literal_value)]
         data = builder.bitcast(slot, item.as_pointer())
         populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
-        return array._getvalue()
+        return struct_value(array)
 
     return result(length, dtype), emit
 
@@ -127,12 +148,12 @@ def unpack(typer: Any, out: Any, index: Any, bits: Any) -> Any:
     """Write the 16 low bits as zeros and ones to `out[index : index + 16]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        low = builder.trunc(args[2], ir.IntType(_FLAGS))
-        flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), _FLAGS))
-        vector = ir.VectorType(context.get_data_type(out.dtype), _FLAGS)
-        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
-        target = checked_data(context, builder, out, args[0], args[1], _INT(_FLAGS))
-        builder.store(widen(flags, vector), builder.bitcast(target, vector.as_pointer()), align=1)
+        low = builder.trunc(args[2], ir.IntType(_LANES))
+        flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), _LANES))
+        vector = ir.VectorType(context.get_data_type(out.dtype), _LANES)
+        convert = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+        target = checked_data(context, builder, out, args[0], args[1], _INT(_LANES))
+        builder.store(convert(flags, vector), builder.bitcast(target, vector.as_pointer()), align=1)
         return context.get_dummy_value()
 
     return types.none(out, types.int64, types.int64), emit
@@ -143,12 +164,11 @@ def column(typer: Any, rows: Any, bit: Any) -> Any:
     """Bit k of the result is that `bit` of `rows[k]`, for 16 rows of int16."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(16), _FLAGS)
-        data = checked_data(context, builder, rows, args[0], _INT(0), _INT(_FLAGS))
+        vector = ir.VectorType(ir.IntType(16), _LANES)
+        data = checked_data(context, builder, rows, args[0], _INT(0), _INT(_LANES))
         loaded = builder.load(builder.bitcast(data, vector.as_pointer()), align=2)
         shift = builder.trunc(builder.sub(_INT(15), args[1]), vector.element)
-        first = builder.insert_element(vector(None), shift, _INT(0))
-        shifts = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _FLAGS)(None))
+        shifts = splat(builder, vector, shift)
         signs = builder.icmp_signed("<", builder.shl(loaded, shifts), vector(None))
         return builder.zext(builder.bitcast(signs, vector.element), _INT)
 

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tron_env._jit.decorators import Array
-from tron_env._jit.intrinsics import checked_data
+from tron_env._jit.intrinsics import checked_data, stub
 
 UInt128: TypeAlias = Any
 _BITS, _WORD = ir.IntType(128), ir.IntType(64)
@@ -31,16 +31,16 @@ def indices(words: Array) -> list[int]:
     return np.flatnonzero(bits).tolist()
 
 
-class _WideType(types.Type):
+class _UInt128Type(types.Type):
     pass
 
 
-_WIDE = _WideType("UInt128")
+_UINT128 = _UInt128Type("UInt128")
 
 
-@register_model(_WideType)
+@register_model(_UInt128Type)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _WideType) -> None:
+    def __init__(self, manager: Any, kind: _UInt128Type) -> None:
         super().__init__(manager, kind, _BITS)
 
 
@@ -58,33 +58,33 @@ def _binary(instruction: str) -> Callable[..., Any]:
 
 
 for _instruction, _other, _operators in (
-    ("and_", _WideType, (operator.and_, operator.iand)),
-    ("or_", _WideType, (operator.or_, operator.ior)),
-    ("xor", _WideType, (operator.xor, operator.ixor)),
+    ("and_", _UInt128Type, (operator.and_, operator.iand)),
+    ("or_", _UInt128Type, (operator.or_, operator.ior)),
+    ("xor", _UInt128Type, (operator.xor, operator.ixor)),
     ("shl", types.Integer, (operator.lshift,)),
     ("lshr", types.Integer, (operator.rshift,)),
 ):
     for _operator in _operators:
-        _define(_operator, _WIDE, (_WideType, _other), _binary(_instruction))
-_define(operator.invert, _WIDE, (_WideType,), lambda builder, a: builder.not_(a))
-_define(bool, types.boolean, (_WideType,), cgutils.is_not_null)
-_define(operator.not_, types.boolean, (_WideType,), cgutils.is_null)
+        _define(_operator, _UINT128, (_UInt128Type, _other), _binary(_instruction))
+_define(operator.invert, _UINT128, (_UInt128Type,), lambda builder, a: builder.not_(a))
+_define(bool, types.boolean, (_UInt128Type,), cgutils.is_not_null)
+_define(operator.not_, types.boolean, (_UInt128Type,), cgutils.is_null)
 
 
-def _function(result: Any, kind: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
-    def function(value: Any) -> Any:
-        raise NotImplementedError("only kernels have Wide")
-
+def _function(name: str, result: Any, kind: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
+    function = stub(name, __name__)
     _define(function, result, (kind,), emit)
     return function
 
 
-count = _function(types.int64, _WideType, lambda b, a: b.trunc(b.ctpop(a), _WORD))
+count = _function("count", types.int64, _UInt128Type, lambda b, a: b.trunc(b.ctpop(a), _WORD))
 lowest = _function(
-    types.int64, _WideType, lambda b, a: b.trunc(b.cttz(a, cgutils.false_bit), _WORD)
+    "lowest", types.int64, _UInt128Type, lambda b, a: b.trunc(b.cttz(a, cgutils.false_bit), _WORD)
 )
-without_lowest = _function(_WIDE, _WideType, lambda b, a: b.and_(a, b.sub(a, _BITS(1))))
-bit = _function(_WIDE, types.Integer, lambda b, index: b.shl(_BITS(1), b.zext(index, _BITS)))
+without_lowest = _function(
+    "without_lowest", _UINT128, _UInt128Type, lambda b, a: b.and_(a, b.sub(a, _BITS(1)))
+)
+bit = _function("bit", _UINT128, types.Integer, lambda b, a: b.shl(_BITS(1), b.zext(a, _BITS)))
 
 
 def _address(context: Any, builder: Any, words: Any, value: Any) -> Any:
@@ -97,7 +97,7 @@ def load(typer: Any, words: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, words, args[0]), align=8)
 
-    return _WIDE(words), emit
+    return _UINT128(words), emit
 
 
 @intrinsic
@@ -106,4 +106,4 @@ def store(typer: Any, words: Any, value: Any) -> Any:
         builder.store(args[1], _address(context, builder, words, args[0]), align=8)
         return context.get_dummy_value()
 
-    return types.none(words, _WIDE), emit
+    return types.none(words, _UINT128), emit
