@@ -105,7 +105,8 @@ def progress_bar() -> Iterator[Callable[..., None]]:
     bar = Progress(
         *columns, console=console, transient=True, disable=not live, redirect_stdout=False
     )
-    line, shown = bar.add_task("starting", total=None, note=""), ("", 0)
+    line = bar.add_task("starting", total=None, note="")
+    shown = "", 0  # the task, and the tenths of it that are done
 
     def show(task: str, done: int, total: int, scores: Mapping[str, float] | None = None) -> None:
         nonlocal shown
@@ -113,7 +114,8 @@ def progress_bar() -> Iterator[Callable[..., None]]:
         if task != shown[0]:
             bar.reset(line, completed=done)
         bar.update(line, description=task, completed=done, total=total, note=note)
-        before, shown = shown, (task, 10 * done // total)
+        before = shown
+        shown = task, 10 * done // total
         if not live and shown != before:
             say(f"{task} {min(1, done / total):4.0%}  {note}".rstrip())
 

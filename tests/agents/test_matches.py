@@ -67,6 +67,19 @@ def test_a_seed_repeats_a_match_with_any_number_of_workers():
     assert play(1, 1) == play(1, 2) != play(2, 1)
 
 
+def test_the_seed_changes_the_openings_except_in_the_suite(tmp_path):
+    def starts(seed, **options):
+        tron_agents.evaluate("random", "random", games=6, seed=seed, save=path, **options)
+        games = list(tron_agents.load_replays(path))
+        path.unlink()
+        assert len({game.seed for game in games}) == 6
+        return [game.start for game in games]
+
+    path = tmp_path / "games"
+    assert starts(1) == starts(2)
+    assert starts(1, map="room:9x9") != starts(2, map="room:9x9")
+
+
 class Faulty(Agent):
     def __init__(self, answer):
         self.answer = answer
@@ -80,7 +93,7 @@ class Faulty(Agent):
     [
         (Faulty(0), "ZeroDivisionError"),
         (Faulty(1), "from 0 to 3, not 7"),
-        (tron_agents.from_function(lambda seen, masks: 1 / 0), "ZeroDivisionError"),
+        (tron_agents.from_function(lambda obs, masks: 1 / 0), "ZeroDivisionError"),
     ],
 )
 def test_an_agent_that_fails_loses_and_the_match_goes_on(agent, error):
@@ -115,12 +128,12 @@ def test_agents_are_told_of_each_game_and_remember_no_other():
 
 
 @pytest.mark.parametrize(
-    ("count", "chances"),
+    ("count", "probs"),
     [(50, (0.3, 0.3, 0.4)), (50, (0.02, 0.1, 0.88)), (500, (0.05, 0.9, 0.05)), (15, (0, 0.3, 0.7))],
 )
-def test_intervals_cover_the_truth(count, chances):
-    rng, truth = np.random.default_rng(0), np.dot(chances, (0, 0.5, 1))
-    found = [interval(rng.choice((0, 0.5, 1), count, p=chances)) for _ in range(2000)]
+def test_intervals_cover_the_truth(count, probs):
+    rng, truth = np.random.default_rng(0), np.dot(probs, (0, 0.5, 1))
+    found = [interval(rng.choice((0, 0.5, 1), count, p=probs)) for _ in range(2000)]
     assert 0.93 <= np.mean([low <= truth <= high for low, high in found]) <= 0.995
 
 
@@ -130,20 +143,20 @@ def test_an_interval_is_not_empty_when_all_games_are_won():
 
 
 @pytest.mark.parametrize(
-    ("agents", "options"),
+    ("agents", "options", "message"),
     [
-        (["random"], {}),
-        (["random"] * 3, {"players": 2}),
-        (["random"] * 2, {"games": 0}),
-        (["random"] * 2, {"workers": 0}),
-        (["random"] * 2, {"mapp": "room:9x9"}),
-        (["random", tron_agents.from_function(max, observation="locl")], {}),
-        (["random", "exec:cat"], {"players": 3}),
-        (["random", "exec:cat"], {"game": "codingame", "map": "room:9x9"}),
+        (["random"], {}, "2 to 4 agents"),
+        (["random"] * 3, {"players": 2}, "as many seats"),
+        (["random"] * 2, {"games": 0}, "games must be"),
+        (["random"] * 2, {"workers": 0}, "workers must be"),
+        (["random"] * 2, {"mapp": "room:9x9"}, "did you mean 'map'"),
+        (["random", tron_agents.from_function(max, observation="locl")], {}, "'local'"),
+        (["random", "exec:cat"], {"players": 3}, "protocol"),
+        (["random", "exec:cat"], {"game": "codingame", "map": "room:9x9"}, "protocol"),
     ],
 )
-def test_a_bad_match_is_refused(agents, options):
-    with pytest.raises(InputError):
+def test_a_bad_match_is_refused(agents, options, message):
+    with pytest.raises(InputError, match=message):
         match(*agents, **options)
 
 

@@ -12,13 +12,13 @@ def simulated(rng, openings, pairs):
     """Two games for each opening and pair, which are often both decided by one throw."""
     points = np.zeros((openings, len(ELOS), len(ELOS)))
     for i, j in pairs:
-        chance = 1 / (1 + 10 ** ((ELOS[j] - ELOS[i]) / 400))
+        prob = 1 / (1 + 10 ** ((ELOS[j] - ELOS[i]) / 400))
         throws = rng.random((2, openings))
         throws[1] = np.where(rng.random(openings) < 0.5, throws[0], throws[1])
         won = (
-            ((throws < chance - 0.1) * 0.5 + (throws < chance + 0.1) * 0.5)
-            if 0.1 < chance < 0.9
-            else throws < chance
+            ((throws < prob - 0.1) * 0.5 + (throws < prob + 0.1) * 0.5)
+            if 0.1 < prob < 0.9
+            else throws < prob
         )
         points[:, i, j] = won.sum(axis=0)
         points[:, j, i] = 2 - won.sum(axis=0)
@@ -50,8 +50,8 @@ def test_ratings_stay_finite_when_someone_wins_everything():
 @pytest.mark.parametrize("true_elo", [0, 30])
 def test_the_sprt_keeps_its_error_rates(true_elo, draws):
     rng, mean = np.random.default_rng(0), 1 / (1 + 10 ** (-true_elo / 400))
-    chances = 1 - mean - draws / 2, draws, mean - draws / 2
-    games = (rng.choice((0, 0.5, 1), (4000, 2), p=chances) for _ in range(1500))
+    probs = 1 - mean - draws / 2, draws, mean - draws / 2
+    games = (rng.choice((0, 0.5, 1), (4000, 2), p=probs) for _ in range(1500))
     verdicts = [sprt.decide(pairs.mean(axis=1), 30).stronger for pairs in games]
     assert None not in verdicts
     assert verdicts.count(not true_elo) / 1500 <= 0.06  # 5%, and the error of this simulation

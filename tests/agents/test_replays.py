@@ -23,8 +23,10 @@ def test_saved_games_replay_to_the_match_result(tmp_path, options):
     replays = list(load_replays(tmp_path / "games"))
     returns = [replay.end.returns[replay.agents.index("greedy")] for replay in replays]
     assert (sum(returns) / 30 + 1) / 2 == pytest.approx(result.agents[0].score)
-    assert set(result.replays) <= set(replays)
-    assert all(len(list(r.positions())) == len(r.moves) + 1 for r in replays)
+    assert set() < set(result.replays) < set(replays)
+    positions = list(replays[0].positions())
+    assert positions[0] == replays[0].start
+    assert [one.over for one in positions] == [False] * len(replays[0].moves) + [True]
     with pytest.raises(InputError, match="exists already"):
         match(*agents, save=tmp_path / "games", **options)
 

@@ -1,11 +1,15 @@
 import json
+import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 import torch
 from stable_baselines3 import PPO
@@ -14,6 +18,7 @@ import tron_agents
 import tron_env
 from tests.agents.test_specs import BOT, HEURISTIC
 from tron_agents import load_replays, make, match, tournament
+from tron_agents._arena.stats import sprt
 from tron_env import InputError, Map
 
 SMALL = {"map": ["room:9x9", "room:8x7"], "games": 20}
@@ -45,7 +50,9 @@ def test_a_round_robin_is_made_of_matches():
     )
     assert np.mean([row.elo for row in result.agents]) == pytest.approx(1500)
     assert max(result.agents, key=lambda row: row.elo).name == "greedy"
-    assert all(np.mean(row.by_map) == pytest.approx(row.score) for row in result.agents)
+    duel = tournament(names[::2], **SMALL).agents[0]
+    scores = match(*names[::2], **SMALL).agents[0].openings
+    assert duel.by_map == pytest.approx([np.mean(scores[0::2]), np.mean(scores[1::2])])
 
 
 def test_a_gauntlet_anchored_on_the_middle_level():
@@ -53,6 +60,11 @@ def test_a_gauntlet_anchored_on_the_middle_level():
     _, anchor, twin = result.agents
     assert (anchor.elo, anchor.ci95, twin.name) == (1500, (1500, 1500), "random #2")
     assert (result.games, anchor.against[2]) == (40, None)
+
+
+def test_two_agents_take_the_spare_seats_in_turn(tmp_path):
+    tournament(["greedy", "random"], tmp_path, players=4, map="room:11x11", games=4)
+    assert [game.agents.count("greedy") for game in load_replays(tmp_path)] == [3] * 4 + [1] * 4
 
 
 @pytest.mark.parametrize(
@@ -67,7 +79,8 @@ def test_a_free_for_all(agents, games):
 
 def test_repeated_games_get_a_warning():
     result = match("hugger", "chaser", map=Map(["1  #  2"]), games=20)
-    assert "repeat another move for move" in result.facts["warnings"][0]
+    (warning,) = result.facts["warnings"]
+    assert re.match(r"1\d of the 20 games of hugger and chaser repeat another", warning)
 
 
 def test_the_sprt_stops_early_and_at_the_same_game_with_any_workers():
@@ -78,6 +91,7 @@ def test_the_sprt_stops_early_and_at_the_same_game_with_any_workers():
     assert (one.sprt, one.agents) == (two.sprt, two.agents)
     assert one.sprt.stronger
     assert one.games == 2 * one.sprt.openings < 400
+    assert sprt.decide(np.array(one.agents[0].openings[:-1]), 30).stronger is None
     assert match("random", "greedy", sprt=30).sprt.stronger is False
     assert match("random", "random", sprt=5, games=4).sprt.stronger is None
 
@@ -131,7 +145,7 @@ def test_a_killed_tournament_resumes_to_the_same_result(tmp_path, tron, mortal):
     assert stored == {file: file.stat().st_mtime_ns for file in stored}
 
 
-def cast(tmp_path, mortal):
+def every_kind(tmp_path, mortal):
     """Agents of every kind, whose files are then gone."""
     network = torch.nn.Linear(417, 4)
     specs = [mortal, f"greedy:heuristic={tmp_path}/code/hungry.py", "uct:nodes=20"]
@@ -141,7 +155,7 @@ def cast(tmp_path, mortal):
 
 
 def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
-    agents = cast(tmp_path, mortal)
+    agents = every_kind(tmp_path, mortal)
     alone = tournament(agents, **SMALL)
     (tmp_path / "trap").touch()
     assert tournament(agents, workers=2, **SMALL) == alone
@@ -149,13 +163,61 @@ def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
     assert not any(row.faults for row in alone.agents)
 
 
+UNGUARDED = """
+import os, tron_agents
+
+class Local(tron_agents.Agent):
+    def act(self, position, seat):
+        assert os.getpid() != PARENT and os.environ["OMP_NUM_THREADS"] == "1"
+        return 0
+
+PARENT = os.getpid()
+result = tron_agents.match(Local(), "random", map=["room:9x9", "room:8x7"], games=4, workers=2)
+print(result.games, result.agents[0].faults)
+"""
+
+
+def test_a_script_needs_no_main_guard_and_its_workers_use_one_thread(tmp_path):
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    command = [sys.executable, tmp_path / "script.py"]
+    assert subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": "2"}) == b"4 0\n"
+
+
+def wait_until(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_workers_and_their_bots_end_with_the_parent(how, status):
+    arguments = "match", "exec:sleep 900", "random", "--move-ms", "900000", "--maps", "room:9x9"
+    with psutil.Popen([sys.executable, "-m", "tron_app", *arguments, "--workers", "2"]) as parent:
+        try:
+            wait_until(lambda: sum(len(worker.children()) for worker in parent.children()) >= 2)
+            descendants = parent.children(recursive=True)
+        finally:
+            parent.send_signal(how)
+        assert parent.wait(60) == status
+    wait_until(lambda: not any(map(is_running, descendants)))
+
+
 ON_TWO_NODES = """
 import pathlib, sys
 from tron_agents._parallel.ray import on_loopback
-from tests.agents.test_tournaments import SMALL, cast, tournament
+from tests.agents.test_tournaments import SMALL, every_kind, tournament
 
 folder = pathlib.Path(sys.argv[1])
-agents = cast(folder, sys.argv[2])
+agents = every_kind(folder, sys.argv[2])
 alone = tournament(agents, **SMALL)
 with on_loopback():
     from ray.cluster_utils import Cluster
@@ -228,8 +290,8 @@ def test_a_torch_module_and_an_sb3_model_are_agents_in_one_line():
 def test_a_function_is_asked_for_many_games_at_once():
     sizes = []
 
-    def first_open(seen, masks):
-        sizes.append(len(seen))
+    def first_open(obs, masks):
+        sizes.append(len(obs))
         return masks.argmax(1)
 
     match(tron_agents.from_function(first_open), "random", games=200)

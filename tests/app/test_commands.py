@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,7 @@ def test_eval_uses_the_suite_and_gives_a_row_across_agents(tron):
     result = json.loads(done.stdout)
     scores = [run["opponents"][0]["score"] for run in result["runs"]]
     assert result["suite"] == 1
+    assert scores[0] != scores[1]
     assert result["opponents"][0]["score"] == pytest.approx(sum(scores) / 2)
 
 
@@ -96,6 +98,10 @@ def test_the_losses_of_an_evaluation_can_be_watched(tron, tmp_path):
 
 def test_agents_lists_the_specs(tron):
     assert re.search(r"alphabeta .* ms, nodes, depth", tron("agents").stdout)
+
+
+def test_version(tron):
+    assert tron("--version").stdout == f"tron-env {version('tron-env')}\n"
 
 
 def test_solve(tron, tmp_path):
@@ -159,8 +165,7 @@ def test_a_stopped_run_resumes(tron, tmp_path, how, status):
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
             while not (
-                list(folder.glob("*.safetensors"))
-                and Checkpoint(folder).metadata.standing.samples
+                list(folder.glob("*.safetensors")) and Checkpoint(folder).metadata.standing.samples
             ):
                 assert process.poll() is None
                 time.sleep(0.1)

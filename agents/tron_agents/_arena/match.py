@@ -5,52 +5,87 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Played
-from tron_agents._arena.schedule import Progress, Schedule, seated, setting
+from tron_agents._arena.schedule import Schedule
+from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats import sprt as sequential
 from tron_agents._arena.stats.intervals import Score
 from tron_agents._core.replay import Replay, save_replays
 from tron_agents._registry.specs import Spec, ladder
 from tron_env import InputError
-from tron_env._internal import MAX_SEATS, check_float, check_new
+from tron_env._internal import MAX_SEATS, GameOptions, check_float, check_new
 
 SPRT_GAMES = 20_000
 
 
 @dataclass(frozen=True)
 class MatchResult:
+    """The result of `match`.
+
+    Attributes:
+        games: The number of games that count.
+        agents: Each agent's score, in the order given.
+        sprt: With `sprt`, its verdict: `stronger` (None if the games ran out first), the margin
+            `elo`, the log-likelihood ratio `llr`, and the number of `openings`.
+        replays: The games of one long opening.
+        facts: Metadata: `versions`, `game`, `players`, `options`, `maps`, `suite`, `seed` and
+            `warnings`.
+    """
+
     games: int
-    agents: tuple[Score, ...]  # in the order given
+    agents: tuple[Score, ...]
     sprt: sequential.Verdict | None
-    replays: tuple[Replay, ...]  # the games of one opening, a long one
-    facts: dict[str, Any]  # versions, game, maps, seed and warnings
+    replays: tuple[Replay, ...]
+    facts: dict[str, Any]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.agents))
 
     def to_dict(self) -> dict[str, Any]:
-        agents, sprt = list(map(asdict, self.agents)), self.sprt and asdict(self.sprt)
+        """Convert the result to plain values.
+
+        Returns:
+            What `tron match --json` prints.
+        """
+        agents = list(map(asdict, self.agents))
+        sprt = self.sprt and asdict(self.sprt)
         return {**self.facts, "games": self.games, "agents": agents, "sprt": sprt}
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `evaluate`.
+
+    Attributes:
+        agent: The name of the evaluated agent.
+        games: The number of games against each opponent.
+        opponents: The agent's score against each opponent, under that opponent's name.
+        opponent_faults: The number of faults of each opponent.
+        replays: One game against each opponent.
+        facts: Metadata, as in `MatchResult`.
+    """
+
     agent: str
-    games: int  # against each opponent
-    opponents: tuple[Score, ...]  # the agent's result against each, under the opponent's name
+    games: int
+    opponents: tuple[Score, ...]
     opponent_faults: tuple[int, ...]
-    replays: tuple[Replay, ...]  # one game against each
+    replays: tuple[Replay, ...]
     facts: dict[str, Any]
 
     def __str__(self) -> str:
         return "\n".join(f"against {row}" for row in self.opponents)
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the result to plain values.
+
+        Returns:
+            What `tron eval --json` prints.
+        """
         rows = zip(self.opponents, self.opponent_faults, strict=True)
         opponents = [{**asdict(row), "opponent_faults": faults} for row, faults in rows]
         return {**self.facts, "agent": self.agent, "games": self.games, "opponents": opponents}
@@ -68,61 +103,81 @@ def match(
     workers: int | None = 1,
     ray: str | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[GameOptions],
 ) -> MatchResult:
-    """Play every opening once from each rotation of the seats. `options` are the game's own.
+    """Play agents against each other, on every opening from every seat.
 
-    With more `players` than agents, the last agent takes the spare seats. `games` is rounded up to
-    whole rotations; by default it is about 100, and covers every map. With `sprt`, a margin in Elo,
-    the match stops once it is clear whether the first agent is that much stronger or no stronger.
-    `save` is a new file for the replays. `move_ms` and `first_move_ms` limit `exec:` agents.
+    Args:
+        *agents: Two to four specs or agents. With more `players`, the last takes the spare seats.
+        game: The game's name. By default that of a trained agent, or else "tron".
+        games: How many to play, rounded up to whole openings. By default about 100, and every map.
+        seed: Seeds the openings and the agents' random choices.
+        sprt: A margin in Elo. The match stops once it is clear whether the first of two agents is
+            that much stronger or no stronger. `games` is then the limit, by default 20,000.
+        save: A new file for the replays.
+        move_ms: The time limit for a move of an `exec:` agent. By default its protocol's.
+        first_move_ms: The limit for its first move, which includes its launch.
+        workers: The number of processes. None uses every core for a long match.
+        ray: The address of a Ray cluster to play on, or "local" to start one.
+        progress: Called after each job with the number of games played and the total.
+        **options: The game's options, such as `map` and `players`.
+
+    Returns:
+        The scores. An agent that raises or plays an illegal action loses that game by a fault.
+
+    Raises:
+        InputError: If a spec or an option is invalid, an agent cannot play the game, or `save`
+            exists or cannot be written.
     """
     if not 2 <= len(agents) <= (MAX_SEATS if sprt is None else 2):
         raise InputError(
             f"a match takes 2 to {MAX_SEATS} agents, and 2 for sprt, not {len(agents)}"
         )
     if sprt is not None:
-        sprt, games = (
-            check_float("the sprt margin", sprt, 1, 1000),
-            SPRT_GAMES if games is None else games,
-        )
+        sprt = check_float("the sprt margin", sprt, 1, 1000)
+        games = SPRT_GAMES if games is None else games
     if save is not None:
         check_new(Path(save))
-    made = seated(agents, move_ms, first_move_ms)
-    if agents[2:] and options.get("players") is None:
+    if len(agents) > 2 and options.get("players") is None:
         options["players"] = len(agents)
-    game, options = setting(made, game, options)
-    contest = Schedule(made, game, games, seed, options)
-    if contest.players < len(agents):
-        raise InputError(f"{len(agents)} agents need as many seats, not {contest.players}")
-    lineup = tuple(min(seat, len(agents) - 1) for seat in range(contest.players))
-    (pairing,), kept, verdict = contest.schedule([lineup]), [], None
-    with contextlib.closing(contest.play(workers, ray, progress)) as jobs:
+    settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
+    made = settings.make_agents(agents)
+    schedule = Schedule(made, settings.with_defaults(made))
+    if schedule.players < len(agents):
+        raise InputError(f"{len(agents)} agents need as many seats, not {schedule.players}")
+    lineup = tuple(min(seat, len(agents) - 1) for seat in range(schedule.players))
+    (pairing,) = schedule.plan([lineup])
+    kept = []
+    verdict = None
+    with contextlib.closing(schedule.play()) as jobs:
         for played in jobs:
-            kept += [] if save is None else [played]
+            if save is not None:
+                kept.append(played)
             verdict = None if sprt is None else _verdict(pairing, sprt)
             if verdict and verdict.stronger is not None:
                 pairing.keep_first(verdict.openings)
                 break
     if save is not None:
-        save_replays(save, _in_order(contest, kept))
-    scores = tuple(pairing.score_of(k, name) for k, name in enumerate(contest.names))
-    return MatchResult(scores[0].games, scores, verdict, contest.examples(pairing), contest.facts())
+        save_replays(save, _in_order(schedule, kept))
+    scores = tuple(pairing.score_of(k, name) for k, name in enumerate(schedule.names))
+    return MatchResult(
+        scores[0].games, scores, verdict, schedule.examples(pairing), schedule.facts()
+    )
 
 
 def _verdict(pairing: Pairing, margin: float) -> sequential.Verdict:
-    """On the openings up to the first unfinished one, in whatever order the jobs end."""
+    """The SPRT on the openings before the first unfinished one, so job order does not matter."""
     returns = pairing.returns[: np.append(pairing.finished, False).argmin()]
     return sequential.decide((returns[:, pairing.seating == 0].mean(axis=1) + 1) / 2, margin)
 
 
-def _in_order(contest: Schedule, jobs: list[Played]) -> Iterator[Replay]:
-    """Pairing after pairing, the games of the openings that count."""
+def _in_order(schedule: Schedule, jobs: list[Played]) -> Iterator[Replay]:
+    """The games that count, by pairing and then by opening."""
     places = {(one.lineup, int(n)): (one, k) for one in jobs for k, n in enumerate(one.numbers)}
-    for lineup, pairing in contest.pairings.items():
+    for lineup, pairing in schedule.pairings.items():
         for number in range(len(pairing.returns)):
             played, k = places[lineup, number]
-            yield from played.replays(k, contest.opening(number), contest.names)
+            yield from played.replays(k, schedule.opening(number), schedule.names)
 
 
 def evaluate(
@@ -139,33 +194,52 @@ def evaluate(
     workers: int | None = 1,
     ray: str | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[GameOptions],
 ) -> Evaluation:
-    """A match against each opponent, by default those of the ladder, who take all other seats.
+    """Play a match against each opponent, who takes all the other seats.
 
-    With no option but `players`, the openings are the versioned suite's, so that two people's
-    figures compare. `suite=False` plays the game's default map instead. `save` is a new file for
-    the replays.
+    Args:
+        agent: A spec or an agent.
+        against: One opponent or a list. By default the ladder: `random` and the levels.
+        game: As in `match`.
+        games: As in `match`, for each opponent.
+        seed: As in `match`.
+        suite: With no option but `players`, play the openings of the versioned suite, so that
+            results compare between people. If false, play the game's default map instead.
+        save: A new file for the replays.
+        move_ms: As in `match`.
+        first_move_ms: As in `match`.
+        workers: As in `match`.
+        ray: As in `match`.
+        progress: As in `match`.
+        **options: The game's options, such as `map` and `players`.
+
+    Returns:
+        The agent's score against each opponent.
+
+    Raises:
+        InputError: As in `match`, or if `against` is empty.
     """
     if save is not None:
         check_new(Path(save))
-    made = seated([agent], move_ms, first_move_ms)
-    game, options = setting(made, game, options)
-    rivals = ladder(game) if against is None else against
+    settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
+    made = settings.make_agents([agent])
+    settings = settings.with_defaults(made)
+    rivals = ladder(str(settings.game)) if against is None else against
     opponents: list[Any] = list(rivals) if isinstance(rivals, list | tuple) else [rivals]
     if not opponents:
         raise InputError("`against` is empty; name an opponent, or leave it out for the ladder")
-    made += seated(opponents, move_ms, first_move_ms)
-    contest = Schedule(made, game, games, seed, options, suite and options.keys() <= {"players"})
-    pairings = contest.schedule([(0, *[k] * (contest.players - 1)) for k in range(1, len(made))])
-    kept = [played for played in contest.play(workers, ray, progress) if save is not None]
+    made += settings.make_agents(opponents)
+    schedule = Schedule(made, settings, suite and settings.options.keys() <= {"players"})
+    pairings = schedule.plan([(0, *[k] * (schedule.players - 1)) for k in range(1, len(made))])
+    kept = [played for played in schedule.play() if save is not None]
     if save is not None:
-        save_replays(save, _in_order(contest, kept))
+        save_replays(save, _in_order(schedule, kept))
     return Evaluation(
-        contest.names[0],
-        contest.count * contest.players,
-        tuple(one.score_of(0, contest.names[one.lineup[1]]) for one in pairings),
+        schedule.names[0],
+        pairings[0].games,
+        tuple(one.score_of(0, schedule.names[one.lineup[1]]) for one in pairings),
         tuple(len(one.errors_of(one.lineup[1])) for one in pairings),
-        tuple(contest.examples(one)[0] for one in pairings),
-        contest.facts(),
+        tuple(schedule.examples(one)[0] for one in pairings),
+        schedule.facts(),
     )

@@ -21,15 +21,16 @@ from tron_env._internal import (
 
 SUITE_VERSION = 1
 _SUITE_SEED = -SUITE_VERSION  # No environment or match takes a negative seed.
-_FIRST_ROUNDS, _ATTEMPTS = 2, 24
+_FIRST_ROUNDS = 2
+_ATTEMPTS = 24
 
 
 @dataclass(frozen=True)
 class Openings:
-    """Those of a match's openings that are on one map."""
+    """A match's openings on one map."""
 
     map_name: str
-    numbers: Array  # [K] their places among all the match's openings
+    numbers: Array  # [K] their indices among all the match's openings
     states: Array  # [K]
     keys: Array  # [K] their hashes
 
@@ -47,9 +48,10 @@ def _open(
     states: Array,
     keys: Array,
 ) -> None:
-    """Make opening `numbers[k]` by `rounds[k]` of random play. Its key is 0 if a seat went out."""
+    """Make opening `numbers[k]` by `rounds[k]` of random play. Its key is 0 if a seat is out."""
     for k in range(len(numbers)):
-        state, stream = states[k], streams[0]
+        state = states[k]
+        stream = streams[0]
         stream.counter = mix(
             wrapping_mul_add(mix(wrapping_mul_add(mix(seed), numbers[k], 1)), rounds[k], 1)
         )
@@ -60,17 +62,18 @@ def _open(
 
 
 def _make(setup: Setup, seed: int, numbers: Array, rounds: Array) -> tuple[Array, Array]:
-    states, keys = np.zeros(len(numbers), setup.state.dtype), np.zeros(len(numbers), np.int64)
+    states = np.zeros(len(numbers), setup.state.dtype)
+    keys = np.zeros(len(numbers), np.int64)
     _open(setup.sources, seed, numbers, rounds, np.zeros(1, STREAM), states, keys)
     return states, keys
 
 
 def _on_one_map(setup: Setup, seed: int, numbers: Array) -> Openings:
-    """The first has no random actions. Repeats are tried again with more, while that helps."""
+    """The first has no random actions. Duplicates are drawn again, with more of them."""
     rounds = np.where(np.arange(len(numbers)) == 0, 0, _FIRST_ROUNDS)
     states, keys = _make(setup, seed, numbers, rounds)
     for attempt in range(1, _ATTEMPTS + 1):
-        order = np.argsort(rounds, kind="stable")  # Those that were settled first stay.
+        order = np.argsort(rounds, kind="stable")  # Of duplicates, the earliest drawn stays.
         again = np.ones(len(keys), bool)
         again[order[np.unique(keys[order], return_index=True)[1]]] = False
         again |= keys == 0

@@ -9,30 +9,37 @@ from tron_env._internal import Array
 
 class Pairing:
     def __init__(self, lineup: Lineup, openings: int) -> None:
-        self.lineup, self.seating = lineup, rotations(lineup)
+        self.lineup = lineup
+        self.seating = rotations(lineup)
         self.finished = np.zeros(openings, bool)
         self.returns = np.zeros((openings, *self.seating.shape))  # [openings, rotations, seats]
         self.fingerprints = np.zeros((openings, len(lineup)), np.int64)
-        self.errors: list[tuple[int, int, str]] = []  # an opening, an agent, and what it did
+        self.errors: list[tuple[int, int, str]] = []  # an opening, an agent, and its error
         self.first_job: Played | None = None
 
-    def enter(self, played: Played) -> None:
-        numbers, players = played.numbers, len(self.lineup)
+    @property
+    def games(self) -> int:
+        return self.fingerprints.size
+
+    def record(self, played: Played) -> None:
+        numbers = played.numbers
+        players = len(self.lineup)
         self.finished[numbers] = True
         self.returns[numbers] = played.returns.reshape(-1, players, players)
         self.fingerprints[numbers] = played.fingerprints().reshape(-1, players)
         for game, seat, text in played.faults:
-            culprit = self.seating[game % players, seat]
-            self.errors.append((int(numbers[game // players]), int(culprit), text))
+            at_fault = self.seating[game % players, seat]
+            self.errors.append((int(numbers[game // players]), int(at_fault), text))
         if numbers[0] == 0:
             self.first_job = played
 
     def keep_first(self, openings: int) -> None:
-        self.returns, self.fingerprints = self.returns[:openings], self.fingerprints[:openings]
+        self.returns = self.returns[:openings]
+        self.fingerprints = self.fingerprints[:openings]
         self.errors = [error for error in self.errors if error[0] < openings]
 
     def errors_of(self, agent: int) -> list[str]:
-        return [text for _, culprit, text in sorted(self.errors) if culprit == agent]
+        return [text for _, at_fault, text in sorted(self.errors) if at_fault == agent]
 
     def score_of(self, agent: int, name: str) -> Score:
         mine = np.broadcast_to(self.seating == agent, self.returns.shape)

@@ -29,9 +29,10 @@ class Job:
     seed: int
 
     def seeds(self) -> Array:
-        """[G] They depend on the opening alone, so how games are split into jobs does not show."""
-        players, scrambled = len(self.lineup), np.random.SeedSequence(self.seed)
-        first = int(scrambled.generate_state(1, np.uint64)[0]) % (MAX_SEED // 2)
+        """[G] They depend on the opening's number, and not on how games are split into jobs."""
+        players = len(self.lineup)
+        sequence = np.random.SeedSequence(self.seed)
+        first = int(sequence.generate_state(1, np.uint64)[0]) % (MAX_SEED // 2)
         return np.ravel(first + self.openings.numbers[:, None] * players + np.arange(players))
 
 
@@ -43,40 +44,45 @@ class Played:
     numbers: Array  # [K]
     seeds: Array  # [G]
     returns: Array  # [G, P]
-    faults: list[tuple[int, int, str]]  # a game, a seat, and what its agent did wrong
+    faults: list[tuple[int, int, str]]  # a game, a seat, and its agent's error
     steps: Array  # [G]
-    moves: Array  # int16 [sum of steps, P], game after game: an action, FORFEIT or NO_MOVE
+    moves: Array  # int16 [sum of steps, P], game after game: an action, FORFEIT or INACTIVE
 
     def replays(self, k: int, start: Position, names: Sequence[str]) -> Iterator[Replay]:
         """The games of the k-th opening here."""
         first = k * len(self.lineup)
-        at = int(self.steps[:first].sum())
+        offset = int(self.steps[:first].sum())
         for i, agent_ids in enumerate(rotations(self.lineup), first):
-            rows, at = self.moves[at : at + self.steps[i]].tolist(), at + self.steps[i]
+            rows = self.moves[offset : offset + self.steps[i]].tolist()
+            offset += self.steps[i]
             moves = tuple(tuple(action for action in row if action != INACTIVE) for row in rows)
             yield Replay(start, tuple(names[a] for a in agent_ids), int(self.seeds[i]), moves)
 
     def fingerprints(self) -> Array:
-        """[G] equal for games with the same moves."""
+        """[G] a hash of each game's moves."""
         firsts = np.cumsum(self.steps) - self.steps
-        odd = np.random.default_rng(0).integers(1 << 62, size=(self.steps.max(), len(self.lineup)))
-        weights = odd[np.arange(len(self.moves)) - np.repeat(firsts, self.steps)]
+        keys = np.random.default_rng(0).integers(1 << 62, size=(self.steps.max(), len(self.lineup)))
+        weights = keys[np.arange(len(self.moves)) - np.repeat(firsts, self.steps)]
         return np.add.reduceat(((self.moves + 3) * weights).sum(axis=1), firsts)
 
 
 def play(agents: Sequence[Agent], job: Job) -> Played:
-    """Play each opening once for each rotation of the line-up round the seats."""
+    """Play each opening once for each rotation of the line-up around the seats."""
     present, lineup = np.unique(job.lineup, return_inverse=True)
-    agents, openings = [agents[k] for k in present], job.openings
-    states, seeds = np.repeat(openings.states, len(lineup)), job.seeds()
+    agents = [agents[k] for k in present]
+    openings = job.openings
+    states = np.repeat(openings.states, len(lineup))
+    seeds = job.seeds()
     agent_ids = np.tile(rotations(tuple(lineup)), (len(openings.numbers), 1))
     # Agents that get a copy for each game may be processes, so their games go one at a time.
     size = len(states) if all(map(is_shared, agents)) else 1
     like = job.game.options_like(states[:1])
     env = BatchEnv(size, job.game.name, autoreset=False, observe=False, **like)
-    parts, faults = [], []
+    parts = []
+    faults = []
     for first in range(0, len(states), size):
-        part, seating = slice(first, first + size), Seating(env, agents, referee=True)
+        part = slice(first, first + size)
+        seating = Seating(env, agents, referee=True)
         engine_of(env).load(states[part], seeds[part], openings.map_name)
         parts.append(_play_out(seating, agent_ids[part]))
         faults += [(first + i, seat, text) for (i, seat), text in seating.faults.items()]
@@ -85,8 +91,10 @@ def play(agents: Sequence[Agent], job: Job) -> Played:
 
 
 def _play_out(seating: Seating, agent_ids: Array) -> tuple[Array, Array, Array]:
-    states, every = seating.engine.states, np.ones(len(agent_ids), bool)
-    movers, moves = [], []
+    states = seating.engine.states
+    every = np.ones(len(agent_ids), bool)
+    movers = []
+    moves = []
     try:
         seating.seat(every, agent_ids)
         while len(running := np.flatnonzero(~states.over)):

@@ -1,10 +1,10 @@
-"""A contest: line-ups of agents that all play the same openings, split into jobs."""
+"""A schedule: line-ups of agents that all play the same openings, split into jobs."""
 
 import contextlib
 import itertools
 import math
 import platform
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -14,67 +14,40 @@ from tron_agents._arena import runner
 from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Job, Lineup, Played
+from tron_agents._arena.settings import Settings
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._core.replay import Replay
-from tron_agents._external.agent import External
 from tron_agents._parallel.pool import check_workers, cores, map_jobs
-from tron_agents._registry.specs import Spec, make
 from tron_env import Position
-from tron_env._internal import (
-    DEFAULT_GAME,
-    check_int,
-    check_memory,
-    check_seed,
-    find_game,
-    players_of,
-)
+from tron_env._internal import check_int, check_memory, check_seed, find_game, players_of
 
 MAX_GAMES = 10_000_000
 DEFAULT_GAMES = 100
-_JOB_SECONDS, _MOVES_A_GAME, _MAX_JOB_GAMES = 1.0, 50, 4096
-_WORTH_PROCESSES_SECONDS = 5.0
-_TOO_MANY_REPEATS = 0.1
-_COPIES = 3  # of an opening: the contest's, its job's, and one while repeats are tried again
-
-Progress = Callable[[int, int], object]  # called with the games played and the games in all
-
-
-def seated(specs: Sequence[Spec], move_ms: float | None, first_ms: float | None) -> list[Agent]:
-    """The agents, with these limits for those that are programs."""
-    agents = [make(spec) for spec in specs]
-    return [a.with_limits(move_ms, first_ms) if isinstance(a, External) else a for a in agents]
-
-
-def setting(
-    agents: Sequence[Agent], game: str | None, options: dict[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """The game and its options: those given, else those of a trained agent, else the default."""
-    home_game, players = next(
-        filter(None, (traits(agent).trained_for for agent in agents)), (DEFAULT_GAME, 2)
-    )
-    trained = {"players": players} if players > 2 and game in (None, home_game) else {}
-    given = {"map" if k == "maps" else k: v for k, v in options.items() if v is not None}
-    return home_game if game is None else game, {**trained, **given}
+_JOB_SECONDS = 1.0
+_MAX_JOB_GAMES = 4096
+_MOVES_PER_GAME = 50  # an estimate, for each seat
+_MIN_PARALLEL_SECONDS = 5.0
+_MAX_REPEAT_SHARE = 0.1
+_OPENING_COPIES = 3  # the schedule's, its job's, and one while duplicates are drawn again
 
 
 class Schedule:
     """With `suite`, the openings are those of the evaluation suite, whatever the seed."""
 
-    def __init__(
-        self,
-        agents: Sequence[Agent],
-        game: str,
-        games: int | None,
-        seed: int,
-        options: dict[str, Any],
-        suite: bool = False,
-    ) -> None:
-        self.game, self.seed, self._suite = find_game(game), check_seed(seed), suite
-        self.agents, self.names, self._options = agents, [agent.name for agent in agents], options
-        self._setups = fair_setups(self.game, {**(self.game.suite if suite else {}), **options})
+    def __init__(self, agents: Sequence[Agent], settings: Settings, suite: bool = False) -> None:
+        assert settings.game is not None
+        self.agents = agents
+        self.names = [agent.name for agent in agents]
+        self.settings = settings
+        self.game = find_game(settings.game)
+        self.seed = check_seed(settings.seed)
+        self._suite = suite
+        suite_options = self.game.suite if suite else {}
+        self._setups = fair_setups(self.game, {**suite_options, **settings.options})
         self.players = players_of(self._setups[0].state)
-        if games is None:  # Enough for every map, and as many on each.
+        games = settings.games
+        if games is None:  # Enough for every map, and equally many on each.
             tour = len(self._setups) * self.players
             games = math.ceil(DEFAULT_GAMES / tour) * tour
         self.count = math.ceil(check_int("games", games, 1, MAX_GAMES) / self.players)
@@ -83,52 +56,46 @@ class Schedule:
         self.pairings: dict[Lineup, Pairing] = {}
 
     def opening(self, number: int) -> Position:
-        k, part = number // len(self.maps), self._openings[number % len(self.maps)]
+        k, map_index = divmod(number, len(self.maps))
+        part = self._openings[map_index]
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
-    def schedule(self, lineups: Sequence[Lineup]) -> list[Pairing]:
+    def plan(self, lineups: Sequence[Lineup]) -> list[Pairing]:
         """Check the limits, and then make the openings."""
         check_int("the games in all", len(lineups) * self.count * self.players, 1, MAX_GAMES)
         largest = max(setup.state.itemsize for setup in self._setups)
-        check_memory("the openings", _COPIES * self.count * largest, "play fewer games at a time")
+        size = _OPENING_COPIES * self.count * largest
+        check_memory("the openings", size, "play fewer games at a time")
         self._openings = openings(self._setups, self.count, None if self._suite else self.seed)
         for agent, number in itertools.product(self.agents, range(len(self.maps))):
             traits(agent).check(self.opening(number))
         self.pairings = {lineup: Pairing(lineup, self.count) for lineup in lineups}
         return list(self.pairings.values())
 
-    def play(
-        self, workers: int | None, ray: str | None, progress: Progress | None
-    ) -> Generator[Played, None, None]:
-        """Play the openings that the pairings still lack, the earliest first, and enter them.
-
-        With no `workers`, use every core if the games will take long enough to gain by it.
-        """
+    def play(self) -> Generator[Played, None, None]:
+        """Play the openings that the pairings still lack, earliest first, and record them."""
         jobs = [job for pairing in self.pairings.values() for job in self._jobs(pairing)]
         jobs.sort(key=lambda job: job.openings.numbers[0])
-        if workers is None:
-            seconds = sum(self._seconds(job.lineup) * len(job.openings.numbers) for job in jobs)
-            workers = cores() if ray or seconds > _WORTH_PROCESSES_SECONDS else 1
-        else:
-            workers = check_workers(workers)
         total = self.count * len(self.pairings)
         done = total - sum(len(job.openings.numbers) for job in jobs)
-        with contextlib.closing(map_jobs(runner.play, self.agents, jobs, workers, ray)) as results:
+        results = map_jobs(runner.play, self.agents, jobs, self._workers(jobs), self.settings.ray)
+        with contextlib.closing(results):
             for _, played in results:
-                self.pairings[played.lineup].enter(played)
+                self.pairings[played.lineup].record(played)
                 done += len(played.numbers)
                 yield played
-                if progress:
-                    progress(done * self.players, total * self.players)
+                if self.settings.progress:
+                    self.settings.progress(done * self.players, total * self.players)
 
     def facts(self) -> dict[str, Any]:
-        """What someone needs to know to play the same games, and to trust them."""
+        """The metadata that reproduces the games, and any warnings about them."""
         packages = {name: version(name) for name in ("tron-env", "numba", "numpy")}
+        options = self.settings.options
         return {
             "versions": {**packages, "python": platform.python_version()},
             "game": self.game.name,
             "players": self.players,
-            "options": {k: v for k, v in self._options.items() if k not in ("map", "players")},
+            "options": {k: v for k, v in options.items() if k not in ("map", "players")},
             "maps": self.maps,  # opening k is on map k modulo their number
             "suite": SUITE_VERSION if self._suite else None,
             "seed": self.seed,
@@ -136,7 +103,7 @@ class Schedule:
         }
 
     def examples(self, pairing: Pairing) -> tuple[Replay, ...]:
-        """The games of one opening, a long one."""
+        """The games of one opening: the longest of the first job."""
         played = pairing.first_job
         assert played is not None
         counted = played.numbers < len(pairing.returns)
@@ -148,21 +115,26 @@ class Schedule:
         for part in self._openings:
             keys[part.numbers] = part.keys
         for pairing in self.pairings.values():
-            repeats, games = pairing.repeats(keys), pairing.fingerprints.size
-            if repeats > _TOO_MANY_REPEATS * games:
+            repeats = pairing.repeats(keys)
+            games = pairing.games
+            if repeats > _MAX_REPEAT_SHARE * games:
                 names = " and ".join(self.names[k] for k in dict.fromkeys(pairing.lineup))
                 yield (
                     f"{repeats:,} of the {games:,} games of {names} repeat another move for move, "
                     "so they say less than their number suggests; vary the maps or the agents"
                 )
 
+    def _workers(self, jobs: Sequence[Job]) -> int:
+        """If none were asked for: every core, if the games take long enough to gain by it."""
+        if self.settings.workers is not None:
+            return check_workers(self.settings.workers)
+        seconds = sum(self._seconds(job.lineup) * len(job.openings.numbers) for job in jobs)
+        return cores() if self.settings.ray or seconds > _MIN_PARALLEL_SECONDS else 1
+
     def _seconds(self, lineup: Lineup) -> float:
-        """A guess at the time for one opening."""
-        return (
-            self.players
-            * _MOVES_A_GAME
-            * sum(traits(self.agents[k]).seconds_per_move for k in lineup)
-        )
+        """The estimated time for one opening."""
+        per_round = sum(traits(self.agents[k]).seconds_per_move for k in lineup)
+        return self.players * _MOVES_PER_GAME * per_round
 
     def _jobs(self, pairing: Pairing) -> Iterator[Job]:
         fitting = min(_JOB_SECONDS / self._seconds(pairing.lineup), _MAX_JOB_GAMES / self.players)

@@ -25,7 +25,8 @@ from tron_env._internal import (
 )
 
 FORMAT = 1
-PLAN, GAMES = "tournament.json", "games"
+PLAN = "tournament.json"
+GAMES = "games"
 _ARRAYS = ("numbers", "seeds", "returns", "steps", "moves")
 _Names = Annotated[list[str], Field(min_length=1)]
 
@@ -40,19 +41,19 @@ class _Plan(StrictModel):
     openings: _Names
 
 
-class _About(StrictModel):
+class _JobHeader(StrictModel):
     lineup: list[int]
     faults: list[Annotated[tuple[int, int, str], Field(strict=False)]]
 
 
-def _plan_of(contest: Schedule, limits: list[float | None]) -> _Plan:
+def _plan_of(schedule: Schedule) -> _Plan:
     return _Plan.model_construct(
-        agents=contest.names,
-        seed=contest.seed,
-        limits=limits,
-        maps=contest.maps,
-        lineups=list(map(list, contest.pairings)),
-        openings=[contest.opening(number).to_text() for number in range(contest.count)],
+        agents=schedule.names,
+        seed=schedule.seed,
+        limits=[schedule.settings.move_ms, schedule.settings.first_move_ms],
+        maps=schedule.maps,
+        lineups=list(map(list, schedule.pairings)),
+        openings=[schedule.opening(number).to_text() for number in range(schedule.count)],
     )
 
 
@@ -73,13 +74,11 @@ def _read_plan(folder: Path) -> _Plan:
 
 
 @contextlib.contextmanager
-def claim(
-    folder: Path, contest: Schedule, limits: list[float | None], resume: bool
-) -> Iterator[None]:
-    """Hold the folder for this process, and enter the games that it has already."""
-    plan = _plan_of(contest, limits)
+def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[None]:
+    """Lock the folder, and record the games that it holds already."""
+    plan = _plan_of(schedule)
     with locked(folder):
-        if not any(not path.name.startswith(".") for path in folder.iterdir()):
+        if all(path.name.startswith(".") for path in folder.iterdir()):
             _write(folder / PLAN, json.dumps(dict(plan)).encode())
         elif not resume:
             raise InputError(
@@ -93,7 +92,7 @@ def claim(
                     "arguments, or use another --out"
                 )
         for played in _stored_jobs(folder, plan):
-            contest.pairings[played.lineup].enter(played)
+            schedule.pairings[played.lineup].record(played)
         yield
 
 
@@ -105,7 +104,7 @@ def save(folder: Path, played: Played) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    with file_errors(path, "mend that and add --resume"):
+    with file_errors(path, "fix that and add --resume"):
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, data)
 
@@ -115,22 +114,22 @@ def _stored_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
         played = None
         with contextlib.suppress(InputError):
             header, arrays = archive.unpack(path, "about", _ARRAYS)
-            about, columns = (
-                validated(_About, header, path),
-                dict(zip(_ARRAYS, arrays, strict=True)),
-            )
+            about = validated(_JobHeader, header, path)
+            columns = dict(zip(_ARRAYS, arrays, strict=True))
             played = Played(tuple(about.lineup), faults=about.faults, **columns)
-        if played is None or not _is_whole(played, plan):
+        if played is None or not _is_valid(played, plan):
             raise InputError(f"{path}: damaged; delete it, and --resume will play its games again")
         yield played
 
 
-def _is_whole(played: Played, plan: _Plan) -> bool:
-    players, games = len(played.lineup), played.numbers.size * len(played.lineup)
+def _is_valid(played: Played, plan: _Plan) -> bool:
+    players = len(played.lineup)
+    games = played.numbers.size * players
     return bool(
         list(played.lineup) in plan.lineups
         and "".join(getattr(played, name).dtype.kind for name in _ARRAYS) == "iifii"
-        and (played.numbers.ndim, games > 0) == (1, True)
+        and played.numbers.ndim == 1
+        and games > 0
         and 0 <= played.numbers.min() <= played.numbers.max() < len(plan.openings)
         and played.seeds.shape == played.steps.shape == (games,)
         and played.returns.shape == (games, players)
@@ -143,7 +142,7 @@ def _is_whole(played: Played, plan: _Plan) -> bool:
 
 
 def stored_replays(folder: Path, about: int | None = None) -> Iterator[Replay]:
-    """All games, or those of as many first openings as make `about` this many, and at least one."""
+    """All games, or roughly `about` games from the first openings, and at least one opening."""
     plan = _read_plan(folder)
     openings = len(plan.openings) if about is None else about // sum(map(len, plan.lineups))
     for played in _stored_jobs(folder, plan):

@@ -1,4 +1,4 @@
-"""`tournament`: many agents, rated."""
+"""`tournament`: a round robin with Elo ratings."""
 
 import contextlib
 import itertools
@@ -8,46 +8,76 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Lineup
-from tron_agents._arena.schedule import MAX_GAMES, Progress, Schedule, seated, setting
+from tron_agents._arena.schedule import MAX_GAMES, Schedule
+from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._internal import Array, check_int, check_memory
+from tron_env._internal import Array, GameOptions, check_int, check_memory
 
 MAX_AGENTS = 64
 ANCHOR = "intermediate"
-_BYTES_A_MEETING = 40  # for each opening and each two agents, while the ratings are fitted
+_BYTES_PER_PAIR = 40  # for each opening and each pair of agents, while the ratings are fitted
 
 
 @dataclass(frozen=True)
 class Rating:
+    """One agent's result in a tournament.
+
+    Attributes:
+        name: Its name. Agents with the same name are numbered.
+        elo: Its Bradley-Terry rating on the Elo scale.
+        ci95: The 95% confidence interval of `elo`.
+        score: Its share of the points against all its opponents.
+        games: The number of games that it played.
+        faults: The number of its errors, timeouts and illegal actions.
+        errors: The first few distinct messages of those faults.
+        against: Its score against each agent; None for itself and those that it did not meet.
+        by_map: Its score on each map.
+        openings: Its score in each opening.
+    """
+
     name: str
     elo: float
     ci95: tuple[float, float]
-    score: float  # its share of the points in all its meetings
+    score: float
     games: int
     faults: int
-    errors: tuple[str, ...]  # the first few different messages behind `faults`
-    against: tuple[float | None, ...]  # its row of the cross table; None where two did not meet
-    by_map: tuple[float, ...]  # its score on each of the maps
-    openings: tuple[float, ...]  # its score in each
+    errors: tuple[str, ...]
+    against: tuple[float | None, ...]
+    by_map: tuple[float, ...]
+    openings: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class TournamentResult:
+    """The result of `tournament`.
+
+    Attributes:
+        games: The total number of games.
+        agents: Each agent's rating, in the order given.
+        anchor: The name of the agent that is rated 1500, or None if the mean is.
+        facts: Metadata, as in `MatchResult`.
+    """
+
     games: int
-    agents: tuple[Rating, ...]  # in the order given
-    anchor: str | None  # who is at 1500; else the mean is
+    agents: tuple[Rating, ...]
+    anchor: str | None
     facts: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the result to plain values.
+
+        Returns:
+            What `tron tournament --json` prints.
+        """
         agents = list(map(asdict, self.agents))
         return {**self.facts, "games": self.games, "anchor": self.anchor, "agents": agents}
 
@@ -66,11 +96,31 @@ def tournament(
     workers: int | None = 1,
     ray: str | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[GameOptions],
 ) -> TournamentResult:
-    """Every group of `players` agents plays a `match`; in a `gauntlet`, those with the first.
+    """Rate agents by a round robin, in which every group of `players` agents plays a match.
 
-    With `out`, games are stored there as they end, and `resume` plays only those that are missing.
+    Args:
+        agents: A list of 2 to 64 specs or agents.
+        out: A folder in which the games are stored as they end.
+        resume: Play only the games that `out` lacks.
+        gauntlet: Play only the groups that hold the first agent.
+        game: As in `match`.
+        games: As in `match`, for each group.
+        seed: As in `match`.
+        move_ms: As in `match`.
+        first_move_ms: As in `match`.
+        workers: As in `match`.
+        ray: As in `match`.
+        progress: As in `match`.
+        **options: The game's options, such as `map` and `players`.
+
+    Returns:
+        The ratings and the cross table.
+
+    Raises:
+        InputError: As in `match`, or if `out` is in use, or holds files that are not this
+            tournament's or that `resume` was not given for.
     """
     from tron_agents._arena import store  # Bots start faster without pydantic.
 
@@ -78,30 +128,31 @@ def tournament(
         raise InputError(f"a tournament takes a list of 2 to {MAX_AGENTS} agents")
     if resume and out is None:
         raise InputError("resume needs `out`, the folder of the tournament")
-    made = seated(agents, move_ms, first_move_ms)
-    game, options = setting(made, game, options)
-    contest = Schedule(made, game, games, seed, options)
-    contest.names = _distinct(contest.names)
+    settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
+    made = settings.make_agents(agents)
+    schedule = Schedule(made, settings.with_defaults(made))
+    schedule.names = _distinct(schedule.names)
     check_int(
-        "the games in all", math.comb(len(made), contest.players) * contest.players, 0, MAX_GAMES
+        "the games in all", math.comb(len(made), schedule.players) * schedule.players, 0, MAX_GAMES
     )
-    size = contest.count * len(made) ** 2 * _BYTES_A_MEETING
+    size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
-    pairings = contest.schedule(_lineups(len(made), contest.players, gauntlet))
+    pairings = schedule.plan(_lineups(len(made), schedule.players, gauntlet))
     with contextlib.ExitStack() as stack:
         if out is not None:
-            stack.enter_context(store.claim(Path(out), contest, [move_ms, first_move_ms], resume))
-        for played in stack.enter_context(contextlib.closing(contest.play(workers, ray, progress))):
+            stack.enter_context(store.claim(Path(out), schedule, resume))
+        for played in stack.enter_context(contextlib.closing(schedule.play())):
             if out is not None:
                 store.save(Path(out), played)
-    return _rated(contest, pairings)
+    return _rated(schedule, pairings)
 
 
 def _distinct(names: list[str]) -> list[str]:
-    seen, distinct = Counter[str](), []
+    counts = Counter[str]()
+    distinct = []
     for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+        counts[name] += 1
+        distinct.append(name if counts[name] == 1 else f"{name} #{counts[name]}")
     return distinct
 
 
@@ -114,20 +165,23 @@ def _lineups(agents: int, players: int, gauntlet: bool) -> list[Lineup]:
 
 
 def _points(pairings: list[Pairing], agents: int) -> Array:
-    """[openings, i, j] what i took from j: a game of several is a meeting of each two in it."""
+    """[openings, i, j] the points of i against j. A free-for-all counts for each pair in it."""
     points = np.zeros((len(pairings[0].returns), agents, agents))
     for pairing in pairings:
         for returns, seating in zip(pairing.returns.swapaxes(0, 1), pairing.seating, strict=True):
             for (a, i), (b, j) in itertools.permutations(enumerate(seating), 2):
-                points[:, i, j] += (i != j) * (np.sign(returns[:, a] - returns[:, b]) + 1) / 2
+                if i != j:
+                    points[:, i, j] += (np.sign(returns[:, a] - returns[:, b]) + 1) / 2
     return points
 
 
-def _rated(contest: Schedule, pairings: list[Pairing]) -> TournamentResult:
-    names, maps = contest.names, len(contest.maps)
+def _rated(schedule: Schedule, pairings: list[Pairing]) -> TournamentResult:
+    names = schedule.names
+    maps = len(schedule.maps)
     anchor = next((k for k, name in enumerate(names) if name in (ANCHOR, LEVELS[ANCHOR])), None)
     points = _points(pairings, len(names))
-    meetings, (elos, halves) = points + points.swapaxes(1, 2), fit(points, anchor)
+    meetings = points + points.swapaxes(1, 2)
+    elos, halves = fit(points, anchor)
     rows = []
     for k, (name, elo, half) in enumerate(zip(names, elos.tolist(), halves.tolist(), strict=True)):
         errors = [text for pairing in pairings for text in pairing.errors_of(k)]
@@ -141,7 +195,7 @@ def _rated(contest: Schedule, pairings: list[Pairing]) -> TournamentResult:
                 elo,
                 (elo - half, elo + half),
                 float(scores.mean()),
-                sum(pairing.fingerprints.size for pairing in pairings if k in pairing.lineup),
+                sum(pairing.games for pairing in pairings if k in pairing.lineup),
                 len(errors),
                 tuple(dict.fromkeys(errors))[:5],
                 tuple(won / met if met else None for won, met in taken),
@@ -149,6 +203,6 @@ def _rated(contest: Schedule, pairings: list[Pairing]) -> TournamentResult:
                 tuple(scores.tolist()),
             )
         )
-    games = sum(pairing.fingerprints.size for pairing in pairings)
+    games = sum(pairing.games for pairing in pairings)
     anchored = None if anchor is None else names[anchor]
-    return TournamentResult(games, tuple(rows), anchored, contest.facts())
+    return TournamentResult(games, tuple(rows), anchored, schedule.facts())

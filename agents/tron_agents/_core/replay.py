@@ -19,19 +19,36 @@ from tron_env._internal import (
     write_atomically,
 )
 
-FORMAT, VERSION = "tron-env replays", 1
-_GIVES_UP = "-"
+FORMAT = "tron-env replays"
+VERSION = 1
+_FORFEIT_NAME = "-"
 
 
 @dataclass(frozen=True)
 class Replay:
+    """A played game. In a notebook it is displayed in the viewer.
+
+    Attributes:
+        start: The first position.
+        agents: The agents' names, by seat. They are never run.
+        seed: The seed of the game.
+        moves: For each step, the absolute actions of the active seats. -1 forfeits.
+    """
+
     start: Position
-    agents: tuple[str, ...]  # by seat; only names, never run
+    agents: tuple[str, ...]
     seed: int
-    moves: tuple[tuple[int, ...], ...]  # for each step, the active seats' actions; -1 gives up
+    moves: tuple[tuple[int, ...], ...]
 
     def positions(self) -> Iterator[Position]:
-        """The start, and the position after each step."""
+        """Play the game again.
+
+        Yields:
+            The start, and the position after each step.
+
+        Raises:
+            InputError: If a step is illegal.
+        """
         position = self.start
         yield position
         for number, step in enumerate(self.moves, 1):
@@ -41,10 +58,10 @@ class Replay:
 
     @functools.cached_property
     def end(self) -> Position:
+        """The position after the last step."""
         return deque(self.positions(), maxlen=1)[0]
 
     def _repr_html_(self) -> str:
-        """In a notebook it shows as the viewer."""
         (point,) = entry_points(group="tron_env.viewer", name="notebook")
         return str(point.load()(self))
 
@@ -54,14 +71,15 @@ def after(position: Position, step: tuple[int, ...]) -> Position:
         raise InputError("the game has ended already")
     if FORFEIT in step and len(step) == len(position.active):
         leaving = [seat for seat, a in zip(position.active, step, strict=True) if a == FORFEIT]
-        position, step = position.forfeit(*leaving), tuple(a for a in step if a != FORFEIT)
+        position = position.forfeit(*leaving)
+        step = tuple(a for a in step if a != FORFEIT)
         if position.over or not step:
             return position
     return position.play(*step)
 
 
 def to_line(replay: Replay) -> str:
-    names = {FORFEIT: _GIVES_UP, **dict(enumerate(game_of(replay.start).action_names))}
+    names = {FORFEIT: _FORFEIT_NAME, **dict(enumerate(game_of(replay.start).action_names))}
     game = {
         "map": replay.start.map_name,
         "agents": replay.agents,
@@ -75,8 +93,9 @@ def to_line(replay: Replay) -> str:
 def from_line(line: str) -> Replay:
     try:
         game = json.loads(line)
-        start, name = Position.from_text(game["start"]), str(game["map"])
-        agents, seed = tuple(map(str, game["agents"])), int(game["seed"])
+        start = with_map_name(Position.from_text(game["start"]), str(game["map"]))
+        agents = tuple(map(str, game["agents"]))
+        seed = int(game["seed"])
         steps = [step.split(",") for step in game["moves"].split()]
     except InputError:
         raise
@@ -84,8 +103,10 @@ def from_line(line: str) -> Replay:
         raise InputError("not a game: it needs map, agents, seed, start and moves") from None
     if len(agents) != start.players:
         raise InputError(f"it names {len(agents)} agents for {start.players} seats")
-    moves = tuple(tuple(FORFEIT if a == _GIVES_UP else start.parse(a) for a in s) for s in steps)
-    return Replay(with_map_name(start, name), agents, seed, moves)
+    moves = tuple(
+        tuple(FORFEIT if a == _FORFEIT_NAME else start.parse(a) for a in s) for s in steps
+    )
+    return Replay(start, agents, seed, moves)
 
 
 def to_lines(replays: Iterable[Replay]) -> Iterator[str]:
@@ -94,6 +115,14 @@ def to_lines(replays: Iterable[Replay]) -> Iterator[str]:
 
 
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
-    """Write a replay file: a line with its version, then a line of JSON for each game."""
+    """Write a replay file: a line with its version, then a line of JSON for each game.
+
+    Args:
+        path: The file. It is written atomically, and replaces any file of that name.
+        replays: The games, which are written as they come.
+
+    Raises:
+        InputError: If the file cannot be written.
+    """
     with file_errors(path, "save it elsewhere"):
         write_atomically(Path(path), map(str.encode, to_lines(replays)))

@@ -1,4 +1,4 @@
-"""What every worker needs for a map over jobs, as bytes that rely on no shared disk."""
+"""The payload that every worker is sent: a function, its shared argument and users' sources."""
 
 import functools
 import pickle

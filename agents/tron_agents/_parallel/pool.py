@@ -1,4 +1,4 @@
-"""One map over jobs, for this process, for several cores and for a Ray cluster."""
+"""One map over jobs: in this process, in loky's worker processes or on a Ray cluster."""
 
 import math
 import multiprocessing
@@ -6,10 +6,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.connection import wait
+from concurrent.futures import as_completed
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
+
+import loky
 
 from tron_agents._external.process import kill_descendants
 from tron_agents._parallel import payload
@@ -22,12 +23,19 @@ J = TypeVar("J")
 R = TypeVar("R")
 MAX_WORKERS = 1024
 _WORKER_BYTES = 250 << 20
-_DEATHS_IN_A_ROW = 3
-_parcel = b""  # in a worker
+_MAX_DEATHS_IN_A_ROW = 3
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would take a search's tables for a leak.
+}
+_payload = b""  # set in each worker
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that the CPU affinity and the cgroup quota allow."""
+    return int(loky.cpu_count())
 
 
 def check_workers(workers: object) -> int:
@@ -46,7 +54,7 @@ def map_jobs(
     """Yield the index and `function(shared, job)` of each job as it ends.
 
     `shared` is sent to each worker once, with the source of the user's files. A job whose worker
-    dies is run again. Closing the generator ends the jobs that are left.
+    dies is run again. Closing the generator cancels the remaining jobs.
     """
     if ray is not None and jobs:
         yield from map_on_ray(payload.pack(function, shared), jobs, ray, workers)
@@ -59,46 +67,46 @@ def map_jobs(
 def _map_on_cores(
     packed: bytes, jobs: Sequence[Any], workers: int
 ) -> Generator[tuple[int, Any], None, None]:
-    # Not fork: a child would inherit torch's threads in the middle of their work.
-    context, left, deaths = multiprocessing.get_context("spawn"), dict(enumerate(jobs)), 0
-    while left:
-        if deaths == _DEATHS_IN_A_ROW:
-            raise InputError(payload.KEEPS_DYING)
-        size, deaths = min(workers, len(left)), deaths + 1
-        with ProcessPoolExecutor(size, context, _become_worker, (packed,)) as pool:
+    remaining = dict(enumerate(jobs))
+    deaths = 0
+    reader, writer = multiprocessing.Pipe(duplex=False)  # Workers see its end if this process dies.
+    with reader, writer:
+        while remaining:
+            pool = loky.ProcessPoolExecutor(
+                min(workers, len(remaining)),
+                initializer=_init_worker,
+                initargs=(packed, reader),
+                env=_WORKER_ENVIRONMENT,
+            )
             try:
-                futures = {pool.submit(_run, job): index for index, job in left.items()}
+                futures = {pool.submit(_run, job): index for index, job in remaining.items()}
                 for future in as_completed(futures):
-                    result, index, deaths = future.result(), futures.pop(future), 0
-                    del left[index]
+                    result = future.result()
+                    index = futures.pop(future)
+                    del remaining[index]
+                    deaths = 0
                     yield index, result
-            except BrokenProcessPool:
-                continue
+            except loky.BrokenProcessPool:
+                deaths += 1
+                if deaths == _MAX_DEATHS_IN_A_ROW:
+                    raise InputError(payload.KEEPS_DYING) from None
             finally:
-                for process in list(pool._processes.values()) if left else ():
-                    process.terminate()
+                pool.shutdown(kill_workers=bool(remaining))
 
 
 def _run(job: Any) -> Any:
-    return payload.run(_parcel, job)
+    return payload.run(_payload, job)
 
 
-def _become_worker(packed: bytes) -> None:
-    """Use one core, leave Ctrl-C to the parent, and end when the parent does."""
-    global _parcel
-    _parcel, os.environ["OMP_NUM_THREADS"] = packed, "1"
+def _init_worker(packed: bytes, parent: Connection) -> None:
+    """Leave Ctrl-C to the parent, and exit when the parent does, which loky does not see to."""
+    global _payload
+    _payload = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _end)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, _exit)
+    threading.Thread(target=lambda: _exit(wait([parent])), daemon=True).start()
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    wait([parent.sentinel])
-    _end()
-
-
-def _end(*_: object) -> None:
+def _exit(*_: object) -> None:
     kill_descendants(os.getpid())
     os._exit(1)

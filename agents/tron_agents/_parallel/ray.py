@@ -72,8 +72,10 @@ def map_on_ray(
     packed: bytes, jobs: Sequence[Any], address: str, workers: int
 ) -> Generator[tuple[int, Any], None, None]:
     with connected(address, workers) as ray:
-        task, shared = ray.remote(num_cpus=1, max_retries=3)(payload.run), ray.put(packed)
-        waiting, running = enumerate(jobs), dict[Any, int]()
+        task = ray.remote(num_cpus=1, max_retries=3)(payload.run)
+        shared = ray.put(packed)
+        waiting = enumerate(jobs)
+        running: dict[Any, int] = {}
         try:
             while True:
                 cores = max(1, int(ray.cluster_resources().get("CPU", 0)))

@@ -28,7 +28,19 @@ Spec = str | os.PathLike[str] | Agent
 
 
 def make(spec: Spec, seed: int | None = None) -> Agent:
-    """The agent that `spec` names; `tron agents` lists them. An agent is returned as it is."""
+    """Make an agent from a spec. `tron agents` lists the names and their settings.
+
+    Args:
+        spec: "name", "name:key=value,...", a run folder or checkpoint, "py:FILE.py" or
+            "exec:COMMAND". An agent is returned as it is.
+        seed: Seeds the random choices of a built-in or trained agent.
+
+    Returns:
+        The agent, whose name is the spec.
+
+    Raises:
+        InputError: If the name or a setting is unknown, or the agent's file cannot be loaded.
+    """
     if isinstance(spec, Agent):
         return spec
     if not isinstance(spec, str | os.PathLike):
@@ -87,9 +99,8 @@ def _build(text: str, seed: int | None) -> Agent:
         return _made_by(plugged_in[name](), spec_settings(rest))
     path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")
     if os.path.exists(path):
-        from tron_agents._neural.checkpoint import (
-            Checkpoint,  # Other bots start faster without pydantic.
-        )
+        # Other bots start faster without pydantic.
+        from tron_agents._neural.checkpoint import Checkpoint
         from tron_agents._registry.trained import load_agent
 
         return load_agent(Checkpoint(Path(path)), {"seed": seed, **spec_settings(rest)})
@@ -104,7 +115,8 @@ def _from_python(text: str) -> Agent:
     parts = re.fullmatch(r"(.+?\.py)(?::(\w+)(?![\w=]))?(?:[,:](.*))?", text, re.IGNORECASE)
     if not parts:
         raise InputError("write it as py:FILE.py or py:FILE.py:factory,key=value")
-    module, settings = load_module(Path(parts[1])), spec_settings(parts[3] or "")
+    module = load_module(Path(parts[1]))
+    settings = spec_settings(parts[3] or "")
     own = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")}
     if parts[2]:
         return _made_by(own[check_choice(f"factory in {parts[1]}", parts[2], own)], settings)

@@ -4,23 +4,39 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tron_agents._core.replay import FORMAT, VERSION, Replay, from_line
 from tron_agents._replays.move_list import read_moves
 from tron_agents._specialists import SPECIALISTS
 from tron_env import InputError
-from tron_env._internal import MAX_TEXT, error_context, join_lines, open_lines, short_repr
+from tron_env._internal import (
+    MAX_TEXT,
+    GameOptions,
+    error_context,
+    join_lines,
+    open_lines,
+    short_repr,
+)
 
 
 def load_replays(
-    path: str | os.PathLike[str], game: str | None = None, **options: Any
+    path: str | os.PathLike[str], game: str | None = None, **options: Unpack[GameOptions]
 ) -> Iterator[Replay]:
-    """The games there, each checked to be legal and to reach its end.
+    """Read games one at a time, checking that each is legal and reaches its end.
 
-    `game` and its `options` are for a typed list of moves, whose first move usually tells the game.
+    Args:
+        path: A replay file, a tournament's folder, a record of the 2010 contest or a list of moves.
+        game: The game of a list of moves, if its first move does not identify it.
+        **options: The game's options, for a list of moves.
+
+    Yields:
+        Each game, in the order stored.
+
+    Raises:
+        InputError: If the file is unreadable, or a game is illegal or unfinished.
     """
     if not os.path.isdir(path):
         with open_lines(Path(path)) as lines:
@@ -34,12 +50,14 @@ def load_replays(
 
 
 def games_in(
-    lines: Iterator[str], name: str, game: str | None, options: dict[str, Any]
+    lines: Iterator[str], name: str, game: str | None, options: Mapping[str, Any]
 ) -> Iterator[Replay]:
     """A replay file is read line by line, so it may have any length."""
-    skipped, first = 0, next(lines, "")
+    skipped = 0
+    first = next(lines, "")
     while first.isspace() and skipped < MAX_TEXT:
-        skipped, first = skipped + 1, next(lines, "")
+        skipped += 1
+        first = next(lines, "")
     if not first:
         raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):

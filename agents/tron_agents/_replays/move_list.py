@@ -1,6 +1,7 @@
 """A game as people type it: its moves, with any numbers, commas and comments between them."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import tron_env
@@ -8,12 +9,12 @@ from tron_agents._core.replay import Replay
 from tron_env import InputError
 from tron_env._internal import FORFEIT, error_context, every_game, find_game
 
-_GIVING_UP = ("resign", "resigns")
+_RESIGNATIONS = ("resign", "resigns")
 _NOT_MOVES = re.compile(r"#.*|(?<!\S)\d+[.)]|[,;]")
 _DASHES = str.maketrans("\u2010\u2011\u2013\u2014\u2212", "-----")
 
 
-def read_moves(text: str, game: str | None, options: dict[str, Any]) -> Replay:
+def read_moves(text: str, game: str | None, options: Mapping[str, Any]) -> Replay:
     lines = enumerate(text.translate(_DASHES).split("\n"), 1)
     words = [(k, word) for k, line in lines for word in _NOT_MOVES.sub(" ", line).split()]
     candidates = every_game() if game is None else [find_game(game)]
@@ -23,7 +24,7 @@ def read_moves(text: str, game: str | None, options: dict[str, Any]) -> Replay:
     if len(typed) != 1:
         raise InputError(
             "not a replay file from --save, a 2010 record that begins with +OK|, or the moves of a "
-            "game in turns that always begins alike; if it is the last, name it with --game"
+            "turn-based game with a fixed start; if it is the last, name it with --game"
         )
     typed[0].check_options(options)
     start = now = tron_env.new_position(typed[0].name, **options)
@@ -32,11 +33,11 @@ def read_moves(text: str, game: str | None, options: dict[str, Any]) -> Replay:
         with error_context(f"line {line}, move {number}"):
             if now.over:
                 raise InputError("the game has ended already")
-            action = FORFEIT if word.lower() in _GIVING_UP else now.parse(word)
+            action = FORFEIT if word.lower() in _RESIGNATIONS else now.parse(word)
             now = now.forfeit(*now.active) if action == FORFEIT else now.play(action)
         moves.append((action,))
     if not now.over:
         raise InputError(
-            f"it stops after move {len(moves)}, before the game ends; add 'resign' if one gave up"
+            f"it stops after move {len(moves)}, before the game ends; add 'resign' if one resigned"
         )
     return Replay(start, tuple(f"seat {seat}" for seat in range(start.players)), 0, tuple(moves))

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import dataclasses
+import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -7,55 +9,89 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Game = Annotated[
-    str | None,
-    Option(
-        help="Such as codingame or yinsh. A wrong name lists them all.",
-        show_default="tron, or a trained agent's own",
-    ),
-]
-Maps = Annotated[str | None, Option(help="A map file, a folder, room:WxH, open:WxH or generated.")]
-Players = Annotated[int | None, Option(help="The number of seats, 2 to 4.")]
 GameOptions = Annotated[
     list[str] | None, Option("--option", metavar="KEY=VALUE", help="An option of the game.")
-]
-Games = Annotated[
-    int | None,
-    Option(
-        help="Games for each pairing, rounded up to whole rotations of the seats.",
-        show_default="about 100, and every map",
-    ),
-]
-Seed = Annotated[int, Option(help="Decides the openings and the agents' random choices.")]
-Workers = Annotated[
-    int | None, Option(help="Processes that play.", show_default="every core, for long matches")
-]
-MoveMs = Annotated[
-    float | None,
-    Option(help="The limit for a move of an exec: bot.", show_default="its protocol's"),
-]
-FirstMoveMs = Annotated[
-    float | None, Option(help="The same for its first, launch included.", show_default=False)
-]
-Ray = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; 'local' starts one.")
 ]
 Save = Annotated[Path | None, Option(help="A new file for the replays.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 
 
-def game_options(
-    command: Callable[..., Any], maps: str | None, players: int | None, pairs: list[str] | None
-) -> dict[str, Any]:
-    """The keyword arguments of `command` that are meant for the game."""
+@dataclasses.dataclass(frozen=True)
+class MatchFlags:
+    """The flags of every command that plays matches."""
+
+    game: Annotated[
+        str | None,
+        Option(
+            help="Such as codingame or yinsh. A wrong name lists them all.",
+            show_default="tron, or a trained agent's own",
+        ),
+    ] = None
+    maps: Annotated[
+        str | None, Option(help="A map file, a folder, room:WxH, open:WxH or generated.")
+    ] = None
+    players: Annotated[int | None, Option(help="The number of seats, 2 to 4.")] = None
+    option: GameOptions = None
+    games: Annotated[
+        int | None,
+        Option(
+            help="Games for each pairing, rounded up to whole openings.",
+            show_default="about 100, and every map",
+        ),
+    ] = None
+    seed: Annotated[int, Option(help="Seeds the openings and the agents' random choices.")] = 0
+    workers: Annotated[
+        int | None, Option(help="Processes that play.", show_default="every core, for long matches")
+    ] = None
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; 'local' starts one.")
+    ] = None
+    move_ms: Annotated[
+        float | None,
+        Option(help="The limit for a move of an exec: bot.", show_default="its protocol's"),
+    ] = None
+    first_move_ms: Annotated[
+        float | None, Option(help="The same for its first, launch included.", show_default=False)
+    ] = None
+
+    def arguments(self, function: Callable[..., Any]) -> dict[str, Any]:
+        """The flags as keyword arguments of `function`."""
+        flags = dataclasses.asdict(self)
+        options = game_options(function, flags.pop("option"))
+        for key, flag in (("map", "maps"), ("players", "players")):
+            if (value := flags.pop(flag)) is not None:
+                options[key] = value
+        return {**flags, **options}
+
+
+def with_match_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `MatchFlags` in place of the command's parameter `flags`."""
+    fields = inspect.signature(MatchFlags).parameters
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        flags = MatchFlags(**{name: arguments.pop(name) for name in fields})
+        command(flags=flags, **arguments)
+
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for own in inspect.signature(command).parameters.values()
+        for parameter in (fields.values() if own.name == "flags" else [own])
+    ]
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_flags
+
+
+def game_options(function: Callable[..., Any], pairs: list[str] | None) -> dict[str, Any]:
+    """The values of `--option`, which must not be `function`'s own parameters."""
     from tron_env import InputError
     from tron_env._internal import parse_settings
 
     options = parse_settings(pairs or [])
-    for key in options.keys() & inspect.signature(command).parameters.keys():
+    for key in options.keys() & inspect.signature(function).parameters.keys():
         raise InputError(f"--option {key}: not an option of the game; see --help")
-    flags = {"map": maps, "players": players}
-    return {**options, **{key: value for key, value in flags.items() if value is not None}}
+    return options
 
 
 def only_with(needed: str, is_given: object, **flags: object) -> None:

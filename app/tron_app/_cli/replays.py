@@ -1,81 +1,56 @@
-"""What `tron replay` makes of games: a list, an animation and a page."""
+"""`tron replay`."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from PIL import Image
+from typer import Argument, Option
 
-from tron_agents import Agent, Replay
-from tron_app import _output as output
-from tron_app._viewer.page import replay_page
-from tron_env import InputError
-from tron_env._internal import check_choice, check_int, drawing_of, file_errors, write_atomically
-
-_PAGE_GAMES = 10
-_MAX_FRAMES, _FRAME_MS, _LAST_FRAME_MS = 300, 80, 2000
+from tron_app._cli import options as shared
 
 
-class Row(NamedTuple):
-    map: str
-    agents: tuple[str, ...]
-    returns: tuple[float, ...]
-    steps: int
-
-
-def lost_by(name: str, games: Iterable[Replay]) -> Iterator[Replay]:
-    """Those in which some other agent did better than the best of its seats."""
-    names = set[str]()
-    for game in games:
-        names.update(game.agents)
-        own = [paid for who, paid in zip(game.agents, game.end.returns, strict=True) if who == name]
-        if own and max(own) < max(game.end.returns):
-            yield game
-    check_choice("--lost-by agent", name, sorted(names))
-
-
-def listed(games: Iterable[Replay], first: int | None) -> tuple[list[Row], list[Replay]]:
-    """A row for each game, and a page of the games themselves from the number `first` on."""
-    rows, kept = list[Row](), []
-    for number, game in enumerate(games, 1):
-        rows.append(Row(game.start.map_name, game.agents, game.end.returns, len(game.moves)))
-        if first and first <= number < first + _PAGE_GAMES:
-            kept.append(game)
-    if first and not rows:
-        raise InputError("there is no such game to show; leave out --gif and --html")
-    if first:
-        check_int("--number", first, 1, len(rows))
-    return rows, kept
-
-
-def print_rows(rows: Sequence[Row], as_json: bool) -> None:
-    if as_json:
-        output.print_json({"games": [row._asdict() for row in rows]})
-        return
-    lines = [
-        (k, name, " vs ".join(agents), " ".join(f"{paid:.2g}" for paid in returns), steps)
-        for k, (name, agents, returns, steps) in enumerate(rows, 1)
-    ]
-    output.print_table(f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines)
-
-
-def write_gif(replay: Replay, path: Path) -> None:
-    """A long game shows every few steps, and always the last."""
-    positions = list(replay.positions())
-    shown = positions[:: -(len(positions) // _MAX_FRAMES + 1)][::-1]
-    first, *others = (Image.fromarray(drawing_of(one).pixels()).quantize(16) for one in shown)
-    data, durations = io.BytesIO(), [_FRAME_MS] * len(others) + [_LAST_FRAME_MS]
-    first.save(data, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
-    _write(path, data.getvalue())
-
-
-def write_page(
-    games: Sequence[Replay], analyst: Agent | None, policy: Agent | None, path: Path
+def replay(
+    files: Annotated[
+        list[Path], Argument(help="Replay files, 2010 records, lists of moves or tournaments.")
+    ],
+    lost_by: Annotated[
+        str | None, Option(metavar="NAME", help="Only the games that this agent lost.")
+    ] = None,
+    gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
+    html: Annotated[Path | None, Option(help="A new file for a page with up to 10 games.")] = None,
+    number: Annotated[
+        int | None,
+        Option(min=1, help="The game for --gif, and the first for --html.", show_default="1"),
+    ] = None,
+    analyst: Annotated[
+        str | None,
+        Option(help="The search that comments in --html, or none.", show_default="expert"),
+    ] = None,
+    policy: Annotated[
+        str | None, Option(help="Whose probabilities --html shows.", show_default="the shipped one")
+    ] = None,
+    game: Annotated[str | None, Option(help="The game of a typed list of moves.")] = None,
+    option: shared.GameOptions = None,
+    as_json: shared.Json = False,
 ) -> None:
-    _write(path, replay_page(games, analyst, policy).encode(errors="replace"))
+    """Check that games follow the rules to their end, and list their results."""
+    import tron_agents
+    from tron_app._cli import replay_output
+    from tron_env._internal import check_new
 
-
-def _write(path: Path, data: bytes) -> None:
-    with file_errors(path, "save it elsewhere"):
-        write_atomically(path, data)
+    analyses = (analyst or "").lower() != "none"
+    shared.only_with("--gif or --html", gif or html, number=number)
+    shared.only_with("--html", html, analyst=analyst, policy=policy)
+    shared.only_with("an analyst", analyses, policy=policy)
+    for path in filter(None, (gif, html)):
+        check_new(path)
+    search = tron_agents.make(analyst or "expert", seed=0) if analyses else None
+    shown_policy = tron_agents.make(policy) if policy else None
+    options = shared.game_options(tron_agents.load_replays, option)
+    every = (one for file in files for one in tron_agents.load_replays(file, game, **options))
+    games = every if lost_by is None else replay_output.lost_by(lost_by, every)
+    rows, shown = replay_output.listed(games, number or 1 if gif or html else None)
+    if gif:
+        replay_output.write_gif(shown[0], gif)
+    if html:
+        replay_output.write_page(shown, search, shown_policy, html)
+    replay_output.print_rows(rows, as_json)

@@ -10,7 +10,19 @@ from tron_env._internal import Array
 
 @dataclass(frozen=True)
 class Score:
-    """A win is a sole first place, and a draw a shared one. `score` is (mean return + 1) / 2."""
+    """An agent's result in a match.
+
+    Attributes:
+        name: The agent's name; in an `Evaluation`, the opponent's.
+        wins: The games in which it took first place alone.
+        draws: The games in which it shared first place.
+        losses: All other games.
+        score: (mean return + 1) / 2, which in a duel is (wins + draws / 2) / games.
+        ci95: The 95% confidence interval of `score`, with each opening as one sample.
+        faults: The number of its errors, timeouts and illegal actions. Each forfeits a game.
+        errors: The first few distinct messages of those faults.
+        openings: Its score in each opening.
+    """
 
     name: str
     wins: int
@@ -19,11 +31,12 @@ class Score:
     score: float
     ci95: tuple[float, float]
     faults: int
-    errors: tuple[str, ...]  # the first few different messages behind `faults`
-    openings: tuple[float, ...]  # the score in each
+    errors: tuple[str, ...]
+    openings: tuple[float, ...]
 
     @property
     def games(self) -> int:
+        """The number of games."""
         return self.wins + self.draws + self.losses
 
     def __str__(self) -> str:
@@ -34,8 +47,8 @@ class Score:
 def interval(samples: Array) -> tuple[float, float]:
     """A 95% interval for the mean of independent scores in [0, 1].
 
-    It is Student's, after adding one imagined loss and one imagined win. As in Agresti and Coull's
-    interval, these keep it honest when the samples are few or all alike.
+    Student's t interval after adding one pseudo-win and one pseudo-loss, as Agresti and Coull do,
+    so that it never has zero width and keeps its coverage with few samples.
     """
     padded = np.append(samples, [0.0, 1.0])
     half = t_975(len(padded) - 1) * padded.std(ddof=1) / np.sqrt(len(padded))

@@ -1,4 +1,4 @@
-"""A sequential test of whether one agent is stronger than another."""
+"""The sequential probability ratio test (SPRT) of whether one agent is stronger than another."""
 
 import math
 from dataclasses import dataclass
@@ -22,11 +22,13 @@ class Verdict:
 def decide(scores: Array, elo: float) -> Verdict:
     """Wald's test on the scores of openings, in order, of a mean of 0.5 against `elo` more.
 
-    The scores are taken as normal. Their variance is estimated as they come, with one imagined win
-    and loss, so that a few equal results do not look certain.
+    The scores are taken as normal. Their running variance includes one pseudo-win and one
+    pseudo-loss, so that it is not zero after a few equal results.
     """
-    better, count = 1 / (1 + 10 ** (-elo / 400)), np.arange(1, len(scores) + 1)
-    totals, squares = np.cumsum(scores), np.cumsum(scores**2)
+    better = 1 / (1 + 10 ** (-elo / 400))
+    count = np.arange(1, len(scores) + 1)
+    totals = np.cumsum(scores)
+    squares = np.cumsum(scores**2)
     variance = ((squares + 1) - (totals + 1) ** 2 / (count + 2)) / (count + 1)
     llr = (better - 0.5) * (totals - count * (better + 0.5) / 2) / variance
     crossed = np.flatnonzero(abs(llr) >= _BOUND)

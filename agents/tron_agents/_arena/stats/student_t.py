@@ -25,9 +25,11 @@ def t_975(freedom: int) -> float:
 
 
 def _within(angle: float, freedom: int) -> float:
-    """The chance that |t| is under the square root of `freedom` x the tangent of `angle`."""
+    """The probability that |t| is under the square root of `freedom` x the tangent of `angle`."""
     odd = freedom % 2
-    total, term = 0.0, math.cos(angle) if odd else 1.0
+    total = 0.0
+    term = math.cos(angle) if odd else 1.0
     for power in range(odd, freedom - 1, 2):
-        total, term = total + term, term * math.cos(angle) ** 2 * (power + 1) / (power + 2)
+        total += term
+        term = term * math.cos(angle) ** 2 * (power + 1) / (power + 2)
     return (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total

@@ -27,7 +27,8 @@ def across(scores: Sequence[Score]) -> dict[str, Any]:
 
 
 def print_evaluations(results: Sequence[Evaluation], as_json: bool) -> None:
-    first, columns = results[0], zip(*(result.opponents for result in results), strict=True)
+    first = results[0]
+    columns = zip(*(result.opponents for result in results), strict=True)
     rows = list(map(across, columns)) if len(results) > 1 else []
     if as_json:
         runs = [result.to_dict() for result in results]

@@ -1,0 +1,67 @@
+"""The commands for single agents: `tron bot`, `tron solve` and `tron agents`."""
+
+import contextlib
+import dataclasses
+import gc
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, cast
+
+from typer import Argument, Option
+
+from tron_app import _output as output
+from tron_app._cli import options as shared
+
+
+def bot(
+    spec: Annotated[str, Argument(help="The agent, such as alphabeta:ms=900.")],
+    protocol: Annotated[str, Option(help="2010 or codingame.")] = "2010",
+    seed: Annotated[int, Option(help="Seeds the agent's random choices.")] = 0,
+) -> None:
+    """Play one game as a contest entry, on stdin and stdout."""
+    for library in ("OMP", "OPENBLAS", "MKL"):  # Contests allow one thread.
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    import tron_agents
+    from tron_agents._internal import answers
+    from tron_env._internal import decode_lines
+
+    referee = sys.stdout
+    lines = decode_lines(cast(io.BufferedReader, sys.stdin.buffer))
+    with contextlib.redirect_stdout(sys.stderr):  # What an agent prints is not an answer.
+        for answer in answers(tron_agents.make(spec, seed), protocol, lines, seed):
+            print(answer, file=referee, flush=True)
+            gc.freeze()  # Collecting all that numba loaded would take longer than a move.
+
+
+def solve(
+    map_file: Annotated[Path, Argument(metavar="MAP", help="A map file.")],
+    ms: Annotated[float, Option(help="How long to search.")] = 1000,
+    as_json: shared.Json = False,
+) -> None:
+    """Find player 1's longest path, with every other player standing still."""
+    import tron_agents
+    import tron_env
+
+    position = tron_env.new_position(map=tron_env.Map.load(map_file), starts="map")
+    solution = tron_agents.solve(position, ms=ms)
+    if as_json:
+        output.print_json({**dataclasses.asdict(solution), "length": len(solution.moves)})
+    else:
+        verdict = "proven the longest" if solution.proven else "the longest found, not proven"
+        print(f"{len(solution.moves)} moves, {verdict}\n{solution.moves}")
+
+
+def list_agents(as_json: shared.Json = False) -> None:
+    """List the agents and their settings."""
+    from tron_agents._internal import catalogue
+
+    entries = catalogue()
+    if as_json:
+        output.print_json({"agents": [entry._asdict() for entry in entries]})
+    else:
+        rows = [(entry.name, entry.summary, ", ".join(entry.settings)) for entry in entries]
+        output.print_table(
+            "A spec is NAME or NAME:key=value,...", ("Name", "Agent", "Settings"), rows
+        )

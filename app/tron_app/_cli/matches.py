@@ -1,0 +1,113 @@
+"""`tron eval`, `tron match` and `tron tournament`."""
+
+import functools
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tron_app import _output as output
+from tron_app._cli import options as shared
+
+_SPRT_ELO = 30
+
+
+@shared.with_match_flags
+def evaluate(
+    agents: Annotated[list[str], Argument(help="Specs, run folders or checkpoints.")],
+    against: Annotated[
+        list[str] | None, Option(help="An opponent.", show_default="the ladder")
+    ] = None,
+    save: shared.Save = None,
+    *,
+    flags: shared.MatchFlags,
+    as_json: shared.Json = False,
+) -> None:
+    """Score agents against the ladder. Several, such as training seeds, also get a mean."""
+    import tron_agents
+    from tron_app._cli.eval_output import print_evaluations
+
+    shared.only_with("a single agent", len(agents) == 1, save=save)
+    arguments = flags.arguments(tron_agents.evaluate)
+    results = []
+    for spec in agents:  # Check every spec before any game is played.
+        tron_agents.make(spec)
+    with output.progress_bar() as show:
+        for spec in agents:
+            result = tron_agents.evaluate(
+                spec,
+                against or None,
+                save=save,
+                progress=functools.partial(show, spec),
+                **arguments,
+            )
+            results.append(result)
+            arguments.update(game=result.facts["game"], players=result.facts["players"])
+    print_evaluations(results, as_json)
+
+
+@shared.with_match_flags
+def match(
+    agents: Annotated[list[str], Argument(help="Two to four specs. The last fills spare seats.")],
+    save: shared.Save = None,
+    sprt: Annotated[
+        bool, Option("--sprt", help="Stop once it is clear whether the first agent is stronger.")
+    ] = False,
+    sprt_elo: Annotated[
+        float | None,
+        Option(help="The margin that --sprt must not miss.", show_default=str(_SPRT_ELO)),
+    ] = None,
+    *,
+    flags: shared.MatchFlags,
+    as_json: shared.Json = False,
+) -> None:
+    """Play agents against each other, with every opening from every seat."""
+    import tron_agents
+
+    shared.only_with("--sprt", sprt, sprt_elo=sprt_elo)
+    margin = _SPRT_ELO if sprt_elo is None else sprt_elo
+    arguments = flags.arguments(tron_agents.match)
+    with output.progress_bar() as show:
+        progress = functools.partial(show, "playing")
+        result = tron_agents.match(
+            *agents, save=save, sprt=margin if sprt else None, progress=progress, **arguments
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        output.print_match(result)
+
+
+@shared.with_match_flags
+def tournament(
+    agents: Annotated[list[str], Argument(help="Two or more specs.")],
+    out: Annotated[Path, Option(help="The folder for the games and the results.")],
+    resume: Annotated[bool, Option("--resume", help="Play only the games it lacks.")] = False,
+    gauntlet: Annotated[
+        bool, Option("--gauntlet", help="Play only the first agent's pairings.")
+    ] = False,
+    *,
+    flags: shared.MatchFlags,
+    as_json: shared.Json = False,
+) -> None:
+    """Rate agents by a round robin, and write JSON, CSV and report.html."""
+    import tron_agents
+    from tron_app._reports.tournament import print_standings, write_standings
+
+    arguments = flags.arguments(tron_agents.tournament)
+    with output.progress_bar() as show:
+        result = tron_agents.tournament(
+            agents,
+            out,
+            resume=resume,
+            gauntlet=gauntlet,
+            progress=functools.partial(show, "playing"),
+            **arguments,
+        )
+    report = write_standings(result, out)
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        print_standings(result)
+    output.warn(result.facts)
+    output.say(f"Report: {report}")
