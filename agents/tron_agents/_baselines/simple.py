@@ -12,7 +12,8 @@ from tron_agents._core.compiled import (
     bot_record,
     select_action,
 )
-from tron_agents._search.heuristics import Choice, as_value
+from tron_agents._search.heuristics import HeuristicChoice
+from tron_agents._search.scores import to_value
 from tron_env._internal import (
     MAX_CHOICES,
     WIN_SCORE,
@@ -28,11 +29,18 @@ from tron_env._internal import (
     random_choice,
     scratch,
     variant,
+    widen,
 )
+
+_MAX_EVALUATION = 1e12  # Beyond it, a score is a return x WIN_SCORE.
 
 
 class Random(Compiled):
-    """Any move that does not crash."""
+    """A random move, among those that do not crash.
+
+    Args:
+        seed: Makes its choices repeatable.
+    """
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("random agent"), NO_MEMORY
@@ -44,11 +52,17 @@ def _random(bot: Record, memory: Any, state: Record, seat: int, report: Record) 
 
 
 class Greedy(Analysing):
-    """Looks one move ahead with a heuristic, by default the Voronoi difference."""
+    """One-ply lookahead with a heuristic, in Tron by default the Voronoi difference.
+
+    Args:
+        heuristic: A heuristic, its name or its file; by default the game's.
+        seed: Makes the tie-breaking repeatable.
+        **weights: Parameters of the heuristic.
+    """
 
     def __init__(self, *, heuristic: Any = None, seed: int | None = None, **weights: float) -> None:
         super().__init__(seed)
-        self._heuristic = Choice(heuristic, weights, type(self))
+        self._heuristic = HeuristicChoice(heuristic, weights, type(self))
 
     def heuristic_for(self, game: Game) -> Heuristic:
         return self._heuristic.chosen(game, game.heuristic)
@@ -62,10 +76,10 @@ class Greedy(Analysing):
 
 @variant(select_action, "greedy agent")
 def _greedy(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    listed = scratch(MAX_CHOICES, np.int16)
+    moves = scratch(MAX_CHOICES, np.int16)
     best, best_score, ties = 0, (0.0, 0), 0
-    for k in range(choices(state, seat, listed)):
-        action = listed[k] + 0
+    for k in range(choices(state, seat, moves)):
+        action = widen(moves[k])
         score = evaluate_action(bot.weights, state, seat, action), preference(state, seat, action)
         better, ties = argmax_update(score, best_score, ties, bot.stream)
         if better:
@@ -81,5 +95,6 @@ def _analyse(weights: Record, state: Record, seat: int, report: Record) -> None:
     for action in range(len(report.values)):
         if is_legal(state, seat, action):
             score = evaluate_action(weights, state, seat, action)
-            report.values[action] = score / WIN_SCORE if abs(score) > 1e12 else as_value(score)
+            decided = abs(score) > _MAX_EVALUATION
+            report.values[action] = score / WIN_SCORE if decided else to_value(score)
             report.nodes += 1

@@ -1,4 +1,8 @@
-"""Compiled agents: each is a record type and a variant of `select_action`."""
+"""Compiled agents: each is a record type and a variant of `select_action`.
+
+The `bot` record holds an agent's settings and search state, `memory` its large tables, and a
+`report` what an analysis returns.
+"""
 
 import functools
 import threading
@@ -30,20 +34,20 @@ from tron_env._internal import (
 )
 
 MAX_PV = 64
-_REPORT_COPIES = 4  # while they are put in order
+_REPORT_COPIES = 4  # the copies that an analysis needs at its peak
 NO_MEMORY = np.zeros(0, np.uint8)
 
 
 @functools.cache
 def report_dtype(actions: int) -> np.dtype[Any]:
     return record(
-        wanted=np.bool_,  # whether the caller wants more than the action
+        wanted=np.bool_,  # whether the caller wants an analysis, and not only the action
         values=(np.float32, actions),
         proven=(np.uint8, actions),
         depth=np.int64,
         nodes=np.int64,
-        line=(np.int16, (MAX_PV, MAX_SEATS)),  # for each step, an action for each seat
-        line_length=np.int64,
+        pv=(np.int16, (MAX_PV, MAX_SEATS)),  # the principal variation: [step, seat]
+        pv_length=np.int64,
     )
 
 
@@ -76,10 +80,7 @@ def _select_actions(
 
 @inline
 def argmax_update(score: Any, best: Any, ties: int, stream: Record) -> tuple[bool, int]:
-    """Whether `score` takes over from the `best` so far, and how many now tie for best.
-
-    Of equal scores each is as likely as any other to be the one that is kept.
-    """
+    """One step of an argmax with random tie-breaking: whether to take `score`, and the ties."""
     if ties == 0 or score > best:
         return True, 1
     if score == best:
@@ -88,7 +89,7 @@ def argmax_update(score: Any, best: Any, ties: int, stream: Record) -> tuple[boo
 
 
 class Compiled(Batched):
-    games: tuple[str, ...] = ()  # those that it plays; none stands for all
+    games: tuple[str, ...] = ()  # the games that it plays; empty for all
     trusted = True
 
     def __init__(self, seed: int | None = None) -> None:
@@ -132,15 +133,20 @@ class Analysing(Compiled):
 
     def analyse(self, position: Position, seat: int) -> Analysis:
         (action,), (report,) = self._report(Turns.single(position, seat))
-        line = []
-        for step in report["line"][: report["line_length"]].tolist():
+        pv = []
+        for step in report["pv"][: report["pv_length"]].tolist():
             if position.over:
                 break
-            line.append(tuple(step[mover] for mover in position.active))
-            position = position.play(*line[-1])
-        values, proven = report["values"].copy(), report["proven"] > 0
-        depth, nodes = int(report["depth"]), int(report["nodes"])
-        return Analysis(int(action), values, proven, depth, nodes, tuple(line))
+            pv.append(tuple(step[mover] for mover in position.active))
+            position = position.play(*pv[-1])
+        return Analysis(
+            action=int(action),
+            values=report["values"].copy(),
+            proven=report["proven"] > 0,
+            depth=int(report["depth"]),
+            nodes=int(report["nodes"]),
+            line=tuple(pv),
+        )
 
     def analyse_batch(self, env: BatchEnv | States, seats: Array | None = None) -> BatchAnalysis:
         turns = Turns.in_batch(env, seats)

@@ -14,21 +14,23 @@ class Mlp:
 
     def __init__(self, tensors: Mapping[str, Array], depth: int, logits: bool) -> None:
         """`tensors` have torch's names and shapes, for `depth` hidden layers."""
-        names = [[f"trunk.{2 * k}"] for k in range(depth)] + [["value", "policy"][: 1 + logits]]
+        heads = ["value", "policy"] if logits else ["value"]
+        names = [[f"trunk.{2 * k}"] for k in range(depth)] + [heads]
         layers = [
             np.vstack([np.c_[tensors[f"{n}.weight"], tensors[f"{n}.bias"]] for n in stacked])
             for stacked in names
         ]
         self.sizes = np.array([layers[0].shape[1] - 1, *map(len, layers)], np.int64)
-        self.table = np.concatenate([_in_blocks(layer) for layer in layers], dtype=np.float32)
-        self.room = int(self.sizes.max()) + LANES  # the length that `forward` needs in its arrays
+        self.parameters = np.concatenate([_in_blocks(layer) for layer in layers], dtype=np.float32)
+        self.buffer_size = int(self.sizes.max()) + LANES  # of the arrays that `forward` works in
 
     def __call__(self, observations: Array) -> Array:
         """[B, outputs] for observations [B, ...]."""
-        seen = observations.reshape(len(observations), self.sizes[0])
-        out = np.empty((len(seen), self.sizes[-1]), np.float32)
-        work = np.empty((2, self.room), np.float32)
-        _forward_all(self.sizes, self.table, seen, out, work, np.empty(self.room, np.int32))
+        obs = observations.reshape(len(observations), self.sizes[0])
+        out = np.empty((len(obs), self.sizes[-1]), np.float32)
+        activations, factors = np.empty((2, self.buffer_size), np.float32)
+        rows = np.empty(self.buffer_size, np.int32)
+        _forward_batch(self.sizes, self.parameters, obs, out, activations, factors, rows)
         return out
 
 
@@ -39,28 +41,39 @@ def _in_blocks(layer: Array) -> Array:
 
 
 @inline
-def forward(sizes: Array, table: Array, signal: Array, factors: Array, rows: Array) -> None:
-    """Turn the inputs in `signal` into the outputs. Inputs that are zero cost next to nothing."""
-    at = 0
+def forward(
+    sizes: Array, parameters: Array, activations: Array, factors: Array, rows: Array
+) -> None:
+    """Turn the inputs in `activations` into the outputs, in place.
+
+    Each layer lists its nonzero inputs in `factors` and `rows`, and sums only those weights.
+    """
+    offset = 0
     for layer in range(len(sizes) - 1):
-        inputs, count = sizes[layer], np.uint64(0)
+        inputs = sizes[layer]
+        count = np.uint64(0)
         for k in range(np.uint64(inputs)):
-            factors[count], rows[count] = signal[k], k
-            count += np.uint64(signal[k] > 0 if layer else signal[k] != 0)
-        factors[count], rows[count] = 1, inputs
+            factors[count], rows[count] = activations[k], k
+            count += np.uint64(activations[k] > 0 if layer else activations[k] != 0)  # ReLU
+        factors[count], rows[count] = 1, inputs  # the bias
         for first in range(0, sizes[layer + 1], LANES):
-            sum_rows(signal[first:], table[at:], rows, factors, np.int64(count) + 1)
-            at += (inputs + 1) * LANES
+            sum_rows(activations[first:], parameters[offset:], rows, factors, np.int64(count) + 1)
+            offset += (inputs + 1) * LANES
 
 
 @kernel
-def _forward_all(
-    sizes: Array, table: Array, seen: Array, out: Array, work: Array, rows: Array
+def _forward_batch(
+    sizes: Array,
+    parameters: Array,
+    obs: Array,
+    out: Array,
+    activations: Array,
+    factors: Array,
+    rows: Array,
 ) -> None:
-    signal = work[0]
-    for i in range(len(seen)):
-        for k in range(seen.shape[1]):
-            signal[k] = seen[i, k]
-        forward(sizes, table, signal, work[1], rows)
+    for i in range(len(obs)):
+        for k in range(obs.shape[1]):
+            activations[k] = obs[i, k]
+        forward(sizes, parameters, activations, factors, rows)
         for k in range(out.shape[1]):
-            out[i, k] = signal[k]
+            out[i, k] = activations[k]

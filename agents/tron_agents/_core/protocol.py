@@ -1,4 +1,4 @@
-"""What a wire protocol between a referee and a bot has to say."""
+"""The interface of a wire protocol between a referee and a bot."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence

@@ -16,12 +16,17 @@ from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError, Position
 from tron_env._internal import check_choice, check_float, error_context
 
-# Of its `ms`, an entry keeps this for reading the board and for the scheduler's stalls.
-_PIPE_SHARE, _PIPE_SECONDS = 0.15, 0.015
+# Move overhead: of its `ms`, a bot keeps this for reading the board and for scheduler stalls.
+_PIPE_SHARE = 0.15
+_PIPE_SECONDS = 0.015
 
 
 class External(BuiltIn):
-    """A program that speaks its game's protocol. Each game starts it anew."""
+    """A program that speaks its game's protocol. Each game starts it anew.
+
+    Args:
+        command: Split as a shell would, but run without one.
+    """
 
     seconds_per_move = 0.02
 
@@ -37,14 +42,16 @@ class External(BuiltIn):
                 "no such program, or it is not executable; write ./NAME for one in this folder, "
                 "and quotes round a path with spaces"
             )
-        self.limits: tuple[float | None, float | None] = None, None
+        self.move_ms: float | None = None
+        self.first_move_ms: float | None = None
         self._process: Process | None = None
         self._opening: Position | None = None
 
     def with_limits(self, move_ms: float | None, first_move_ms: float | None) -> "External":
         """The same program under another clock. None is the protocol's own limit."""
         timed = copy.copy(self)
-        timed.limits = _limit("move_ms", move_ms), _limit("first_move_ms", first_move_ms)
+        timed.move_ms = _limit("move_ms", move_ms)
+        timed.first_move_ms = _limit("first_move_ms", first_move_ms)
         return timed
 
     def plays(self, game: str) -> bool:
@@ -60,16 +67,18 @@ class External(BuiltIn):
 
     def act(self, position: Position, seat: int) -> int:
         protocol = _protocol_of(position)
-        move_ms = self.limits[0] or protocol.move_ms
-        limit, prompts = move_ms, [protocol.prompt(position, seat)]
+        move_ms = self.move_ms or protocol.move_ms
+        limit = move_ms
+        prompts = [protocol.prompt(position, seat)]
         try:
             if self._process is None:  # Starting it now keeps it off the other bots' time.
                 protocol.check(position)
                 self._process = Process(self._command)
-                limit = self.limits[1] or max(protocol.first_move_ms, move_ms)
+                limit = self.first_move_ms or max(protocol.first_move_ms, move_ms)
                 prompts[:0] = protocol.catch_up(self._opening or position, seat)
             for prompt in prompts:
-                answer, limit = self._process.ask(prompt, limit), move_ms
+                answer = self._process.ask(prompt, limit)
+                limit = move_ms
             word = answer.split()[0] if answer.split() else ""
             if word not in protocol.answers:
                 raise BotError(
@@ -101,7 +110,8 @@ def _protocol_of(position: Position) -> Protocol:
 
 def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -> Iterator[str]:
     """Play one game as a contest entry: an answer for each prompt in `lines`."""
-    protocol, last = PROTOCOLS[check_choice("protocol", protocol_name, PROTOCOLS)], None
+    protocol = PROTOCOLS[check_choice("protocol", protocol_name, PROTOCOLS)]
+    last = None
     agent = with_time(agent, lambda seconds: seconds - min(_PIPE_SHARE * seconds, _PIPE_SECONDS))
     for position, seat in _turns(protocol, lines):
         if last is None:

@@ -13,7 +13,7 @@ import psutil
 
 _MAX_ANSWER_BYTES = 4096
 _KEPT_STDERR_BYTES = 200
-_PARTING_SECONDS = 0.05
+_GRACE_SECONDS = 0.05
 
 
 class BotError(Exception):
@@ -33,13 +33,13 @@ def _end(child: subprocess.Popen[bytes], selector: selectors.BaseSelector) -> No
         assert child.stdin
         child.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(_PARTING_SECONDS)
+            child.wait(_GRACE_SECONDS)
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
 
 
 class Process:
-    """It ends at the latest when this object does."""
+    """The child ends at the latest when this object is collected."""
 
     def __init__(self, command: Sequence[str]) -> None:
         pipe = subprocess.PIPE
@@ -53,7 +53,8 @@ class Process:
         self._in, self._out, self._err = (
             stream.fileno() for stream in (child.stdin, child.stdout, child.stderr)
         )
-        self._selector, self._stderr = selectors.DefaultSelector(), b""
+        self._selector = selectors.DefaultSelector()
+        self._stderr = b""
         self._finalizer = weakref.finalize(self, _end, child, self._selector)
         for descriptor in (self._in, self._out, self._err):
             os.set_blocking(descriptor, False)
@@ -62,7 +63,9 @@ class Process:
 
     def ask(self, question: str, ms: float) -> str:
         """The one line that it answers within `ms`."""
-        deadline, unsent, answer = time.perf_counter() + ms / 1000, question.encode(), b""
+        deadline = time.perf_counter() + ms / 1000
+        unsent = question.encode()
+        answer = b""
         self._selector.register(self._in, selectors.EVENT_WRITE)
         while b"\n" not in answer:
             left = deadline - time.perf_counter()
@@ -109,4 +112,4 @@ class Process:
 
     def _fault(self, what: str) -> BotError:
         last = self._stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return BotError(f"{what}; its last words on stderr: {last!r}" if last else what)
+        return BotError(f"{what}; its last line on stderr: {last!r}" if last else what)

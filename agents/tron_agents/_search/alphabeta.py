@@ -1,7 +1,7 @@
-"""Alpha-beta for any game in turns. Depth counts actions.
+"""Alpha-beta for any turn-based game. Depth counts actions.
 
-Scores are from the side of the searching seat: it maximises, and every other seat minimises. So
-nothing depends on who acts next, and a seat may act twice in a row.
+It is minimax, not negamax: the searching seat maximises and every other seat minimises (paranoid
+search). So nothing depends on who acts next, and a seat may act twice in a row.
 """
 
 from typing import Any
@@ -9,16 +9,22 @@ from typing import Any
 import numpy as np
 
 from tron_agents._core.compiled import MAX_PV, bot_record, select_action
-from tron_agents._search.budget import BUDGET, MAX_DEPTH, MAX_NODES, open_budget, spend, table
-from tron_agents._search.heuristics import as_value
+from tron_agents._search import transposition_table
+from tron_agents._search.budget import (
+    BUDGET,
+    MAX_DEPTH,
+    aligned_table,
+    open_budget,
+    spend,
+    start_iteration,
+)
+from tron_agents._search.scores import EVAL_SCALE, INFINITE, MATE, MAX_EVAL, to_score, to_value
 from tron_agents._search.transposition_table import (
     DEPTH_SOLVED,
     ENTRY,
-    EXACT,
-    FIELDS,
-    LOWER,
     NO_MOVE,
-    UPPER,
+    bound_of,
+    cuts_off,
     new_generation,
     probe,
     store,
@@ -41,173 +47,184 @@ from tron_env._internal import (
     randint,
     scratch,
     variant,
+    widen,
 )
 
-_UNIT, _CERTAIN, _INFINITE = 100, 600_000_000, 900_000_000
-_MAX_GUESS = _CERTAIN // 20
-_FULL_DEPTH_MOVES, _REDUCING_DEPTH = 4, 3
+_LMR_MIN_MOVES = 4
+_LMR_MIN_DEPTH = 3
+_CHECK_INTERVAL = 256
 
 
-def equip(
-    game: Game, budget: Array, weights: Array, size: int, selective: bool
+def init_search(
+    game: Game, budget: Array, weights: Array, table_bytes: int, selective: bool
 ) -> tuple[Array, Any]:
     bot = bot_record(
         "plain search",
         budget=BUDGET,
         weights=weights.dtype,
-        selective=np.bool_,
+        selective=np.bool_,  # whether to use extensions and reductions
         seat=np.int64,
-        **FIELDS,
-        guesses=np.int64,  # scores taken from the heuristic; a subtree without any is solved
-        history=(np.int32, (2, len(game.action_names))),  # cut-offs by side and action
+        **transposition_table.FIELDS,
+        horizon_hits=np.int64,  # scores from the static evaluation; a subtree with none is solved
+        history=(np.int32, (2, len(game.action_names))),  # the history heuristic: [side, action]
     )
-    bot["budget"], bot["weights"], bot["selective"] = budget, weights, selective
-    return bot, table(ENTRY, size)
+    bot["budget"] = budget
+    bot["weights"] = weights
+    bot["selective"] = selective
+    return bot, aligned_table(ENTRY, table_bytes)
 
 
 @kernel
-def _guess(bot: Record, state: Record) -> int:
-    score = evaluate(bot.weights, state, bot.seat) * _UNIT
-    bot.guesses += 1
-    return round(max(-_MAX_GUESS, min(score, _MAX_GUESS))) if score == score else 0
+def _static_eval(bot: Record, state: Record) -> int:
+    bot.horizon_hits += 1
+    return to_score(evaluate(bot.weights, state, bot.seat))
 
 
 @inline
-def _take_best(ranks: Array, count: int) -> int:
-    """The index of the highest rank, which is then used up."""
+def _pick_next(priorities: Array, count: int) -> int:
+    """Take out the highest priority, and return its index, which is its low byte."""
     highest = 0
     for k in range(count):
-        highest = max(highest, ranks[k])
-    ranks[highest & 0xFF] = 0
+        highest = max(highest, priorities[k])
+    priorities[highest & 0xFF] = 0
     return highest & 0xFF
 
 
 @kernel
 def _search(
-    bot: Record, entries: Array, state: Record, ply: int, depth: int, alpha: int, beta: int
+    bot: Record, table: Array, state: Record, ply: int, depth: int, alpha: int, beta: int
 ) -> int:
     """The fail-soft score. A sooner win and a later loss are better."""
+    # 1. The game's end, the budget's, and the horizon.
     if not state.playing >> bot.seat & 1:
-        paid = state.returns[bot.seat]
-        return round(paid * (_CERTAIN - ply))  # type: ignore[no-any-return]
+        return round(float(state.returns[bot.seat]) * (MATE - ply))
     if spend(bot.budget):
         return 0
     if depth <= 0:
-        return _guess(bot, state)
+        return _static_eval(bot, state)
 
-    here, guesses, floor, ceiling = key(state), bot.guesses, alpha, beta
-    known_depth, known, kind, best_index = probe(bot, entries, here)
-    if known_depth >= depth and (
-        kind == EXACT or (known >= beta if kind == LOWER else known <= alpha)
-    ):
-        bot.guesses += known_depth != DEPTH_SOLVED
-        return known
+    # 2. Transposition table cut-off. Its move is an index into `moves`.
+    position_key = key(state)
+    entry = probe(bot, table, position_key)
+    if cuts_off(entry, depth, alpha, beta):
+        bot.horizon_hits += entry.depth != DEPTH_SOLVED
+        return entry.score
 
-    mover, listed = lowest_bit(state.active), scratch(MAX_CHOICES, np.int16)
-    count, ranks = choices(state, mover, listed), scratch(MAX_CHOICES, np.int64)
-    sign, history = 1 if mover == bot.seat else -1, bot.history[int(mover == bot.seat)]
+    # 3. Move ordering: the table's move, then by history.
+    mover = lowest_bit(state.active)
+    maximising = mover == bot.seat
+    history = bot.history[int(maximising)]
+    moves = scratch(MAX_CHOICES, np.int16)
+    priorities = scratch(MAX_CHOICES, np.int64)
+    count = choices(state, mover, moves)
     for k in range(count):
-        ranks[k] = ((k == best_index) << 32 | max(0, history[listed[k]])) << 9 | 256 | k
-    best, deeper = -sign * _INFINITE, depth - 1 + (count == 1 and ply < MAX_DEPTH) * bot.selective
+        priorities[k] = ((k == entry.move) << 32 | max(0, history[moves[k]])) << 9 | 256 | k
+
+    # 4. The moves, with a one-reply extension and late move reductions.
+    extended = bot.selective and count == 1 and ply < MAX_DEPTH
+    new_depth = depth if extended else depth - 1
+    old_alpha, old_beta = alpha, beta
+    old_hits = bot.horizon_hits
+    best = -INFINITE if maximising else INFINITE
+    best_index = entry.move
     for tried in range(count):
-        index, child = _take_best(ranks, count), clone(state)
-        play_alone(child, mover, listed[index] + 0)
-        # A late move is first tried less deep, to see whether it may be better at all.
-        edge = alpha if sign > 0 else beta - 1
-        late = bot.selective and tried >= _FULL_DEPTH_MOVES and depth >= _REDUCING_DEPTH
-        score = _search(bot, entries, child, ply + 1, deeper - 2, edge, edge + 1) if late else 0
-        if not late or (score > edge) == (sign > 0):
-            score = _search(bot, entries, child, ply + 1, deeper, alpha, beta)
+        index = _pick_next(priorities, count)
+        child = clone(state)
+        play_alone(child, mover, widen(moves[index]))
+        full_search = True
+        if bot.selective and tried >= _LMR_MIN_MOVES and depth >= _LMR_MIN_DEPTH:
+            null_alpha = alpha if maximising else beta - 1
+            score = _search(bot, table, child, ply + 1, new_depth - 2, null_alpha, null_alpha + 1)
+            full_search = (score > null_alpha) == maximising
+        if full_search:
+            score = _search(bot, table, child, ply + 1, new_depth, alpha, beta)
         if bot.budget.spent:
             return 0
-        if sign * score > sign * best:
+        if score > best if maximising else score < best:
             best, best_index = score, index
-            alpha, beta = (max(alpha, score), beta) if sign > 0 else (alpha, min(beta, score))
+            alpha, beta = (max(alpha, score), beta) if maximising else (alpha, min(beta, score))
         if alpha >= beta:
-            history[listed[index]] += depth * depth
+            history[moves[index]] += depth * depth
             break
 
-    kind = LOWER if best >= ceiling else UPPER if best <= floor else EXACT
-    store(
-        bot,
-        entries,
-        here,
-        DEPTH_SOLVED if bot.guesses == guesses else depth,
-        best,
-        kind,
-        best_index,
-    )
+    stored_depth = DEPTH_SOLVED if bot.horizon_hits == old_hits else depth
+    bound = bound_of(best, old_alpha, old_beta)
+    store(bot, table, position_key, stored_depth, best, bound, best_index)
     return best
 
 
 @inline
-def _write_line(bot: Record, entries: Array, root: Record, action: int, report: Record) -> None:
-    """Follow the table's best moves."""
-    state, actions = clone(root), scratch(MAX_SEATS, np.int64)
-    listed = scratch(MAX_CHOICES, np.int16)
+def _write_pv(bot: Record, table: Array, root: Record, action: int, report: Record) -> None:
+    """Read the principal variation from the table."""
+    state = clone(root)
+    actions = scratch(MAX_SEATS, np.int64)
+    moves = scratch(MAX_CHOICES, np.int16)
     for step in range(MAX_PV):
-        report.line[step, :] = actions[:] = action
-        report.line_length = step + 1
+        report.pv[step, :] = actions[:] = action
+        report.pv_length = step + 1
         play(state, actions)
-        index = probe(bot, entries, key(state))[3]
-        if (
-            index == NO_MOVE
-            or not state.active
-            or index >= choices(state, lowest_bit(state.active), listed)
-        ):
+        index = probe(bot, table, key(state)).move
+        if index == NO_MOVE or not state.active:
             return
-        action = listed[index] + 0
+        if index >= choices(state, lowest_bit(state.active), moves):  # a hash collision
+            return
+        action = widen(moves[index])
 
 
 @inline
-def _promote(listed: Array, index: int) -> None:
+def _write_values(moves: Array, scores: Array, solved: Array, report: Record) -> None:
+    for k in range(len(moves)):
+        decided = abs(scores[k]) > MAX_EVAL
+        result = round(scores[k] / MATE * 6) / 6  # Every return is a number of sixths.
+        report.values[moves[k]] = result if decided else to_value(scores[k] / EVAL_SCALE)
+        report.proven[moves[k]] = solved[k] or abs(result) == 1
+
+
+@inline
+def move_to_front(moves: Array, index: int) -> None:
     for k in range(index, 0, -1):
-        listed[k - 1], listed[k] = listed[k], listed[k - 1]
+        moves[k - 1], moves[k] = moves[k], moves[k - 1]
 
 
 @variant(select_action, "plain search")
-def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    """Iterative deepening. A report has full windows for all actions, and only whole rounds."""
-    listed, scores = scratch(MAX_CHOICES, np.int16), scratch(MAX_CHOICES, np.int64)
-    count, solved = choices(state, seat, listed), scratch(MAX_CHOICES, np.bool_)
-    for k in range(count):
+def _iterative_deepening(bot: Record, table: Any, state: Record, seat: int, report: Record) -> int:
+    """For a report it is multi-PV: every move gets a full window, in whole iterations only."""
+    moves = scratch(MAX_CHOICES, np.int16)
+    scores = scratch(MAX_CHOICES, np.int64)
+    solved = scratch(MAX_CHOICES, np.bool_)
+    count = choices(state, seat, moves)
+    for k in range(count):  # Shuffle, to break ties at random.
         other = randint(bot.stream, k + 1)
-        listed[k], listed[other] = listed[other], listed[k]
+        moves[k], moves[other] = moves[other], moves[k]
     if count == 1 and not report.wanted:
-        return listed[0] + 0  # type: ignore[no-any-return]
-    open_budget(bot.budget, 256)
-    new_generation(bot, memory)
-    bot.seat, bot.guesses, bot.history[:] = seat, 0, 0
+        return widen(moves[0])
+    open_budget(bot.budget, _CHECK_INTERVAL)
+    new_generation(bot, table)
+    bot.seat = seat
+    bot.history[:] = 0
     for depth in range(1, min(bot.budget.max_depth, MAX_DEPTH) + 1):
-        alpha, guesses = -_INFINITE, bot.guesses
-        bot.budget.next_look = MAX_NODES if depth == 1 else 0  # The first round always ends.
+        start_iteration(bot.budget, depth)
+        alpha = -INFINITE
+        bot.horizon_hits = 0
         for k in range(count):
-            child, before = clone(state), bot.guesses
-            play_alone(child, seat, listed[k] + 0)
-            floor = -_INFINITE if report.wanted else alpha
-            score = _search(bot, memory, child, 1, depth - 1, floor, _INFINITE)
+            child = clone(state)
+            play_alone(child, seat, widen(moves[k]))
+            old_hits = bot.horizon_hits
+            score = _search(bot, table, child, 1, depth - 1, alpha, INFINITE)
             if bot.budget.spent:
                 break
-            scores[k], solved[k] = score, bot.guesses == before
+            scores[k] = score
+            solved[k] = bot.horizon_hits == old_hits
             if score > alpha and not report.wanted:
                 alpha = score
-                _promote(listed, k)
+                move_to_front(moves, k)
         if report.wanted and not bot.budget.spent:
             report.depth = depth
-            _write_values(listed[:count], scores, solved, report)
-            _promote(listed, int(scores[:count].argmax()))
-        if bot.budget.spent or bot.guesses == guesses or alpha > _CERTAIN * 0.9:
+            _write_values(moves[:count], scores, solved, report)
+            move_to_front(moves, int(scores[:count].argmax()))
+        if bot.budget.spent or not bot.horizon_hits or alpha > MATE * 0.9:
             break
     if report.wanted:
         report.nodes = bot.budget.nodes
-        _write_line(bot, memory, state, listed[0] + 0, report)
-    return listed[0] + 0  # type: ignore[no-any-return]
-
-
-@inline
-def _write_values(listed: Array, scores: Array, solved: Array, report: Record) -> None:
-    for k in range(len(listed)):
-        decided = abs(scores[k]) > _MAX_GUESS
-        paid = round(scores[k] / _CERTAIN * 6) / 6  # Every return is a number of sixths.
-        report.values[listed[k]] = paid if decided else as_value(scores[k] / _UNIT)
-        report.proven[listed[k]] = solved[k] or abs(paid) == 1
+        _write_pv(bot, table, state, widen(moves[0]), report)
+    return widen(moves[0])

@@ -23,11 +23,13 @@ from tron_env._internal import (
 MAX_MS = 3_600_000
 MAX_NODES = 10**12
 MAX_DEPTH = 100
-ANY_DEPTH = MAX_DEPTH + 1
-TABLE_MB, MAX_TABLE_MB = 16, 4096
+NO_DEPTH_LIMIT = MAX_DEPTH + 1
+TABLE_MB = 16
+MAX_TABLE_MB = 4096
 _CACHE_LINE = 64
-# A timed search stops early enough for its answer to arrive in time.
-_RESERVE_SHARE, _RESERVE_SECONDS = 0.05, 2e-4
+# Move overhead: a timed search stops this much early, so that its answer arrives in time.
+_OVERHEAD_SHARE = 0.05
+_OVERHEAD_SECONDS = 2e-4
 
 BUDGET = record(
     seconds=np.float64,
@@ -35,26 +37,34 @@ BUDGET = record(
     max_depth=np.int64,
     deadline=np.float64,
     nodes=np.int64,
-    next_look=np.int64,  # the count of nodes at which to look at the clock again
-    stride=np.int64,
+    next_check=np.int64,  # the node count at which to check the limits again
+    check_interval=np.int64,
     spent=np.bool_,
 )
 
 
 @inline
-def open_budget(budget: Record, stride: int) -> None:
-    """Begin a search that looks at the clock, and for Ctrl-C, every `stride` nodes."""
+def open_budget(budget: Record, check_interval: int) -> None:
+    """Begin a search that checks the clock, and for Ctrl-C, every `check_interval` nodes."""
     budget.deadline = now() + budget.seconds
-    budget.nodes, budget.stride, budget.spent = 0, stride, False
-    budget.next_look = min(stride, budget.max_nodes)
+    budget.nodes = 0
+    budget.spent = False
+    budget.check_interval = check_interval
+    budget.next_check = min(check_interval, budget.max_nodes)
+
+
+@inline
+def start_iteration(budget: Record, depth: int) -> None:
+    """For iterative deepening. Depth 1 ignores the limits, so that there is always a move."""
+    budget.next_check = MAX_NODES if depth == 1 else 0
 
 
 @inline
 def spend(budget: Record, nodes: int = 1) -> bool:
     """Count nodes that are about to be searched. True once the budget does not cover them."""
-    if budget.nodes >= budget.next_look and not budget.spent:
+    if budget.nodes >= budget.next_check and not budget.spent:
         budget.spent = budget.nodes >= budget.max_nodes or now() >= budget.deadline
-        budget.next_look = min(budget.nodes + budget.stride, budget.max_nodes)
+        budget.next_check = min(budget.nodes + budget.check_interval, budget.max_nodes)
     if not budget.spent:
         budget.nodes += nodes
     return budget.spent  # type: ignore[no-any-return]
@@ -64,9 +74,11 @@ def budget_record(ms: float | None, nodes: int | None, depth: int | None) -> Arr
     """[1] A search ends at the first of these limits that it meets."""
     budget = np.zeros(1, BUDGET)
     seconds = math.inf if ms is None else check_float("ms", ms, 0.01, MAX_MS) / 1000
-    budget["seconds"] = max(seconds * (1 - _RESERVE_SHARE) - _RESERVE_SECONDS, seconds / 2)
+    budget["seconds"] = max(seconds * (1 - _OVERHEAD_SHARE) - _OVERHEAD_SECONDS, seconds / 2)
     budget["max_nodes"] = MAX_NODES if nodes is None else check_int("nodes", nodes, 1, MAX_NODES)
-    budget["max_depth"] = ANY_DEPTH if depth is None else check_int("depth", depth, 1, MAX_DEPTH)
+    budget["max_depth"] = (
+        NO_DEPTH_LIMIT if depth is None else check_int("depth", depth, 1, MAX_DEPTH)
+    )
     return budget
 
 
@@ -88,15 +100,16 @@ class Searching(Analysing):
         if ms is None and nodes is None and depth is None:
             nodes = self.nodes_in_10_ms
         self.budget = budget = budget_record(ms, nodes, depth)
-        self._table_bytes = table_bytes(table_mb)
-        likely = min(float(budget["max_nodes"][0]), 10 * 4.0 ** budget["max_depth"][0])
-        self.seconds_per_move = min(budget["seconds"][0], 0.01 * likely / self.nodes_in_10_ms)
+        self._table_bytes = check_table_mb(table_mb)
+        expected_nodes = min(float(budget["max_nodes"][0]), 10 * 4.0 ** budget["max_depth"][0])
+        expected_seconds = 0.01 * expected_nodes / self.nodes_in_10_ms
+        self.seconds_per_move = min(budget["seconds"][0], expected_seconds)
 
     def with_time(self, seconds: Callable[[float], float]) -> Self:
-        twin = copy.copy(self)
-        twin.budget = self.budget.copy()
-        twin.budget["seconds"] = seconds(float(self.budget["seconds"][0]))
-        return twin
+        clone = copy.copy(self)
+        clone.budget = self.budget.copy()
+        clone.budget["seconds"] = seconds(float(self.budget["seconds"][0]))
+        return clone
 
 
 def with_time(agent: Agent, seconds: Callable[[float], float]) -> Agent:
@@ -104,16 +117,17 @@ def with_time(agent: Agent, seconds: Callable[[float], float]) -> Agent:
     return agent.with_time(seconds) if isinstance(agent, Searching) else agent
 
 
-def table_bytes(table_mb: object) -> int:
+def check_table_mb(table_mb: object) -> int:
+    """The size in bytes."""
     size = check_int("table_mb", table_mb, 1, MAX_TABLE_MB) << 20
     check_memory(f"table_mb={table_mb}", size, "use a smaller one")
     return size
 
 
-def table(dtype: np.dtype[np.void], size: int) -> Array:
+def aligned_table(dtype: np.dtype[np.void], size: int) -> Array:
     """The longest zeroed array within `size` bytes whose length is a power of two.
 
-    It begins on a line of the processor's cache, so that a slot does not straddle two.
+    It starts on a cache line, so that no bucket straddles two.
     """
     size = dtype.itemsize << (size // dtype.itemsize).bit_length() - 1
     memory = np.zeros(size + _CACHE_LINE, np.uint8)

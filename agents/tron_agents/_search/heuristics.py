@@ -16,29 +16,19 @@ from tron_env._internal import (
     check_float,
     every_game,
     find_heuristic,
-    inline,
     short_repr,
     unknown_name,
 )
 
-HALF_WON = 20.0
 
-
-@inline
-def as_value(score: float) -> float:
-    """A heuristic's score as a value in (-1, 1)."""
-    return score / (abs(score) + HALF_WON)
-
-
-def settings_of(kind: type) -> list[str]:
+def settings_of(agent: type) -> list[str]:
     """The named arguments of an agent's class."""
-    return [p.name for p in inspect.signature(kind).parameters.values() if p.kind != p.VAR_KEYWORD]
+    parameters = inspect.signature(agent).parameters.values()
+    return [p.name for p in parameters if p.kind != p.VAR_KEYWORD]
 
 
-class Choice:
-    """A heuristic, given as itself, by name or by file, or None for a default that depends on the
-    game; and values for its parameters.
-    """
+class HeuristicChoice:
+    """A heuristic (itself, a name, a file, or None for the game's default) and its parameters."""
 
     def __init__(self, given: object, values: Mapping[str, Any], agent: type) -> None:
         self._chosen = None if given is None else _find(given)

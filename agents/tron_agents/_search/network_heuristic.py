@@ -3,7 +3,7 @@
 import numpy as np
 
 from tron_agents._core.mlp import MAX_LAYERS, Mlp, forward
-from tron_agents._search.heuristics import HALF_WON
+from tron_agents._search.scores import HALF_WON
 from tron_env import InputError
 from tron_env._internal import (
     LANES,
@@ -20,46 +20,48 @@ from tron_env._internal import (
 )
 
 TAG = "network heuristic"
-ROOM = 2048  # for the signal in any layer
-_LEAST_TABLE = 1 << 14  # Networks whose tables round up to the same size share their kernels.
+BUFFER_SIZE = 2048  # for the activations of any layer
+_MIN_PARAMETERS = 1 << 14  # Networks that round up to the same size share their kernels.
 
 
 def weights_of(network: Mlp, view: View) -> Array:
     """[1] the record that selects this heuristic, for a network that needs no logits."""
-    if network.room > ROOM:
+    if network.buffer_size > BUFFER_SIZE:
         raise InputError(
-            f"for a search, the observation and each layer must be {ROOM - LANES:,} at most"
+            f"for a search, the observation and each layer must be {BUFFER_SIZE - LANES:,} at most"
         )
-    size = len(network.table)
-    kind = record(
+    size = len(network.parameters)
+    dtype = record(
         TAG,
         view=view.record.dtype,
         layers=np.int64,
         sizes=(np.int64, MAX_LAYERS + 1),
-        table=(np.float32, max(_LEAST_TABLE, 1 << size.bit_length())),
+        parameters=(np.float32, max(_MIN_PARAMETERS, 1 << size.bit_length())),
     )
-    weights = np.zeros(1, kind)
-    weights["view"], weights["layers"] = view.record, len(network.sizes) - 1
+    weights = np.zeros(1, dtype)
+    weights["view"] = view.record
+    weights["layers"] = len(network.sizes) - 1
     weights["sizes"][0, : len(network.sizes)] = network.sizes
-    weights["table"][0, :size] = network.table
+    weights["parameters"][0, :size] = network.parameters
     return weights
 
 
 @inline
-def score(weights: Record, signal: Array) -> float:
-    """For the observation in `signal`. For a bounded value, `as_value` of it is that value."""
-    factors, rows = scratch(ROOM, np.float32), scratch(ROOM, np.int32)
-    forward(weights.sizes[: weights.layers + 1], weights.table[:], signal, factors, rows)
-    return float(signal[0]) * HALF_WON
+def evaluate_observation(weights: Record, activations: Array) -> float:
+    """The network's output for the observation in `activations`, on the scale of a heuristic."""
+    factors = scratch(BUFFER_SIZE, np.float32)
+    rows = scratch(BUFFER_SIZE, np.int32)
+    forward(weights.sizes[: weights.layers + 1], weights.parameters[:], activations, factors, rows)
+    return float(activations[0]) * HALF_WON
 
 
 @kernel
-def _see_and_score(weights: Record, state: Record, seat: int) -> float:
-    signal = scratch(ROOM, np.float32)
-    observe(weights.view, state, seat, signal[: weights.sizes[0]])
-    return score(weights, signal)
+def _observe_and_evaluate(weights: Record, state: Record, seat: int) -> float:
+    activations = scratch(BUFFER_SIZE, np.float32)
+    observe(weights.view, state, seat, activations[: weights.sizes[0]])
+    return evaluate_observation(weights, activations)
 
 
 @variant(evaluate, TAG)
 def _evaluate(weights: Record, state: Record, seat: int) -> float:
-    return _see_and_score(weights, state, seat)
+    return _observe_and_evaluate(weights, state, seat)

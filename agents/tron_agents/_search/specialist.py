@@ -12,25 +12,25 @@ from tron_env._internal import Array, Game
 
 
 class Specialist:
-    """This base is for the games of which they know nothing more."""
+    """Game-specific agents, search and formats. This base serves the games that have none."""
 
     games: Sequence[str] = ()
     agents: Mapping[str, type[Agent]] = {}  # those that play only these games
     protocols: Sequence[Protocol] = ()
     style: Mapping[str, float] = {}  # the settings that only its search has, with their defaults
 
-    def search(
-        self, game: Game, budget: Array, weights: Array, size: int, **style: Any
+    def init_search(
+        self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
     ) -> tuple[Array, Any]:
         """The bot and the memory of `alphabeta`."""
         if game.simultaneous:
-            raise InputError(f"its plain search is for games in turns; try uct for {game.name}")
-        return alphabeta.equip(game, budget, weights, size, **style)
+            raise InputError(f"its generic search needs a turn-based game; try uct for {game.name}")
+        return alphabeta.init_search(game, budget, weights, table_bytes, **style)
 
     def read_record(self, text: str, name: str) -> Replay | None:
         """The game in a file of some other program, or None if it is no such file."""
         return None
 
     def overlays(self, position: Position) -> dict[str, str]:
-        """For the viewer, by name a letter for each cell: `.`, a colour's digit, or `x`."""
+        """The viewer's overlays by name, a character per cell: `.`, a colour's digit or `x`."""
         return {}

@@ -1,16 +1,23 @@
 """UCT with random playouts and a transposition table, for any game.
 
-In a simultaneous step each seat picks from its own statistics, as if it were alone there. The rule
-is UCB1-Tuned: this decoupled form did best in Tron in Lanctot et al. 2013.
+Simultaneous moves use decoupled UCT: each seat selects from its own statistics. The selection rule
+is UCB1-Tuned, which did best in Tron in Lanctot et al. 2013.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tron_agents._core.compiled import MAX_PV, argmax_update, bot_record, select_action
-from tron_agents._search.budget import ANY_DEPTH, BUDGET, Searching, open_budget, spend, table
+from tron_agents._search.budget import (
+    BUDGET,
+    NO_DEPTH_LIMIT,
+    Searching,
+    aligned_table,
+    open_budget,
+    spend,
+)
 from tron_env._internal import (
     MAX_CHOICES,
     MAX_SEATS,
@@ -30,99 +37,126 @@ from tron_env._internal import (
     record,
     scratch,
     variant,
+    widen,
 )
 
 # Seat s has the edges from first[s] up to first[s + 1].
-_NODE = record(key=np.int64, search=np.int64, visits=np.int64, first=(np.int32, MAX_SEATS + 1))
+_NODE = record(key=np.int64, generation=np.int64, visits=np.int64, first=(np.int32, MAX_SEATS + 1))
+# `total` and `squares` sum the rewards, scaled to [0, 1], and their squares.
 _EDGE = record(total=np.float64, squares=np.float64, visits=np.int64, action=np.int16, seat=np.int8)
 _MAX_PATH = 1024
-_PLAYOUTS_A_ROUND = 20_000  # ends a search by depth whose tree cannot get that deep
+_MAX_PLAYOUTS_PER_DEPTH = 20_000  # ends a search by depth whose tree cannot get that deep
+_CHECK_INTERVAL = 8
+
+
+class _Tree(NamedTuple):
+    nodes: Array  # a hash table with linear probing
+    edges: Array
 
 
 class Uct(Searching):
-    """Monte Carlo tree search with random playouts."""
+    """Monte Carlo tree search (UCT) with random playouts.
+
+    Args:
+        ms: The time for a move, in milliseconds.
+        nodes: The playouts for a move; 6,000 if no limit is given.
+        depth: Stop once the tree is deeper than this.
+        table_mb: The memory for the tree. When it is full, playouts go on without new nodes.
+        seed: Makes the playouts repeatable.
+    """
 
     nodes_in_10_ms = 6000
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
-        count = np.int64
         bot = bot_record(
             "uct agent",
             budget=BUDGET,
-            round_length=(count, MAX_SEATS + 1),  # by the number of players
-            search=count,  # nodes of other searches count as empty
-            nodes_used=count,
-            edges_used=count,
+            round_length=(np.int64, MAX_SEATS + 1),  # steps for one depth, by the number of players
+            generation=np.int64,  # Nodes of earlier generations count as empty.
+            nodes_used=np.int64,
+            edges_used=np.int64,
         )
         bot["budget"] = self.budget
         bot["round_length"] = [game.steps_in_a_round(players) for players in range(MAX_SEATS + 1)]
-        nodes = table(_NODE, self._table_bytes // 3)
-        return bot, (nodes, np.zeros((self._table_bytes - nodes.nbytes) // _EDGE.itemsize, _EDGE))
+        nodes = aligned_table(_NODE, self._table_bytes // 3)
+        edges = np.zeros((self._table_bytes - nodes.nbytes) // _EDGE.itemsize, _EDGE)
+        return bot, _Tree(nodes, edges)
 
 
 @inline
-def _slot(bot: Record, nodes: Array, wanted: int) -> int:
-    """Where the node with this key is, or would go."""
-    slot = wanted & (len(nodes) - 1)
-    while nodes[slot].search == bot.search and nodes[slot].key != wanted:
+def _probe(bot: Record, nodes: Array, state: Record) -> Record:
+    """The node of this state, or the empty one where it would go."""
+    position_key = key(state)
+    slot = position_key & (len(nodes) - 1)
+    while nodes[slot].generation == bot.generation and nodes[slot].key != position_key:
         slot = (slot + 1) & (len(nodes) - 1)
-    return slot
+    return nodes[slot]
 
 
 @kernel
 def _expand(
-    bot: Record, node: Record, edges: Array, state: Record, thorough: int, actions: int
+    bot: Record, node: Record, edges: Array, state: Record, analysed: int, num_actions: int
 ) -> None:
-    """Give a new node its edges, in random order: each active seat's choices, or for the seats in
-    `thorough` all of the game's `actions` that are legal.
-    """
-    node.key, node.search, node.visits = key(state), bot.search, 0
+    """Add each active seat's edges, shuffled. Seats in the mask `analysed` get all legal ones."""
+    node.key = key(state)
+    node.generation = bot.generation
+    node.visits = 0
     bot.nodes_used += 1
-    listed = scratch(MAX_CHOICES, np.int16)
+    moves = scratch(MAX_CHOICES, np.int16)
     for seat in range(players_in(state)):
         node.first[seat] = first = bot.edges_used
         count = 0
-        if thorough >> seat & 1:
-            for action in range(actions):
+        if analysed >> seat & 1:
+            for action in range(num_actions):
                 if is_legal(state, seat, action):
-                    listed[count] = action
+                    moves[count] = action
                     count += 1
         elif state.active >> seat & 1:
-            count = choices(state, seat, listed)
+            count = choices(state, seat, moves)
         for k in range(count):
-            edge, pick = edges[first + k], k + randint(bot.stream, count - k)
-            edge.action, edge.seat, listed[pick] = listed[pick], seat, listed[k]
-            edge.total, edge.squares, edge.visits = 0, 0, 0
+            pick = k + randint(bot.stream, count - k)
+            edge = edges[first + k]
+            edge.action = moves[pick]
+            edge.seat = seat
+            edge.total = edge.squares = edge.visits = 0
+            moves[pick] = moves[k]
         bot.edges_used += count
     node.first[players_in(state)] = bot.edges_used
 
 
 @inline
 def _select(node: Record, edges: Array, seat: int) -> int:
-    logarithm, best, best_bound = math.log(node.visits + 1), 0, -1.0
+    """The index of the seat's first unvisited edge, or else of the best by UCB1-Tuned."""
+    log_visits = math.log(node.visits + 1)
+    best, best_ucb = 0, -1.0
     for k in range(node.first[seat], node.first[seat + 1]):
         edge = edges[k]
         if edge.visits == 0:
             return k
-        mean, spread = edge.total / edge.visits, logarithm / edge.visits
-        variance = edge.squares / edge.visits - mean * mean + math.sqrt(2 * spread)
-        bound = mean + math.sqrt(spread * min(0.25, variance))
-        if bound > best_bound:
-            best, best_bound = k, bound
+        mean = edge.total / edge.visits
+        exploration = log_visits / edge.visits
+        variance = edge.squares / edge.visits - mean * mean + math.sqrt(2 * exploration)
+        ucb = mean + math.sqrt(exploration * min(0.25, variance))
+        if ucb > best_ucb:
+            best, best_ucb = k, ucb
     return best
 
 
 @kernel
 def _simulate(bot: Record, nodes: Array, edges: Array, root: Record) -> int:
-    """Go down the tree, add a node, play the game out and count it. Returns the steps gone down."""
-    state, actions = clone(root), scratch(MAX_SEATS, np.int64)
-    path, length, steps = scratch(_MAX_PATH, np.int32), 0, 0
+    """One iteration of MCTS. Returns the number of steps that it took inside the tree."""
+    state = clone(root)
+    actions = scratch(MAX_SEATS, np.int64)
+    path = scratch(_MAX_PATH, np.int32)  # indices of edges
+    length = steps = 0
+
+    # 1. Selection and expansion.
     while state.active and length + MAX_SEATS <= _MAX_PATH:
-        node = nodes[_slot(bot, nodes, key(state))]
-        is_new = node.search != bot.search
+        node = _probe(bot, nodes, state)
+        is_new = node.generation != bot.generation
         if is_new:
-            full = bot.edges_used + MAX_SEATS * MAX_CHOICES > len(edges)
-            if full or 4 * bot.nodes_used > 3 * len(nodes):
+            edges_full = bot.edges_used + MAX_SEATS * MAX_CHOICES > len(edges)
+            if edges_full or 4 * bot.nodes_used > 3 * len(nodes):
                 break
             _expand(bot, node, edges, state, 0, 0)
         for seat in range(players_in(state)):
@@ -135,68 +169,76 @@ def _simulate(bot: Record, nodes: Array, edges: Array, root: Record) -> int:
         steps += 1
         if is_new:
             break
+
+    # 2. Playout.
     while state.active:
         play_randomly(state, bot.stream)
+
+    # 3. Backpropagation.
     for k in range(length):
         edge = edges[path[k]]
-        score = (state.returns[edge.seat] + 1) / 2
-        edge.total += score
-        edge.squares += score * score
+        reward = (state.returns[edge.seat] + 1) / 2
+        edge.total += reward
+        edge.squares += reward * reward
         edge.visits += 1
     return steps
 
 
 @inline
-def _favourite(bot: Record, node: Record, edges: Array, seat: int) -> int:
-    """The action that was tried most."""
+def _most_visited(bot: Record, node: Record, edges: Array, seat: int) -> int:
+    """The seat's most visited action. Ties go to the higher reward, then are broken at random."""
     best, best_score, ties = 0, (0, 0.0), 0
     for k in range(node.first[seat], node.first[seat + 1]):
         score = edges[k].visits, edges[k].total
         better, ties = argmax_update(score, best_score, ties, bot.stream)
         if better:
-            best, best_score = edges[k].action + 0, score
+            best, best_score = widen(edges[k].action), score
     return best
 
 
 @kernel
-def _write_line(
+def _write_pv(
     bot: Record, nodes: Array, edges: Array, root: Record, seat: int, action: int, report: Record
 ) -> None:
-    state, actions = clone(root), scratch(MAX_SEATS, np.int64)
+    state = clone(root)
+    actions = scratch(MAX_SEATS, np.int64)
     for step in range(MAX_PV):
-        node = nodes[_slot(bot, nodes, key(state))]
-        if node.search != bot.search:
+        node = _probe(bot, nodes, state)
+        if node.generation != bot.generation:
             return
         for mover in range(players_in(state)):
-            actions[mover] = _favourite(bot, node, edges, mover)
+            actions[mover] = _most_visited(bot, node, edges, mover)
         if step == 0:
             actions[seat] = action
         for mover in range(players_in(state)):
-            report.line[step, mover] = actions[mover]
-        report.line_length = step + 1
+            report.pv[step, mover] = actions[mover]
+        report.pv_length = step + 1
         play(state, actions)
 
 
 @variant(select_action, "uct agent")
-def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    (nodes, edges), budget, round_length = memory, bot.budget, bot.round_length[players_in(state)]
-    open_budget(budget, 8)
-    bot.search += 1
+def _search(bot: Record, tree: Any, state: Record, seat: int, report: Record) -> int:
+    nodes, edges = tree
+    budget = bot.budget
+    round_length = bot.round_length[players_in(state)]
+    open_budget(budget, _CHECK_INTERVAL)
+    bot.generation += 1
     bot.nodes_used = bot.edges_used = deepest = 0
-    root = nodes[_slot(bot, nodes, key(state))]
+    root = _probe(bot, nodes, state)
     _expand(bot, root, edges, state, report.wanted << seat, len(report.values))
     forced = root.first[seat + 1] - root.first[seat] == 1 and not report.wanted
     while not (forced or spend(budget)):
         deepest = max(deepest, _simulate(bot, nodes, edges, state))
-        if budget.max_depth < ANY_DEPTH and (
+        if budget.max_depth != NO_DEPTH_LIMIT and (
             deepest > budget.max_depth * round_length
-            or budget.nodes >= budget.max_depth * _PLAYOUTS_A_ROUND
+            or budget.nodes >= budget.max_depth * _MAX_PLAYOUTS_PER_DEPTH
         ):
             break
-    action = _favourite(bot, root, edges, seat)
+    action = _most_visited(bot, root, edges, seat)
     if report.wanted:
-        report.depth, report.nodes = max(1, (deepest - 1) // round_length), budget.nodes
+        report.depth = max(1, (deepest - 1) // round_length)
+        report.nodes = budget.nodes
         for edge in edges[root.first[seat] : root.first[seat + 1]]:
             report.values[edge.action] = 2 * edge.total / edge.visits - 1 if edge.visits else 0
-        _write_line(bot, nodes, edges, state, seat, action, report)
+        _write_pv(bot, nodes, edges, state, seat, action, report)
     return action

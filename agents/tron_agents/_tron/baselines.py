@@ -16,11 +16,15 @@ from tron_env._internal.tron import (
 )
 
 GAMES = ("tron", "codingame")
-FAR = 1 << 20
+UNREACHABLE = 1 << 20
 
 
 class Hugger(Compiled):
-    """The move with most walls beside it that is no dead end."""
+    """Hugs walls: takes the cell with the most adjacent walls, unless it is a dead end.
+
+    Args:
+        seed: Makes the tie-breaking repeatable.
+    """
 
     games = GAMES
 
@@ -29,7 +33,11 @@ class Hugger(Compiled):
 
 
 class Chaser(Compiled):
-    """Follows a shortest path to the nearest opponent, and hugs walls when there is none."""
+    """Follows a shortest path to the nearest opponent, and hugs walls when there is none.
+
+    Args:
+        seed: Makes the tie-breaking repeatable.
+    """
 
     games = GAMES
 
@@ -39,26 +47,29 @@ class Chaser(Compiled):
 
 @kernel
 def distance(free: Bitboard, front: Bitboard, goal: Bitboard) -> int:
-    """The steps over free cells from `front` to the nearest cell of `goal`, or FAR."""
-    steps, free = 0, free | goal
+    """The steps over free cells from `front` to the nearest cell of `goal`, or UNREACHABLE."""
+    free = free | goal
+    steps = 0
     while not front & goal:
         front = neighbours(front) & free
         free &= ~front
         steps += 1
         if not front:
-            return FAR
+            return UNREACHABLE
     return steps
 
 
 @inline
 def _best_move(bot: Record, state: Record, seat: int, chase: bool) -> int:
     best, best_score, ties = 0, (0, 0), 0
-    free, rivals = free_cells(state), heads(state, ~(1 << seat))
+    free = free_cells(state)
+    rivals = heads(state, ~(1 << seat))
     for move in range(4):
         x, y = ahead(state, seat, move)
         if is_free(state, x, y):
-            steps = distance(free, cell(free, x, y), rivals) if chase else FAR
-            walls = walls_beside(state, x, y) % 4 if steps == FAR else 0  # 4, a dead end, is worst
+            steps = distance(free, cell(free, x, y), rivals) if chase else UNREACHABLE
+            # Four walls make a dead end, which counts as none.
+            walls = walls_beside(state, x, y) % 4 if steps == UNREACHABLE else 0
             better, ties = argmax_update((-steps, walls), best_score, ties, bot.stream)
             if better:
                 best, best_score = move, (-steps, walls)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from tron_env._internal.tron import FREE, WALL, Board, check_size, read_map, swa
 _GRID = (20, 30)
 _LONGEST_RETRACED = 32
 _HEADINGS = {(0, -1): 0, (1, 0): 1, (0, 1): 2, (-1, 0): 3}
-Line = tuple[int, str]  # with its number
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+def _numbered(lines: Iterator[str]) -> Iterator[Line]:
+    return itertools.starmap(Line, enumerate(lines, 1))
 
 
 def _numbers(line: Line, count: int, what: str) -> list[int]:
@@ -31,17 +40,18 @@ def _numbers(line: Line, count: int, what: str) -> list[int]:
 def _following(header: Line, lines: Iterator[Line], count: int) -> list[Line]:
     taken = list(itertools.islice(lines, count))
     if len(taken) < count:
-        raise InputError(f"it ends in the middle of the turn that begins on line {header[0]}")
+        raise InputError(f"it ends in the middle of the turn that begins on line {header.number}")
     return taken
 
 
-def _filled(lines: Iterator[Line]) -> Iterator[Line]:
-    return (line for line in lines if line[1].strip())
+def _non_blank(lines: Iterator[Line]) -> Iterator[Line]:
+    return (line for line in lines if line.text.strip())
 
 
 def _read_board(header: Line, lines: Iterator[Line]) -> Map:
-    """With a swapped header it must not wait for rows that never come, nor leave some over."""
-    name, (width, height) = f"the board on line {header[0]}", _numbers(header, 2, "WIDTH HEIGHT")
+    """It detects a swapped width and height before it waits for rows that would never come."""
+    name = f"the board on line {header.number}"
+    width, height = _numbers(header, 2, "WIDTH HEIGHT")
     check_size(name, width, height)
     rows = [text for _, text in _following(header, lines, min(width, height))]
     if width != height and all(
@@ -49,13 +59,13 @@ def _read_board(header: Line, lines: Iterator[Line]) -> Map:
     ):
         raise swapped(name, width, height)
     rows += [text for _, text in _following(header, lines, height - len(rows))]
-    seen = read_map([header[1], *rows], name, header[0])
-    if len(seen.starts) != 2 or seen.width != width:
+    parsed = read_map([header.text, *rows], name, header.number)
+    if len(parsed.starts) != 2 or parsed.width != width:
         raise InputError(f"{name} must be {width} wide, and show the players 1 and 2")
-    return seen
+    return parsed
 
 
-def _after(before: Board | None, board: Board) -> Board:
+def _with_headings(before: Board | None, board: Board) -> Board:
     """`board` with the headings that its heads took to get there."""
     if before is None:
         return board
@@ -82,7 +92,8 @@ class _Tron(Protocol):
 class Contest2010(_Tron):
     """Each turn the bot gets the whole board as a map, in which it is 1 and its opponent 2."""
 
-    name, game = "2010", "tron"
+    name = "2010"
+    game = "tron"
     answers = ("1", "2", "3", "4")
     move_ms = 1000
 
@@ -99,18 +110,19 @@ class Contest2010(_Tron):
         return f"{board.cells.shape[1]} {len(grid)}\n{grid.tobytes().decode()}"
 
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
-        board, numbered = None, enumerate(lines, 1)
-        for header in _filled(numbered):
-            seen = _read_board(header, numbered)
-            fresh = Board.empty("classic", seen.walls, 2).with_starts(np.array(seen.starts))
-            board = _after(board, fresh)
+        numbered = _numbered(lines)
+        board = None
+        for header in _non_blank(numbered):
+            parsed = _read_board(header, numbered)
+            fresh = Board.empty("classic", parsed.walls, 2).with_starts(np.array(parsed.starts))
+            board = _with_headings(board, fresh)
             yield Position(find_game(self.game), board.state()), 0
 
 
 class CodinGame(_Tron):
     """Each turn the bot gets every seat's start and head. It must remember the trails itself."""
 
-    name, game = "codingame", "codingame"
+    name = game = "codingame"
     answers = ("UP", "RIGHT", "DOWN", "LEFT")
     move_ms = 100
 
@@ -139,15 +151,18 @@ class CodinGame(_Tron):
         return "".join(" ".join(map(str, row)) + "\n" for row in rows)
 
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
-        board, filled = None, _filled(enumerate(lines, 1))
-        for header in filled:
+        non_blank = _non_blank(_numbered(lines))
+        board = None
+        for header in non_blank:
             players, seat = _numbers(header, 2, "N P")
-            known = (2, 4) if board is None else (len(board.heads),) * 2
-            check_int(f"line {header[0]}: the number of players", players, *known)
-            check_int(f"line {header[0]}: the bot's seat", seat, 0, players - 1)
-            rows = [_numbers(one, 4, "X0 Y0 X1 Y1") for one in _following(header, filled, players)]
-            with error_context(f"the turn on line {header[0]}"):
-                board = _after(board, _updated(board, rows, seat))
+            limits = (2, 4) if board is None else (len(board.heads),) * 2
+            check_int(f"line {header.number}: the number of players", players, *limits)
+            check_int(f"line {header.number}: the bot's seat", seat, 0, players - 1)
+            rows = [
+                _numbers(one, 4, "X0 Y0 X1 Y1") for one in _following(header, non_blank, players)
+            ]
+            with error_context(f"the turn on line {header.number}"):
+                board = _with_headings(board, _updated(board, rows, seat))
             yield Position(find_game(self.game), board.state()), seat
 
 
@@ -167,7 +182,8 @@ def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
             cells[y, x] = player
     if seat not in alive or len(alive) < 2:
         raise InputError("the game is over for this bot, so it has no move to make")
-    playing, returns = sum(1 << player for player in alive), board.returns.copy()
+    playing = sum(1 << player for player in alive)
+    returns = board.returns.copy()
     if playing & ~board.playing:
         raise InputError("a seat that was out has come back")
     last = len(rows) - 1
@@ -191,6 +207,6 @@ def _retrace(board: Board, seat: int) -> list[Array]:
             if (step := (path[-1][0] + dx, path[-1][1] + dy)) in left:
                 yield from walks([*path, step], left - {step})
 
-    jumbled = [start, *sorted(cells - {head}), head]
-    found = next(walks([start], cells), jumbled) if len(cells) <= _LONGEST_RETRACED else jumbled
+    unordered = [start, *sorted(cells - {head}), head]
+    found = next(walks([start], cells), unordered) if len(cells) <= _LONGEST_RETRACED else unordered
     return list(map(np.array, found))

@@ -20,14 +20,16 @@ def read_record(text: str, name: str) -> Replay:
     mark, size, rows, first, second, letters, *rest = fields
     # The size shares its line with the first row.
     walls = Map(read_map([size, *rows.split("\n")], "its map", mark.count("\n")).rows, name)
-    start, line = new_position(map=walls, players=2, starts="map"), "".join(fields[:5]).count("\n")
+    start = new_position(map=walls, players=2, starts="map")
+    line = "".join(fields[:5]).count("\n")
     actions: list[int] = []
     for number, part in enumerate(letters.split("\n"), line + 1):
         with error_context(f"line {number}"):
             actions += map(start.parse, "".join(part.split()))
     steps = tuple(zip(actions[::2], actions[1::2], strict=False))
     replay = Replay(start, (first.strip(), second.strip()), 0, steps)
-    end, result = replay.end, rest[0].strip().upper() if rest else ""
+    end = replay.end
+    result = rest[0].strip().upper() if rest else ""
     if not end.over:
         raise InputError(f"the record stops after step {len(steps)}, with both players alive")
     if len(actions) % 2:

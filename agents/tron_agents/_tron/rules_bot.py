@@ -61,17 +61,29 @@ TESTS = (
 )
 _ABOUT_TO_DIE = 10
 _LONGEST_LINE = 128
-_SHELF_WORDS = _LONGEST_LINE * MAX_WORDS
+_RING_WORDS = _LONGEST_LINE * MAX_WORDS
 
 
 class Decision(NamedTuple):
+    """The result of `explain`.
+
+    Attributes:
+        action: The absolute action.
+        test: The test that decided, from 1 to 11.
+        reason: That test in words.
+    """
+
     action: int
-    test: int  # 1 to 11
+    test: int
     reason: str
 
 
 class Rules(Compiled):
-    """Orders the moves by eleven tests, after a CodinGame entry ranked 31 of 672."""
+    """Orders the moves by eleven tests, after a CodinGame entry ranked 31 of 672.
+
+    Args:
+        seed: Has no effect, as the last test leaves no tie.
+    """
 
     games = GAMES
     seconds_per_move = 2e-4
@@ -80,7 +92,18 @@ class Rules(Compiled):
         return bot_record("rules agent"), NO_MEMORY
 
     def explain(self, position: Position, seat: int) -> Decision:
-        """The move, and the test that left it the only one."""
+        """Choose a move, and say why.
+
+        Args:
+            position: The game as it stands.
+            seat: An active seat.
+
+        Returns:
+            The `action`, and the number (`test`) and text (`reason`) of the test that decided.
+
+        Raises:
+            InputError: If the game is not Tron, or the seat is not active.
+        """
         report = np.zeros(1, report_dtype(4))
         turns = Turns.single(position, seat)
         action = self._search(turns.states, turns.pairs, self._rng_keys(turns), report)
@@ -90,7 +113,8 @@ class Rules(Compiled):
 
 @kernel
 def _survival(free: Bitboard, head: Bitboard) -> int:
-    return fill_bound(flood_fill(free, head), head, nothing(free))[0]
+    bound, _ = fill_bound(flood_fill(free, head), head, nothing(free))
+    return bound
 
 
 @kernel
@@ -98,8 +122,10 @@ def _attack(
     state: Record, seat: int, free: Bitboard, head: Bitboard, ours: Bitboard
 ) -> tuple[int, int]:
     """The best sum over enemies of own survival time minus theirs, and minus its line's length."""
-    rings = scratch(_SHELF_WORDS, np.int64)  # own cells, by their distance
-    ring, left, best, best_length = head, ours, -(1 << 30), 0
+    rings = scratch(_RING_WORDS, np.int64)  # own cells, by their distance
+    ring = head
+    left = ours
+    best, best_length = -(1 << 30), 0
     for length in range(_LONGEST_LINE):
         put(rings, length, ring)
         targets = ring
@@ -109,7 +135,8 @@ def _attack(
             for back in range(length - 1, 0, -1):
                 step = one(neighbours(step) & take(rings, back, step))
                 line |= step
-            own_time, total = length + _survival(free & ~line, target), 0
+            own_time = length + _survival(free & ~line, target)
+            total = 0
             for enemy in range(players_in(state)):
                 if enemy != seat and state.playing >> enemy & 1:
                     total += own_time - _survival(free & ~line, heads(state, 1 << enemy))
@@ -134,7 +161,7 @@ def _space_a_step_later(state: Record, free: Bitboard, x: int, y: int) -> int:
 
 
 @inline
-def _apart(state: Record, enemy: int, x: int, y: int) -> int:
+def _manhattan(state: Record, enemy: int, x: int, y: int) -> int:
     return abs(state.x[enemy] - x) + abs(state.y[enemy] - y)
 
 
@@ -142,9 +169,9 @@ def _apart(state: Record, enemy: int, x: int, y: int) -> int:
 def _nearness_to_farthest(state: Record, seat: int, x: int, y: int) -> int:
     farthest, nearness = -1, 0
     for enemy in range(players_in(state)):
-        steps = _apart(state, enemy, state.x[seat], state.y[seat])
+        steps = _manhattan(state, enemy, state.x[seat], state.y[seat])
         if enemy != seat and state.playing >> enemy & 1 and steps > farthest:
-            farthest, nearness = steps, -_apart(state, enemy, x, y)
+            farthest, nearness = steps, -_manhattan(state, enemy, x, y)
     return nearness
 
 
@@ -154,7 +181,7 @@ def _distance_from_dying(state: Record, seat: int, x: int, y: int) -> int:
     for enemy in range(players_in(state)):
         alive = enemy != seat and state.playing >> enemy & 1
         if alive and _survival(free_cells(state), heads(state, 1 << enemy)) < _ABOUT_TO_DIE:
-            total += _apart(state, enemy, x, y)
+            total += _manhattan(state, enemy, x, y)
     return total if popcount(state.playing) > 2 else 0
 
 
@@ -168,7 +195,7 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
         return is_free(state, x, y)
     head = cell(free_cells(state), x, y)
     free = free_cells(state) ^ head
-    ours = voronoi_bfs(free, head, heads(state, ~(1 << seat)))[0]
+    ours, _, _ = voronoi_bfs(free, head, heads(state, ~(1 << seat)))
     if test == 2:
         return count(flood_fill(free, head))
     if test == 3:
@@ -188,14 +215,20 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
 
 
 @variant(select_action, "rules agent")
-def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    tied, test, nearness = 0b1111, 0, scratch(4, np.int64)
+def _apply_tests(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    nearness = scratch(4, np.int64)
+    tied = 0b1111
+    test = 0
     while popcount(tied) > 1:
-        test, best, candidates = test + 1, -(1 << 40), tied
+        test += 1
+        candidates = tied
+        best = -(1 << 40)
         for move in range(4):
             if candidates >> move & 1:
                 score = _score(test, state, seat, move, nearness)
-                if score >= best:
-                    best, tied = score, tied * (score == best) | 1 << move
+                if score > best:
+                    best, tied = score, 1 << move
+                elif score == best:
+                    tied |= 1 << move
     report.depth = test
     return lowest_bit(tied)

@@ -19,10 +19,12 @@ class Tron(Specialist):
     protocols = Contest2010(), CodinGame()
     style = {"contempt": 5.0, "apart": 20.0}
 
-    def search(
-        self, game: Game, budget: Array, weights: Array, size: int, **style: Any
+    def init_search(
+        self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
     ) -> tuple[Array, Any]:
-        return agents.equip(agents.SOLVING, budget, weights, size, splits=True, **style)
+        return agents.init_search(
+            agents.SOLVING, budget, weights, table_bytes, detects_separation=True, **style
+        )
 
     def read_record(self, text: str, name: str) -> Replay | None:
         return records.read_record(text, name) if records.is_record(text) else None

@@ -1,4 +1,6 @@
-"""Searching one head alone, for how long it can go on."""
+"""Space filling: a depth-limited search of one head alone, for how long it can survive."""
+
+from typing import NamedTuple
 
 from tron_agents._search.budget import spend
 from tron_agents._search.transposition_table import DEPTH_SOLVED, EXACT, NO_MOVE, probe, store
@@ -16,10 +18,16 @@ from tron_env._internal.tron import (
 )
 
 
+class Fill(NamedTuple):
+    length: int  # an upper bound on the longest path
+    exact: bool
+    move: int  # the best first move, or NO_MOVE
+
+
 @inline
 def hugging_order(area: Bitboard, x: int, y: int) -> int:
-    """The moves into `area`, those with fewest ways on first, as base-8 digits of move + 1."""
-    by_exits = 0  # 16 bits for each number of ways on
+    """The moves into `area`, fewest exits first (Warnsdorff's rule), packed for `pop_move`."""
+    by_exits = 0  # 16 bits for each number of exits
     for move in range(3, -1, -1):
         next_x, next_y = moved(x, y, move)
         step = cell(area, next_x, next_y) & area & neighbours(cell(area, x, y))
@@ -34,40 +42,45 @@ def hugging_order(area: Bitboard, x: int, y: int) -> int:
     return order
 
 
-@kernel
-def fill(
-    bot: Record, table: Array, free: Bitboard, x: int, y: int, depth: int
-) -> tuple[int, bool, int]:
-    """An upper bound on the longest path from (x, y), tightened by trying `depth` moves.
+@inline
+def pop_move(order: int) -> tuple[int, int]:
+    """The first move of a packed list, and the rest. Each octal digit is a move + 1; 0 is empty."""
+    return (order & 7) - 1, order >> 3
 
-    Also whether it is exact, and the first move of the best line. Results are kept under the hash
-    of the area that can be reached, so different ways into the same area are searched once.
+
+@kernel
+def fill_search(bot: Record, table: Array, free: Bitboard, x: int, y: int, depth: int) -> Fill:
+    """The chamber bound from (x, y), tightened by looking `depth` moves ahead.
+
+    The table is keyed by the reachable area, so different ways into one area are searched once.
     """
     head = cell(free, x, y)
     area = flood_fill(free, head)
     if not area:
-        return 0, True, NO_MOVE
+        return Fill(0, True, NO_MOVE)
     key = digest(area) ^ mix(y << 6 | x)
-    known_depth, bound, _, known_move = probe(bot, table, key)
-    if known_depth >= depth:
-        return bound, known_depth == DEPTH_SOLVED, known_move
-    if known_depth < 0:
-        bound = fill_bound(area, head, nothing(area))[0]
+    entry = probe(bot, table, key)
+    if entry.depth >= depth:
+        return Fill(entry.score, entry.depth == DEPTH_SOLVED, entry.move)
+    upper = entry.score
+    if entry.depth < 0:
+        upper, _ = fill_bound(area, head, nothing(area))
         bot.evaluations += 1
     if spend(bot.budget):
-        return bound, False, NO_MOVE
+        return Fill(upper, False, NO_MOVE)
 
-    best, exact, best_move = bound, False, NO_MOVE
+    best, exact, best_move = upper, False, NO_MOVE
     if depth > 0:
-        best, order = 0, hugging_order(area, x, y)
-        while order and best < bound:
-            move, order = (order & 7) - 1, order >> 3
+        best = 0
+        order = hugging_order(area, x, y)
+        while order and best < upper:
+            move, order = pop_move(order)
             next_x, next_y = moved(x, y, move)
             rest = area ^ cell(area, next_x, next_y)
-            length, is_exact, _ = fill(bot, table, rest, next_x, next_y, depth - 1)
-            if (length + 1, is_exact) > (best, exact):
-                best, exact, best_move = length + 1, is_exact, move
-        best = min(best, bound)
+            child = fill_search(bot, table, rest, next_x, next_y, depth - 1)
+            if (child.length + 1, child.exact) > (best, exact):
+                best, exact, best_move = child.length + 1, child.exact, move
+        best = min(best, upper)
     if not bot.budget.spent:
         store(bot, table, key, DEPTH_SOLVED if exact else depth, best, EXACT, best_move)
-    return best, exact, best_move
+    return Fill(best, exact, best_move)

@@ -1,28 +1,35 @@
-"""The longest path for a head that is alone: exact when it can be proved, and good before that."""
+"""An anytime solver for the longest path of a head that is alone, which proves it when it can."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tron_agents._core.compiled import bot_record
 from tron_agents._search import transposition_table
-from tron_agents._search.budget import BUDGET, budget_record, open_budget, table, table_bytes
+from tron_agents._search.budget import (
+    BUDGET,
+    aligned_table,
+    budget_record,
+    check_table_mb,
+    open_budget,
+)
 from tron_agents._search.transposition_table import ENTRY, NO_MOVE, new_generation
-from tron_agents._tron.endgame.filling import fill, hugging_order
+from tron_agents._tron.endgame.filling import fill_search, hugging_order, pop_move
 from tron_agents._tron.endgame.sweep import (
     GRID,
     MAX_CELLS,
-    lay_out,
+    Workspace,
+    init_grid,
+    max_beam_width,
+    new_workspace,
     sweep,
-    trace,
-    widest,
-    workspace,
+    trace_path,
 )
 from tron_agents._tron.regions import tron_state
 from tron_env import InputError, Position
-from tron_env._internal import Array, Record, check_seat, inline, kernel, scratch
-from tron_env._internal.tron import Bitboard, cell, flood_fill, free_cells, moved
+from tron_env._internal import Array, Record, check_seat, inline, kernel, scratch, widen
+from tron_env._internal.tron import Bitboard, cell, flood_fill, free_cells, heads, moved
 
 # The fields that a bot needs for `longest_path`.
 FIELDS = {
@@ -32,38 +39,45 @@ FIELDS = {
     "grid": GRID,
     "path": (np.int8, MAX_CELLS),
 }
-_FIRST_WIDTH, _WIDENING, _MAX_LOOKAHEAD = 16, 3, 60
+_FIRST_BEAM_WIDTH = 16
+_BEAM_GROWTH = 3
+_MAX_LOOKAHEAD = 60
 
 
-def tables(size: int) -> tuple[Array, Any]:
-    """Within `size` bytes, a transposition table and the workspace of the sweep."""
-    entries = table(ENTRY, size // 2)
-    return entries, workspace(size - entries.nbytes)
+class Memory(NamedTuple):
+    table: Array  # the transposition table
+    workspace: Workspace
+
+
+def new_memory(size: int) -> Memory:
+    """Within `size` bytes."""
+    table = aligned_table(ENTRY, size // 2)
+    return Memory(table, new_workspace(size - table.nbytes))
 
 
 @inline
-def stride(state: Record) -> int:
-    """The nodes between two looks at the clock: about 0.1 ms."""
+def check_interval(state: Record) -> int:
+    """The nodes between two checks of the clock: about 0.1 ms."""
     return 32768 // len(state.blocked) ** 2
 
 
 @kernel
-def _walk(
-    bot: Record, entries: Array, area: Bitboard, x: int, y: int, depth: int, path: Array
+def _rollout(
+    bot: Record, table: Array, area: Bitboard, x: int, y: int, depth: int, path: Array
 ) -> int:
-    """Walk to the end, looking `depth` moves ahead, or along walls once the budget is spent."""
-    length, order = 0, hugging_order(area, x, y)
-    while order:
-        move = (order & 7) - 1
-        if order > 7 and not bot.budget.spent:
-            found = fill(bot, entries, area, x, y, depth)[2]
-            move = move if found == NO_MOVE else found
-        elif order > 7 and not hugging_order(area, *moved(x, y, move)):
-            move = (order >> 3 & 7) - 1  # The first is a dead end.
+    """Play to the end, looking `depth` moves ahead, or hugging walls once the budget is spent."""
+    length = 0
+    while order := hugging_order(area, x, y):
+        move, others = pop_move(order)
+        if others and not bot.budget.spent:
+            searched = fill_search(bot, table, area, x, y, depth).move
+            move = move if searched == NO_MOVE else searched
+        elif others and not hugging_order(area, *moved(x, y, move)):
+            move, _ = pop_move(others)  # The first is a dead end.
         x, y = moved(x, y, move)
         area = area ^ cell(area, x, y)
         path[length] = move
-        length, order = length + 1, hugging_order(area, x, y)
+        length += 1
     return length
 
 
@@ -71,30 +85,33 @@ def _walk(
 def longest_path(
     bot: Record, memory: Any, area: Bitboard, x: int, y: int, size: int
 ) -> tuple[int, bool]:
-    """Put the best path that the budget allows in `bot.path`. Returns its length, and if it is
-    proved the longest. Walks that look ever further ahead take turns with ever wider sweeps.
+    """Put the best path that the budget allows in `bot.path`. Returns its length, and whether it
+    is proven longest. Rollouts with ever more lookahead alternate with ever wider beam sweeps.
     """
-    (entries, space), walked = memory, scratch(MAX_CELLS, np.int8)
-    lay_out(bot.grid, area, cell(area, x, y), size)
-    best, width, swept_width = 0, _FIRST_WIDTH, 0
+    table, workspace = memory
+    rollout = scratch(MAX_CELLS, np.int8)
+    init_grid(bot.grid, area, cell(area, x, y), size)
+    best = last_width = 0
+    width = _FIRST_BEAM_WIDTH
     for depth in range(1, _MAX_LOOKAHEAD):
-        bound = fill(bot, entries, area, x, y, depth)[0]
-        length = _walk(bot, entries, area, x, y, depth, walked)
+        upper = fill_search(bot, table, area, x, y, depth).length
+        length = _rollout(bot, table, area, x, y, depth, rollout)
         if length > best:
             best = length
             for step in range(length):
-                bot.path[step] = walked[step]
-        if best >= bound:
+                bot.path[step] = rollout[step]
+        if best >= upper:
             return best, True
-        width = min(width, widest(bot.grid, space))
-        if width > swept_width:
-            proved = sweep(bot.grid, space, bot.budget, width, best)
-            if bot.grid.winner >= 0:
-                best = bot.grid.to_beat
-                trace(bot.grid, space, bot.path)
-            if proved or best >= bound:
+        width = min(width, max_beam_width(bot.grid, workspace))
+        if width > last_width:
+            exhaustive = sweep(bot.grid, workspace, bot.budget, width, best)
+            if bot.grid.best_link >= 0:
+                best = bot.grid.best_length
+                trace_path(bot.grid, workspace, bot.path)
+            if exhaustive or best >= upper:
                 return best, True
-            width, swept_width = width * _WIDENING, width
+            last_width = width
+            width *= _BEAM_GROWTH
         if bot.budget.spent:
             break
     return best, False
@@ -102,17 +119,27 @@ def longest_path(
 
 @kernel
 def _solve(bots: Array, memory: Any, states: Array, seat: int) -> tuple[int, bool]:
-    bot, state = bots[0], states[0]
-    open_budget(bot.budget, stride(state))
-    new_generation(bot, memory[0])
-    free, x, y = free_cells(state), state.x[seat] + 0, state.y[seat] + 0
-    return longest_path(bot, memory, flood_fill(free, cell(free, x, y)), x, y, len(state.blocked))
+    bot = bots[0]
+    state = states[0]
+    open_budget(bot.budget, check_interval(state))
+    new_generation(bot, memory.table)
+    x, y = widen(state.x[seat]), widen(state.y[seat])
+    area = flood_fill(free_cells(state), heads(state, 1 << seat))
+    return longest_path(bot, memory, area, x, y, len(state.blocked))
 
 
 @dataclass(frozen=True)
 class Solution:
-    moves: str  # of N, E, S and W
-    proven: bool  # no path is longer
+    """The result of `solve`.
+
+    Attributes:
+        moves: The path, as a string of N, E, S and W.
+        proven: Whether it is proven that no path is longer.
+        nodes: The number of nodes searched.
+    """
+
+    moves: str
+    proven: bool
     nodes: int
 
 
@@ -124,13 +151,27 @@ def solve(
     nodes: int | None = None,
     table_mb: int = 256,
 ) -> Solution:
-    """The longest path for `seat` if nobody else moves, within `ms` or `nodes`; by default 1 s."""
+    """Find the longest path for a seat in Tron, if nobody else moves.
+
+    Args:
+        position: A position of `tron` or `codingame`.
+        seat: A playing seat.
+        ms: The time limit in milliseconds; 1,000 if neither limit is given.
+        nodes: The node limit. With it alone, the result is repeatable.
+        table_mb: All the memory of the search.
+
+    Returns:
+        The best path found: its `moves`, whether it is `proven` longest, and the `nodes` searched.
+
+    Raises:
+        InputError: If the game is not Tron, the seat is out, or a limit is out of range.
+    """
     state = tron_state(position)
     if check_seat(position, seat) not in position.playing:
         raise InputError(f"seat {seat} is out; solve for one of {position.playing}")
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
-    memory = tables(table_bytes(table_mb))
+    memory = new_memory(check_table_mb(table_mb))
     length, proven = _solve(bot, memory, state, int(seat))
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

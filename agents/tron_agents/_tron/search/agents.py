@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from tron_agents._core.compiled import MAX_PV, bot_record, select_action
-from tron_agents._search.budget import ANY_DEPTH, Searching, open_budget, spend
+from tron_agents._search.budget import NO_DEPTH_LIMIT, Searching, open_budget, spend
 from tron_agents._search.transposition_table import NO_MOVE, new_generation
-from tron_agents._tron.baselines import FAR, GAMES
+from tron_agents._tron.baselines import GAMES, UNREACHABLE
 from tron_agents._tron.endgame import solver
-from tron_agents._tron.endgame.filling import fill, hugging_order
+from tron_agents._tron.endgame.filling import fill_search, hugging_order, pop_move
 from tron_agents._tron.search.alphabeta import HISTORY
-from tron_agents._tron.search.deepening import deepen, nearest_rival
+from tron_agents._tron.search.deepening import iterative_deepening, nearest_rival
 from tron_agents._tron.search.evaluation import floods
 from tron_env._internal import (
     MAX_SEATS,
@@ -23,109 +23,130 @@ from tron_env._internal import (
     lowest_bit,
     popcount,
     variant,
+    widen,
 )
-from tron_env._internal.tron import Bitboard, cell, count, flood_fill, free_cells, moved, open_moves
+from tron_env._internal.tron import (
+    Bitboard,
+    cell,
+    count,
+    flood_fill,
+    free_cells,
+    heads,
+    moved,
+    open_moves,
+)
 
-SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_alone`
-_MAX_SWEPT_CELLS = 320  # In a larger area one move's budget goes further on looking ahead.
+SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_endgame_move`
+_MAX_SOLVED_CELLS = 320  # In a larger area, one move's budget goes further on lookahead.
 
 
-def equip(
-    endgame: str, budget: Array, weights: Array, size: int, **style: float
+def init_search(
+    endgame: str, budget: Array, weights: Array, table_bytes: int, **style: float
 ) -> tuple[Array, Any]:
-    """The bot and its memory of `size` bytes. `style` has values for the bot's fields."""
-    number = np.int64
+    """The bot and its memory. `style` has values for the bot's fields."""
     bot = bot_record(
         "tron search",
         endgame,
         **solver.FIELDS,
         weights=weights.dtype,
-        contempt=np.float64,  # a draw is worth this many cells less than an even game
-        apart=np.float64,  # the worth of a cell of lead once the players are separated
-        selective=np.bool_,  # whether some moves are searched deeper than others
-        splits=np.bool_,  # whether separated players are searched alone
-        seat=number,
-        rival=number,
-        depth=number,
-        guesses=number,  # scores taken from a heuristic; a subtree without any is solved
+        contempt=np.float64,  # A draw scores this many cells below an even position.
+        apart=np.float64,  # the score for each move of lead, once the players are separated
+        selective=np.bool_,  # whether to use extensions and reductions
+        detects_separation=np.bool_,  # whether separated players are searched alone
+        seat=np.int64,
+        rival=np.int64,
+        depth=np.int64,  # of the last complete iteration
+        horizon_hits=np.int64,  # scores from the static evaluation; a subtree with none is solved
         history=HISTORY,
-        line=(np.int8, (MAX_PV, MAX_SEATS)),
-        line_length=number,  # -1 unless steps are being noted
+        pv=(np.int8, (MAX_PV, MAX_SEATS)),
+        pv_length=np.int64,  # -1 unless steps are being recorded
     )
-    bot["budget"], bot["weights"] = budget, weights
-    for name, value in style.items():
+    for name, value in {"budget": budget, "weights": weights, **style}.items():
         bot[name] = value
-    return bot, solver.tables(size)
+    return bot, solver.new_memory(table_bytes)
 
 
 class Territory(Searching):
-    """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010."""
+    """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010.
+
+    Args:
+        ms: The time for a move, in milliseconds.
+        nodes: The nodes for a move; 20,000 if no limit is given.
+        depth: The maximum depth, in rounds of all players.
+        table_mb: All the memory of the search.
+        seed: Makes the tie-breaking repeatable.
+    """
 
     games = GAMES
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
-        return equip(_FLOODING, self.budget, floods.weights_record({}), self._table_bytes)
+        return init_search(_FLOODING, self.budget, floods.weights_record({}), self._table_bytes)
 
 
 @hook
-def _alone(bot: Record, memory: Any, area: Bitboard, x: int, y: int, size: int) -> int:
+def _endgame_move(bot: Record, memory: Any, area: Bitboard, x: int, y: int, size: int) -> int:
     """The move of a head at (x, y) that has `area` to itself and a choice of moves."""
     raise NotImplementedError
 
 
 @variant(select_action, "tron search")
-def _think(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+def _search_root(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     moves = open_moves(state, seat)
     if popcount(moves) < 2 and not report.wanted:
         return lowest_bit(moves) & 3
-    open_budget(bot.budget, solver.stride(state))
-    new_generation(bot, memory[0])
-    bot.seat, bot.depth, bot.guesses, bot.evaluations = seat, 0, 0, 0
+    open_budget(bot.budget, solver.check_interval(state))
+    new_generation(bot, memory.table)
+    bot.seat = seat
+    bot.depth = bot.evaluations = 0
     bot.rival, steps = nearest_rival(state, seat)
-    if steps == FAR and not report.wanted:
-        free, x, y = free_cells(state), state.x[seat] + 0, state.y[seat] + 0
-        return _alone(bot, memory, flood_fill(free, cell(free, x, y)), x, y, len(state.blocked))
-    move = deepen(bot, memory[0], state, report)
-    report.depth, report.nodes = bot.depth, bot.budget.nodes
+    if steps == UNREACHABLE and not report.wanted:
+        x, y = widen(state.x[seat]), widen(state.y[seat])
+        area = flood_fill(free_cells(state), heads(state, 1 << seat))
+        return _endgame_move(bot, memory, area, x, y, len(state.blocked))
+    move = iterative_deepening(bot, memory.table, state, report)
+    report.depth = bot.depth
+    report.nodes = bot.budget.nodes
     return move
 
 
-@variant(_alone, SOLVING)
+@variant(_endgame_move, SOLVING)
 def _solve(bot: Record, memory: Any, area: Bitboard, x: int, y: int, size: int) -> int:
-    if count(area) <= _MAX_SWEPT_CELLS and bot.budget.max_depth == ANY_DEPTH:
+    if count(area) <= _MAX_SOLVED_CELLS and bot.budget.max_depth == NO_DEPTH_LIMIT:
         solver.longest_path(bot, memory, area, x, y, size)
-        return bot.path[0] + 0
-    best = (hugging_order(area, x, y) & 7) - 1
+        return widen(bot.path[0])
+    best, _ = pop_move(hugging_order(area, x, y))
     for depth in range(1, bot.budget.max_depth + 1):
-        _, exact, move = fill(bot, memory[0], area, x, y, depth)
+        result = fill_search(bot, memory.table, area, x, y, depth)
         if bot.budget.spent:
             break
-        best = move
-        if exact:
+        best = result.move
+        if result.exact:
             break
     return best
 
 
 @kernel
 def _summed_floods(bot: Record, free: Bitboard, x: int, y: int, depth: int) -> tuple[int, int]:
-    """The greatest sum of the cells in reach after each of `depth` moves, and the first move."""
-    best, best_move, order = 0, NO_MOVE, hugging_order(free, x, y)
+    """The greatest sum of the reachable cells after each of `depth` moves, and the first move."""
+    best, best_move = 0, NO_MOVE
+    order = hugging_order(free, x, y)
     while order and depth > 0 and not spend(bot.budget):
-        move, order = (order & 7) - 1, order >> 3
+        move, order = pop_move(order)
         next_x, next_y = moved(x, y, move)
         head = cell(free, next_x, next_y)
         area = flood_fill(free ^ head, head)
-        total = 1 + count(area) + _summed_floods(bot, area, next_x, next_y, depth - 1)[0]
+        later, _ = _summed_floods(bot, area, next_x, next_y, depth - 1)
+        total = 1 + count(area) + later
         if total > best:
             best, best_move = total, move
     return best, best_move
 
 
-@variant(_alone, _FLOODING)
+@variant(_endgame_move, _FLOODING)
 def _flood(bot: Record, memory: Any, area: Bitboard, x: int, y: int, size: int) -> int:
-    best = (hugging_order(area, x, y) & 7) - 1
+    best, _ = pop_move(hugging_order(area, x, y))
     for depth in range(1, min(bot.budget.max_depth, count(area)) + 1):
-        move = _summed_floods(bot, area, x, y, depth)[1]
+        _, move = _summed_floods(bot, area, x, y, depth)
         if bot.budget.spent:
             break
         best = move

@@ -1,23 +1,23 @@
-"""Alpha-beta for Tron, under both rule sets.
+"""Principal variation search for Tron, under both rule sets.
 
 The search is a duel between the searching seat, on even plies, and its nearest rival, on odd ones.
-Any other players move greedily. Under the classic rules the rival sees our move before it chooses
-its own, so a score is what we get against the worst reply. Depth is counted in plies here.
+Any other players move greedily. Simultaneous moves are serialised: the rival sees our move before
+it chooses its own, so a score is what we get against the best reply. Depth is in plies here.
 """
 
 import numpy as np
 
 from tron_agents._search.budget import spend
+from tron_agents._search.scores import INFINITE
 from tron_agents._search.transposition_table import (
     DEPTH_SOLVED,
-    EXACT,
-    LOWER,
     NO_MOVE,
-    UPPER,
+    bound_of,
+    cuts_off,
     probe,
     store,
 )
-from tron_agents._tron.search.scores import INFINITE, apart, at_horizon, outcome
+from tron_agents._tron.search.scores import separated_score, static_eval, terminal_score
 from tron_env._internal import (
     MAX_SEATS,
     ODD,
@@ -49,8 +49,8 @@ from tron_env._internal.tron import (
 )
 
 MAX_PLY = 120
-_SCOUTING_DEPTH = 3
-HISTORY = (np.int32, (2, 64 * 64 * 4))  # for each side, the cut-offs by cell and move
+_NULL_WINDOW_MIN_DEPTH = 3
+HISTORY = (np.int32, (2, 64 * 64 * 4))  # the history heuristic: [side, cell and move]
 
 
 @inline
@@ -62,14 +62,15 @@ def mover(bot: Record, state: Record, ply: int) -> int:
 
 @kernel
 def _greedy_move(state: Record, seat: int) -> int:
-    moves, best, best_cells = open_moves(state, seat), 0, -1
+    moves = open_moves(state, seat)
     if popcount(moves) == 1:
         return lowest_bit(moves)
+    best, best_cells = 0, -1
     for move in range(4):
         if moves >> move & 1:
             after = clone(state)
             drive(after, seat, move)
-            cells = voronoi_counts(after, seat)[0]
+            cells, _ = voronoi_counts(after, seat)
             if cells > best_cells:
                 best, best_cells = move, cells
     return best
@@ -82,17 +83,18 @@ def _step(bot: Record, state: Record, actions: Array, searched: int) -> None:
         for seat in range(players_in(state)):
             if (state.active & ~searched) >> seat & 1:
                 actions[seat] = _greedy_move(state, seat)
-    if bot.line_length >= 0:
+    if bot.pv_length >= 0:
         for seat in range(players_in(state)):
-            bot.line[bot.line_length, seat] = actions[seat]
-        bot.line_length = min(bot.line_length + 1, len(bot.line) - 1)
+            bot.pv[bot.pv_length, seat] = actions[seat]
+        bot.pv_length = min(bot.pv_length + 1, len(bot.pv) - 1)
     play(state, actions)
 
 
 @inline
-def advance(bot: Record, state: Record, ply: int, move: int, pending: int) -> None:
-    """Make the move of a ply. Under the classic rules ours is only `pending` until the rival's."""
-    actions, seat = scratch(MAX_SEATS, np.int64), mover(bot, state, ply)
+def make_move(bot: Record, state: Record, ply: int, move: int, pending: int) -> None:
+    """With simultaneous moves, ours stays `pending` until the rival has chosen too."""
+    seat = mover(bot, state, ply)
+    actions = scratch(MAX_SEATS, np.int64)
     actions[bot.seat] = pending
     actions[seat] = move
     if state.active == state.playing:
@@ -121,37 +123,39 @@ def clear_history(bot: Record, state: Record) -> None:
 
 
 @inline
-def insert(moves: Array, ranks: Array, count: int, move: int, rank: int) -> int:
-    """Add to a list of `count` moves that has the highest rank first. Returns the new count."""
+def insert_move(moves: Array, priorities: Array, count: int, move: int, priority: int) -> int:
+    """Insert into `count` moves, sorted by falling priority. Returns the new count."""
     k = count
-    while k > 0 and ranks[k - 1] < rank:
-        ranks[k], moves[k] = ranks[k - 1], moves[k - 1]
+    while k > 0 and priorities[k - 1] < priority:
+        priorities[k], moves[k] = priorities[k - 1], moves[k - 1]
         k -= 1
-    ranks[k], moves[k] = rank, move
+    priorities[k], moves[k] = priority, move
     return count + 1
 
 
 @inline
-def _ordered_moves(bot: Record, state: Record, ply: int, first: int, out: Array) -> int:
-    """List the moves to try, and return their number: the table's, then by history and walls."""
+def _ordered_moves(bot: Record, state: Record, ply: int, table_move: int, out: Array) -> int:
+    """Move ordering: the table's move, then by history and adjacent walls. Returns the count."""
     seat = mover(bot, state, ply)
-    moves, count, ranks = open_moves(state, seat) or 1, 0, scratch(4, np.int64)
+    moves = open_moves(state, seat) or 1  # Without an open move, crash to the north.
+    priorities = scratch(4, np.int64)
+    count = 0
     for move in range(4):
         if moves >> move & 1:
             x, y = ahead(state, seat, move)
-            rank = bot.history[ply & 1, _history_slot(state, seat, move)] * 4
-            rank += (move == first) << 40 | walls_beside(state, x, y) & 3
-            count = insert(out, ranks, count, move, rank)
+            priority = bot.history[ply & 1, _history_slot(state, seat, move)] * 4
+            priority += (move == table_move) << 40 | walls_beside(state, x, y) & 3
+            count = insert_move(out, priorities, count, move, priority)
     return count
 
 
 @inline
 def _is_duel(bot: Record, state: Record) -> bool:
-    return bot.splits and popcount(state.playing) == 2
+    return bot.detects_separation and popcount(state.playing) == 2
 
 
 @inline
-def _are_apart(bot: Record, state: Record) -> bool:
+def _are_separated(bot: Record, state: Record) -> bool:
     ours, theirs = heads(state, 1 << bot.seat), heads(state, ~(1 << bot.seat))
     return _is_duel(bot, state) and not are_connected(free_cells(state), ours, theirs)
 
@@ -159,10 +163,10 @@ def _are_apart(bot: Record, state: Record) -> bool:
 @kernel
 def _leaf(bot: Record, table: Array, state: Record, ply: int) -> int:
     ours, theirs, tied = split(state, bot.seat)
-    touch = tied | neighbours(ours) & (theirs | heads(state, ~(1 << bot.seat)))
-    if _is_duel(bot, state) and not touch:
-        return apart(bot, table, state, ply, 0)
-    return at_horizon(bot, state, ours, theirs, tied)
+    contact = tied | neighbours(ours) & (theirs | heads(state, ~(1 << bot.seat)))
+    if _is_duel(bot, state) and not contact:
+        return separated_score(bot, table, state, ply, 0)
+    return static_eval(bot, state, ours, theirs, tied)
 
 
 @kernel
@@ -176,55 +180,57 @@ def search(
     alpha: int,
     beta: int,
 ) -> int:
-    """The score for the side that moves at `ply`, as a fail-soft principal variation search."""
+    """The fail-soft negamax score, for the side that moves at `ply`."""
     # 1. The game's end, the budget's, and the horizon.
     if not state.playing >> bot.seat & 1:
-        return outcome(bot, state.returns[bot.seat], ply) * (1 - 2 * (ply & 1))
+        score = terminal_score(bot, state.returns[bot.seat], ply)
+        return -score if ply & 1 else score
     if spend(bot.budget):
         return 0
     if ply & 1 == 0 and (depth <= 0 or ply >= MAX_PLY):
         return _leaf(bot, table, state, ply)
 
-    # 2. The table.
-    here, guesses = node_key(state, ply, pending), bot.guesses
-    known_depth, known, kind, best_move = probe(bot, table, here)
-    if known_depth >= depth and (
-        kind == EXACT or (known >= beta if kind == LOWER else known <= alpha)
-    ):
-        bot.guesses += known_depth != DEPTH_SOLVED
-        return known
+    # 2. Transposition table cut-off.
+    position_key = node_key(state, ply, pending)
+    entry = probe(bot, table, position_key)
+    if cuts_off(entry, depth, alpha, beta):
+        bot.horizon_hits += entry.depth != DEPTH_SOLVED
+        return entry.score
 
-    # 3. Separated players. A position whose entry has a move was searched, so it is not one.
-    if ply & 1 == 0 and best_move == NO_MOVE and _are_apart(bot, state):
-        return apart(bot, table, state, ply, depth // 2)
+    # 3. Separated players. An entry with a move was searched before, so they are not.
+    if ply & 1 == 0 and entry.move == NO_MOVE and _are_separated(bot, state):
+        return separated_score(bot, table, state, ply, depth // 2)
 
-    # 4. The moves. A forced one costs no depth. Those after the first must show that they may be
-    # better: first one round less deep, then with a null window.
-    moves, best, floor = scratch(4, np.int64), -INFINITE, alpha
-    count = _ordered_moves(bot, state, ply, best_move, moves)
-    deeper = depth - 1 + (count == 1) * bot.selective
+    # 4. The moves, with a one-reply extension. Each after the first gets a late move reduction of
+    # one round, then a null window at full depth, and a full window only if it raises alpha.
+    moves = scratch(4, np.int64)
+    count = _ordered_moves(bot, state, ply, entry.move, moves)
+    new_depth = depth if count == 1 and bot.selective else depth - 1
+    old_alpha = alpha
+    old_hits = bot.horizon_hits
+    best, best_move = -INFINITE, entry.move
     for k in range(count):
-        child, move = clone(state), moves[k]
-        advance(bot, child, ply, move, pending)
-        score, after = alpha + 1, ply + 1
-        scouts = k > 0 and depth >= _SCOUTING_DEPTH
-        if scouts and bot.selective:
-            score = -search(bot, table, child, move, after, deeper - 2, -alpha - 1, -alpha)
-        if scouts and score > alpha:
-            score = -search(bot, table, child, move, after, deeper, -alpha - 1, -alpha)
-        if not scouts or alpha < score < beta:
-            score = -search(bot, table, child, move, after, deeper, -beta, -alpha)
+        move = moves[k]
+        child = clone(state)
+        make_move(bot, child, ply, move, pending)
+        null_window = k > 0 and depth >= _NULL_WINDOW_MIN_DEPTH
+        score = alpha + 1
+        if null_window and bot.selective:
+            score = -search(bot, table, child, move, ply + 1, new_depth - 2, -alpha - 1, -alpha)
+        if null_window and score > alpha:
+            score = -search(bot, table, child, move, ply + 1, new_depth, -alpha - 1, -alpha)
+        if not null_window or alpha < score < beta:
+            score = -search(bot, table, child, move, ply + 1, new_depth, -beta, -alpha)
         if bot.budget.spent:
             return 0
         if score > best:
-            best, best_move, alpha = score, move, max(alpha, score)
+            best, best_move = score, move
+            alpha = max(alpha, score)
         if best >= beta:
             slot = _history_slot(state, mover(bot, state, ply), move)
             bot.history[ply & 1, slot] += depth * depth
             break
 
-    kind = LOWER if best >= beta else UPPER if best <= floor else EXACT
-    store(
-        bot, table, here, DEPTH_SOLVED if bot.guesses == guesses else depth, best, kind, best_move
-    )
+    stored_depth = DEPTH_SOLVED if bot.horizon_hits == old_hits else depth
+    store(bot, table, position_key, stored_depth, best, bound_of(best, old_alpha, beta), best_move)
     return best

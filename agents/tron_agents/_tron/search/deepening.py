@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from tron_agents._search.budget import MAX_NODES
+from tron_agents._search.alphabeta import move_to_front
+from tron_agents._search.budget import start_iteration
+from tron_agents._search.scores import INFINITE
 from tron_agents._search.transposition_table import NO_MOVE, probe
 from tron_agents._tron.baselines import distance
 from tron_agents._tron.search.alphabeta import (
     MAX_PLY,
-    advance,
     clear_history,
-    insert,
+    insert_move,
+    make_move,
     node_key,
     search,
 )
-from tron_agents._tron.search.scores import INFINITE, value_of
+from tron_agents._tron.search.scores import value_of
 from tron_env._internal import (
     Array,
     Record,
@@ -42,75 +44,86 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
 
 @inline
 def _root_moves(bot: Record, state: Record, allowed: int, out: Array) -> int:
-    """List the `allowed` moves, those along walls first and equals by lot."""
-    count, ranks = 0, scratch(4, np.int64)
+    """List the `allowed` moves, most adjacent walls first, with ties broken at random."""
+    priorities = scratch(4, np.int64)
+    count = 0
     for move in range(4):
         if allowed >> move & 1:
             x, y = ahead(state, bot.seat, move)
             is_open = open_moves(state, bot.seat) >> move & 1
-            rank = is_open * (1 + walls_beside(state, x, y) % 4) << 8 | randint(bot.stream, 256)
-            count = insert(out, ranks, count, move, rank)
+            walls = 1 + walls_beside(state, x, y) % 4 if is_open else 0
+            priority = walls << 8 | randint(bot.stream, 256)
+            count = insert_move(out, priorities, count, move, priority)
     return count
 
 
 @inline
-def _write_line(bot: Record, table: Array, root: Record, move: int, report: Record) -> None:
-    """Follow the table's best moves."""
-    state, pending, bot.line_length = clone(root), 0, 0
+def _write_pv(bot: Record, table: Array, root: Record, move: int, report: Record) -> None:
+    """Read the principal variation from the table. `make_move` records its steps in `bot.pv`."""
+    state = clone(root)
+    pending = bot.pv_length = 0
     for ply in range(MAX_PLY):
-        advance(bot, state, ply, move, pending)
-        pending, move = move, probe(bot, table, node_key(state, ply + 1, move))[3]
+        make_move(bot, state, ply, move, pending)
+        pending = move
+        move = probe(bot, table, node_key(state, ply + 1, pending)).move
         if move == NO_MOVE or not state.playing >> bot.seat & 1:
             break
-    for step in range(bot.line_length):
+    for step in range(bot.pv_length):
         for seat in range(players_in(state)):
-            report.line[step, seat] = bot.line[step, seat]
-    report.line_length, bot.line_length = bot.line_length, -1
+            report.pv[step, seat] = bot.pv[step, seat]
+    report.pv_length = bot.pv_length
+
+
+@inline
+def _write_values(state: Record, scores: Array, solved: Array, report: Record) -> None:
+    for move in range(4):
+        report.values[move] = value_of(state, scores[move], solved[move])
+        decided = solved[move] or abs(report.values[move]) == 1
+        report.proven[move] = decided and popcount(state.playing) == 2
 
 
 @kernel
-def deepen(bot: Record, table: Array, state: Record, report: Record) -> int:
-    """Search one round deeper at a time, the best move first, until the budget ends.
+def iterative_deepening(bot: Record, table: Array, state: Record, report: Record) -> int:
+    """Search one round (two plies) deeper at a time, the best move first, until the budget ends.
 
-    In an unfinished round a move takes over only if it was searched whole and beat the earlier best
-    at the same depth. For a report every move gets a full window, and only whole rounds count.
+    An unfinished iteration changes the best move only if another was searched whole and beat it.
+    For a report it is multi-PV: every move gets a full window, in whole iterations only.
     """
-    moves, scores, proven = scratch(4, np.int64), scratch(4, np.int64), scratch(4, np.bool_)
+    moves = scratch(4, np.int64)
+    scores = scratch(4, np.int64)
+    solved = scratch(4, np.bool_)
     allowed = 0b1111 if report.wanted else open_moves(state, bot.seat)
     count = _root_moves(bot, state, allowed, moves)
     clear_history(bot, state)
-    bot.line_length, best = -1, moves[0]
-    for rounds in range(1, min(bot.budget.max_depth, MAX_PLY // 2) + 1):
-        alpha, guesses, first = -INFINITE, bot.guesses, 0
-        bot.budget.next_look = MAX_NODES if rounds == 1 else 0  # The first round always ends.
+    bot.pv_length = -1
+    for depth in range(1, min(bot.budget.max_depth, MAX_PLY // 2) + 1):
+        start_iteration(bot.budget, depth)
+        bot.horizon_hits = 0
+        best, best_index = -INFINITE, 0
         for k in range(count):
-            child, move, before = clone(state), moves[k], bot.guesses
-            advance(bot, child, 0, move, 0)
-            floor = -INFINITE if report.wanted else alpha
-            score = -search(bot, table, child, move, 1, 2 * rounds - 1, -INFINITE, -floor)
+            move = moves[k]
+            child = clone(state)
+            make_move(bot, child, 0, move, 0)
+            alpha = -INFINITE if report.wanted else best
+            old_hits = bot.horizon_hits
+            score = -search(bot, table, child, move, 1, 2 * depth - 1, -INFINITE, -alpha)
             if bot.budget.spent:
                 break
-            scores[move], proven[move] = score, bot.guesses == before
-            if score > alpha:
-                alpha, first = score, k
-        if bot.budget.spent and report.wanted:
-            break
-        best = moves[first]
+            scores[move] = score
+            solved[move] = bot.horizon_hits == old_hits
+            if score > best:
+                best, best_index = score, k
+        if not (bot.budget.spent and report.wanted):
+            move_to_front(moves, best_index)
         if bot.budget.spent:
             break
-        for k in range(first, 0, -1):
-            moves[k - 1], moves[k] = moves[k], moves[k - 1]
-        bot.depth = rounds
+        bot.depth = depth
         if report.wanted:
-            for move in range(4):
-                report.values[move] = value_of(bot, state, scores[move], proven[move])
-                report.proven[move] = popcount(state.playing) == 2 and (
-                    proven[move] or abs(report.values[move]) == 1
-                )
-        elif abs(value_of(bot, state, alpha, False)) == 1 and alpha > 0:
+            _write_values(state, scores, solved, report)
+        elif value_of(state, best, False) == 1:
             break
-        if bot.guesses == guesses:
+        if not bot.horizon_hits:
             break
     if report.wanted:
-        _write_line(bot, table, state, best, report)
-    return best
+        _write_pv(bot, table, state, moves[0], report)
+    return moves[0]

@@ -1,8 +1,8 @@
-"""Tron's heuristics for search. Scores are in cells, from the side of one seat."""
+"""Tron's static evaluations for search. Scores are in cells, from the side of one seat."""
 
 import numpy as np
 
-from tron_agents._search.network_heuristic import ROOM, TAG, score
+from tron_agents._search.network_heuristic import BUFFER_SIZE, TAG, evaluate_observation
 from tron_agents._tron.baselines import GAMES
 from tron_env._internal import (
     Record,
@@ -30,36 +30,36 @@ from tron_env._internal.tron import (
 
 
 @hook
-def judge(
+def evaluate_split(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
-    """`evaluate`, for a search that has the `split` already."""
+    """`evaluate`, for a search that has computed the Voronoi `split` already."""
     return evaluate(weights, state, seat)
 
 
 @inline
-def _worth(weights: Record, area: Bitboard, head: Bitboard, contested: Bitboard) -> float:
+def _region_score(weights: Record, area: Bitboard, head: Bitboard, contested: Bitboard) -> float:
     front = area & neighbours(contested)
-    worth = (
+    score = (
         weights.cells * count(area)
         + weights.links * count_edges(area)
         + weights.front * count(front)
     )
     if weights.fillable or weights.hurried:
         fillable, hurried = fill_bound(area, head, front)
-        worth += weights.fillable * fillable + weights.hurried * hurried
-    return worth
+        score += weights.fillable * fillable + weights.hurried * hurried
+    return score
 
 
 @inline
 def _chambers(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
-    our_head, rivals = heads(state, 1 << seat), state.playing & ~(1 << seat)
-    worth = _worth(weights, ours, our_head, theirs | tied)
+    rivals = state.playing & ~(1 << seat)
+    score = _region_score(weights, ours, heads(state, 1 << seat), theirs | tied)
     if popcount(rivals) > 1:
-        return worth - weights.crowd * count(theirs) / popcount(rivals)
-    return worth - _worth(weights, theirs, heads(state, rivals), ours | tied)
+        return score - weights.crowd * count(theirs) / popcount(rivals)
+    return score - _region_score(weights, theirs, heads(state, rivals), ours | tied)
 
 
 @heuristic(*GAMES, cells=-0.45, links=0.35, fillable=0.5, hurried=0.5, front=-1.0, crowd=1.5)
@@ -72,8 +72,8 @@ def chambers(weights: Record, state: Record, seat: int) -> float:
     return _chambers(weights, state, seat, ours, theirs, tied)
 
 
-@variant(judge, chambers.tag)
-def _judge(
+@variant(evaluate_split, chambers.tag)
+def _chambers_of_split(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
     return _chambers(weights, state, seat, ours, theirs, tied)
@@ -81,8 +81,9 @@ def _judge(
 
 @heuristic(*GAMES)
 def floods(weights: Record, state: Record, seat: int) -> float:
-    """Own cells minus the rivals', by floods that stop at the cells that both reach at once."""
-    free, ours, theirs = free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat))
+    """Own cells minus the rivals', by flood fills that stop where both arrive at once."""
+    free = free_cells(state)
+    ours, theirs = heads(state, 1 << seat), heads(state, ~(1 << seat))
     we_own = they_own = nothing(free)
     while ours | theirs:
         we_reach, they_reach = neighbours(ours) & free, neighbours(theirs) & free
@@ -93,16 +94,16 @@ def floods(weights: Record, state: Record, seat: int) -> float:
 
 
 @kernel
-def _score_regions(
+def _evaluate_regions(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
-    signal = scratch(ROOM, np.float32)
-    write_regions(state, seat, ours, theirs, tied, signal)
-    return score(weights, signal)
+    activations = scratch(BUFFER_SIZE, np.float32)
+    write_regions(state, seat, ours, theirs, tied, activations)
+    return evaluate_observation(weights, activations)
 
 
-@variant(judge, TAG, "regions")
-def _judge_by_network(
+@variant(evaluate_split, TAG, "regions")
+def _network_of_split(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
-    return _score_regions(weights, state, seat, ours, theirs, tied)
+    return _evaluate_regions(weights, state, seat, ours, theirs, tied)

@@ -1,75 +1,82 @@
-"""Scores inside Tron's search: integers, from the side of the seat that searches.
+"""Leaf scores of Tron's search, from the side of the seat that searches.
 
-A heuristic's score is in hundredths of a cell. A finished game is worth its return x CERTAIN, moved
-a little so that a sooner win and a later loss are better.
+A static evaluation is in hundredths of a cell. A finished game scores its return x MATE, adjusted
+by the ply so that a sooner win and a later loss are better.
 """
 
-from tron_agents._search.heuristics import as_value
-from tron_agents._tron.endgame.filling import fill
-from tron_agents._tron.search.evaluation import judge
-from tron_env._internal import Array, Record, inline, kernel, lowest_bit, players_in, popcount
+from tron_agents._search.scores import EVAL_SCALE, MATE, MAX_EVAL, to_score, to_value
+from tron_agents._tron.endgame.filling import fill_search
+from tron_agents._tron.search.evaluation import evaluate_split
+from tron_env._internal import (
+    Array,
+    Record,
+    inline,
+    kernel,
+    lowest_bit,
+    players_in,
+    popcount,
+    widen,
+)
 from tron_env._internal.tron import Bitboard, free_cells
 
-CELL = 100
-CERTAIN = 600_000_000
-INFINITE = CERTAIN + CERTAIN // 2
-_MAX_GUESS = CERTAIN // 20
-
 
 @inline
-def _still_playing(state: Record) -> int:
-    """What guesses are added to: the mean return of the last duel, however many are left.
+def _eval_offset(state: Record) -> int:
+    """The score of an even position: the mean of first and second place, however many are left.
 
-    A bonus for each rival that goes out would buy kills at any price in space, and first places
-    are won by space.
+    A bonus for each rival that goes out would trade any amount of space for a kill.
     """
-    return CERTAIN - CERTAIN // (players_in(state) - 1)
+    return MATE - MATE // (players_in(state) - 1)
 
 
 @inline
-def outcome(bot: Record, paid: float, ply: int) -> int:
-    """The score of a place that is fixed at `ply`."""
-    if paid == 0:
-        return -round(bot.contempt * CELL)
-    return round(paid * CERTAIN) + (-ply if paid == 1 else ply)
+def terminal_score(bot: Record, result: float, ply: int) -> int:
+    """The score of a return that is settled at `ply`."""
+    if result == 0:
+        return -round(bot.contempt * EVAL_SCALE)
+    return round(result * MATE) + (-ply if result == 1 else ply)
 
 
 @inline
-def _guess(bot: Record, state: Record, cells: float) -> int:
-    bot.guesses += 1
-    bounded = max(-_MAX_GUESS, min(cells * CELL, _MAX_GUESS)) if cells == cells else 0.0
-    return _still_playing(state) + round(bounded)
+def _horizon_score(bot: Record, state: Record, cells: float) -> int:
+    bot.horizon_hits += 1
+    return _eval_offset(state) + to_score(cells)
 
 
 @inline
-def at_horizon(bot: Record, state: Record, ours: Bitboard, theirs: Bitboard, tied: Bitboard) -> int:
+def static_eval(
+    bot: Record, state: Record, ours: Bitboard, theirs: Bitboard, tied: Bitboard
+) -> int:
     bot.evaluations += 1
-    return _guess(bot, state, judge(bot.weights, state, bot.seat, ours, theirs, tied))
+    cells = evaluate_split(bot.weights, state, bot.seat, ours, theirs, tied)
+    return _horizon_score(bot, state, cells)
 
 
 @kernel
-def apart(bot: Record, table: Array, state: Record, ply: int, rounds: int) -> int:
-    """The score of a duel whose two players can no longer meet: each is searched alone."""
-    free, seat, rival = free_cells(state), bot.seat, lowest_bit(state.playing ^ 1 << bot.seat)
-    ours, ours_exact, _ = fill(bot, table, free, state.x[seat] + 0, state.y[seat] + 0, rounds)
-    theirs, theirs_exact, _ = fill(bot, table, free, state.x[rival] + 0, state.y[rival] + 0, rounds)
-    # In turns we move first, so with as many moves we also crash first.
-    lead = ours - theirs - 0.5 * (state.active != state.playing)
-    if (ours_exact or lead < 0) and (theirs_exact or lead > 0):
-        second = 1 - 2 / (players_in(state) - 1)
-        paid = 1.0 if lead > 0 else second if lead < 0 else (1 + second) / 2
-        return outcome(bot, paid, ply + 2 * min(ours, theirs) + 2)
-    return _guess(bot, state, bot.apart * lead if lead else -bot.contempt)
+def separated_score(bot: Record, table: Array, state: Record, ply: int, depth: int) -> int:
+    """The score of a duel whose players can no longer meet: each is searched alone."""
+    free = free_cells(state)
+    seat = bot.seat
+    rival = lowest_bit(state.playing ^ 1 << seat)
+    ours = fill_search(bot, table, free, widen(state.x[seat]), widen(state.y[seat]), depth)
+    theirs = fill_search(bot, table, free, widen(state.x[rival]), widen(state.y[rival]), depth)
+    # In turn-based play we move first, so with as many moves left we also crash first.
+    lead = ours.length - theirs.length - (0.0 if state.active == state.playing else 0.5)
+    if (ours.exact or lead < 0) and (theirs.exact or lead > 0):
+        second_place = 1 - 2 / (players_in(state) - 1)
+        result = 1.0 if lead > 0 else second_place if lead < 0 else (1 + second_place) / 2
+        return terminal_score(bot, result, ply + 2 * min(ours.length, theirs.length) + 2)
+    return _horizon_score(bot, state, bot.apart * lead if lead else -bot.contempt)
 
 
 @inline
-def value_of(bot: Record, state: Record, score: int, proven: bool) -> float:
-    """A score as a value in [-1, 1]. A guess is centred on the mean of the open places' returns."""
-    steps = players_in(state) - 1
-    nearest = round(score * steps / CERTAIN) / steps
+def value_of(state: Record, score: int, proven: bool) -> float:
+    """A score as a value in [-1, 1]. An even one is the mean return of the places still open."""
+    rivals = players_in(state) - 1
+    nearest = round(score * rivals / MATE) / rivals
     if proven or abs(nearest) == 1:
         return nearest
-    lead = score - nearest * CERTAIN
-    if abs(score - _still_playing(state)) <= _MAX_GUESS:
-        nearest = 1 - (popcount(state.playing) - 1) / steps
-    return nearest + (1 - abs(nearest)) * as_value(lead / CELL)
+    lead = score - nearest * MATE
+    if abs(score - _eval_offset(state)) <= MAX_EVAL:
+        nearest = 1 - (popcount(state.playing) - 1) / rivals
+    return nearest + (1 - abs(nearest)) * to_value(lead / EVAL_SCALE)
