@@ -88,7 +88,7 @@ def count(bits: Bitboard) -> int:
     Returns:
         The number of its cells.
     """
-    return tron.count(bits)
+    return int(tron.count(bits))
 
 
 @inline

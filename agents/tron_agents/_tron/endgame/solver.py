@@ -67,7 +67,8 @@ def _rollout(
 ) -> int:
     """Play to the end, looking `depth` moves ahead, or hugging walls once the budget is spent."""
     length = 0
-    while order := hugging_order(area, x, y):
+    order = hugging_order(area, x, y)
+    while order:
         move, others = pop_move(order)
         if others and not bot.budget.spent:
             searched = fill_search(bot, table, area, x, y, depth).move
@@ -78,6 +79,7 @@ def _rollout(
         area = area ^ cell(area, x, y)
         path[length] = move
         length += 1
+        order = hugging_order(area, x, y)
     return length
 
 
