@@ -1,6 +1,7 @@
 """All that people type reads the same, however their editor saved it."""
 
 import io
+import os
 
 import pytest
 
@@ -20,6 +21,8 @@ SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: crlf(text).encode("utf-16"),
     "utf-16 with no bom": lambda text: text.encode("utf-16-le"),
+    "utf-16, big end first": lambda text: text.encode("utf-16-be"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
     "no final newline": lambda text: text[:-1].encode(),
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
     "stripped": lambda text: "\n".join(map(str.rstrip, text.split("\n"))).encode(),
@@ -75,6 +78,24 @@ def test_another_encoding_is_named_with_its_line(kind, file):
     file.write_bytes(text.encode().replace(b"\n", "\né".encode("latin-1"), 1))
     with pytest.raises(InputError, match="line 2 is not UTF-8 or UTF-16 text; save it as"):
         read(file)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_line_is_read_without_waiting_for_more(encoding):
+    source, sink = os.pipe()
+    os.set_blocking(source, False)  # Waiting fails, and does not hang.
+    with os.fdopen(source, "rb") as stream, os.fdopen(sink, "wb", buffering=0) as referee:
+        referee.write("é\n".encode(encoding))
+        lines = decode_lines(stream)
+        assert next(lines) == "é\n"
+        referee.write("2 0\n".encode(encoding).removeprefix(b"\xff\xfe"))
+        assert next(lines) == "2 0\n"
+
+
+def test_a_bad_byte_deep_in_a_file_is_named_with_its_line():
+    stream = io.BufferedReader(io.BytesIO(b"some text\n" * 5000 + b"\xe9\n"))
+    with pytest.raises(InputError, match="line 5001 "):
+        list(decode_lines(stream))
 
 
 @pytest.mark.parametrize(

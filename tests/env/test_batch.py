@@ -93,8 +93,8 @@ def test_shaping_pays_the_change_in_territory(options):
         before, actions = territory(), masked_random(rng, step.action_mask)
         plain.play(*actions[step.active])
         step = env.step(actions)
-        paid = step.terminated[0] * plain.returns + 0.5 * (0.9 * territory() - before)
-        assert step.reward[0] == pytest.approx(paid, abs=1e-6)
+        reward = step.terminated[0] * plain.returns + 0.5 * (0.9 * territory() - before)
+        assert step.reward[0] == pytest.approx(reward, abs=1e-6)
 
 
 def test_reset_takes_a_mask_seeds_and_positions():

@@ -80,12 +80,12 @@ def test_a_folder_is_drawn_from_and_padded(tmp_path):
     (tmp_path / "COPYING").write_text("Permission is granted.\n")
     (tmp_path / "notes.txt").write_text("Two maps.\n")
     env = tron_env.BatchEnv(40, map=tmp_path, seed=0)
-    seen = env.reset().observation
-    assert seen.shape == (40, 2, 3, 6, 5)
+    obs = env.reset().observation
+    assert obs.shape == (40, 2, 3, 6, 5)
     names = np.array([env.position(i).map_name for i in range(40)])
     assert set(names) == {"a.txt", "B.TXT"}
-    assert seen[names == "a.txt", 0, 0, 4:].all()
-    assert seen[names == "B.TXT", 0, 0, :, 1:].all()
+    assert obs[names == "a.txt", 0, 0, 4:].all()
+    assert obs[names == "B.TXT", 0, 0, :, 1:].all()
     assert tron_env.BatchEnv(1, map=tmp_path, pad_to=(9, 8)).observation_space.shape == (3, 9, 8)
 
 

@@ -38,10 +38,10 @@ def test_the_ids_are_registered():
 def test_the_aec_view_hides_moves_already_chosen():
     env = tron_env.env()
     env.reset(seed=0)
-    seen, state = env.observe("player_1"), env.state()
+    obs, state = env.observe("player_1"), env.state()
     env.step(0)
     assert env.agent_selection == "player_1"
-    assert np.array_equal(env.last()[0], seen)
+    assert np.array_equal(env.last()[0], obs)
     assert np.array_equal(env.state(), state)
 
 
@@ -58,14 +58,14 @@ def test_a_dying_agent_gets_one_last_entry():
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_in_mid_round_goes_on_identically_and_independently(duplicate):
     def play(env):
-        seen = []
+        history = []
         for _ in range(3):
             for _ in env.agent_iter():
                 observation, reward, over, _, info = env.last()
-                seen.append((observation.tobytes(), reward))
+                history.append((observation.tobytes(), reward))
                 env.step(None if over else int(info["action_mask"].argmax()))
             env.reset()
-        return seen
+        return history
 
     env = tron_env.env(map="room:7x7")
     env.reset(seed=1)

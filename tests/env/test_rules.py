@@ -11,6 +11,8 @@ import tron_env
 from tests import reference
 from tests.reference import position
 from tron_env import InputError, Position
+from tron_env._core.position import game_of, record_of
+from tron_env.gamekit import Game
 
 N, E, S, W = range(4)
 SHAPES = [(2, 2, 16), (3, 3, 16), (4, 3, 16), (2, 17, 32), (4, 60, 64)]
@@ -109,8 +111,8 @@ def test_symmetries_commute_with_play_and_observation(game, players, observation
         assert len({symmetry.position(now) for symmetry in symmetries}) == 8
         for symmetry, seat in itertools.product(symmetries, range(players)):
             turned = symmetry.position(now)
-            seen = symmetry.observation(now.observe(seat, **view))
-            assert np.array_equal(seen, turned.observe(seat, **view))
+            obs = symmetry.observation(now.observe(seat, **view))
+            assert np.array_equal(obs, turned.observe(seat, **view))
             mask = now.action_mask(seat, actions)
             assert np.array_equal(symmetry.per_action(mask), turned.action_mask(seat, actions))
             if actions == "absolute":
@@ -120,20 +122,36 @@ def test_symmetries_commute_with_play_and_observation(game, players, observation
                 )
 
 
+@pytest.mark.parametrize(
+    ("game", "players", "size"),
+    [("tron", 2, (16, 9)), ("codingame", 3, (5, 16)), ("tron", 4, (64, 3))],
+)
+def test_the_canonical_kernel_agrees_with_numpy_and_the_generic_version(game, players, size):
+    for seed in range(12):
+        start = tron_env.new_position(game, map=reference.random_map(seed, *size, players))
+        now = reference.wander(start, seed, 4 * seed)
+        rules, state, planes = game_of(now), record_of(now), now.observe(0)
+        assert rules.canonical(state).tobytes() == Game.canonical(rules, state).tobytes()
+        images = [Position(rules, rules.transform(state, k)) for k in range(8)]
+        assert all(Position.from_text(image.to_text()) == image for image in images)
+        turned = [np.rot90(p, k, (1, 2)) for p in (planes, planes[:, ::-1]) for k in range(4)]
+        assert sorted(i.observe(0).tolist() for i in images) == sorted(p.tolist() for p in turned)
+
+
 @pytest.mark.parametrize(("width", "height"), [(16, 16), (7, 5), (32, 20), (64, 64)])
 def test_local_shows_the_window_and_the_territory(width, height):
     for seed in range(12):
         start = tron_env.new_position(map=reference.random_map(seed, width, height))
         now = reference.wander(start, seed, 5)
-        plain, seen = reference.Tron(now), now.observe(0, "local")
+        plain, obs = reference.Tron(now), now.observe(0, "local")
         (x, y), free, ours = plain.heads[0], plain.free, plain.voronoi()[0]
         cells = [(x + i, y + j) for j in range(-5, 6) for i in range(-5, 6)]
         window = [[c not in free for c in cells], [c == plain.heads[1] for c in cells]]
-        assert seen[:363].reshape(3, -1).tolist() == [*window, [c in ours for c in cells]]
-        assert seen[-6] == pytest.approx(len(ours) / len(free))
-        assert np.flatnonzero(seen[363:411:12]).tolist() == plain.open_moves(0)
-        assert abs(seen).max() <= 1
+        assert obs[:363].reshape(3, -1).tolist() == [*window, [c in ours for c in cells]]
+        assert obs[-6] == pytest.approx(len(ours) / len(free))
+        assert np.flatnonzero(obs[363:411:12]).tolist() == plain.open_moves(0)
+        assert abs(obs).max() <= 1
         turned = now.observe(0, "local", "relative")[:363].reshape(3, 11, 11)
         assert np.array_equal(
-            turned, np.rot90(seen[:363].reshape(3, 11, 11), plain.headings[0], (1, 2))
+            turned, np.rot90(obs[:363].reshape(3, 11, 11), plain.headings[0], (1, 2))
         )

@@ -46,7 +46,7 @@ def test_positions_are_values_that_survive_text_and_can_be_drawn(game):
             assert Position.from_text(now.to_text().replace("\n", "\r\n")) == now
         assert pickle.loads(pickle.dumps(now)) == now
         assert sum(now.returns) == 0
-    assert not np.array_equal(*(drawing_of(one).pixels() for one in positions[:2]))
+    assert len({drawing_of(one).pixels().tobytes() for one in positions[:3]}) == len(positions[:3])
 
 
 @in_turns
@@ -62,7 +62,7 @@ def test_masks_legal_actions_and_play_agree(game):
 
 
 @every_game
-def test_symmetries_commute_with_playing_and_seeing(game):
+def test_symmetries_commute_with_playing_and_observing(game):
     rules = game_of(tron_env.new_position(game, **GAMES[game]))
     positions = list(random_game(game, 2))[:-1:5]
     for view in [(o, a) for o in rules.observations for a in rules.action_modes]:
@@ -70,14 +70,18 @@ def test_symmetries_commute_with_playing_and_seeing(game):
         for symmetry in tron_env.symmetries(game, **options):
             for now in positions:
                 image, seat = symmetry.position(now), now.active[-1]
-                seen, mask = now.observe(seat, *view), now.action_mask(seat, view[1])
-                assert np.allclose(image.observe(seat, *view), symmetry.observation(seen))
+                obs, mask = now.observe(seat, *view), now.action_mask(seat, view[1])
+                assert np.allclose(image.observe(seat, *view), symmetry.observation(obs))
                 assert np.array_equal(image.action_mask(seat, view[1]), symmetry.per_action(mask))
     for symmetry in tron_env.symmetries(game, **GAMES[game]):
         for now in positions:
             image, step = symmetry.position(now), [now.legal(seat)[-1] for seat in now.active]
             assert image.play(*map(symmetry.action, step)) == symmetry.position(now.play(*step))
-        assert image.canonical() == now.canonical()
+            assert image.canonical() == now.canonical()
+    for now in positions:
+        images = {one.position(now) for one in tron_env.symmetries(game, **GAMES[game])}
+        assert now.canonical() in images
+    assert len(images) == rules.symmetries
 
 
 @every_game
@@ -167,7 +171,7 @@ def test_searches_beat_random_and_their_games_replay(game, tmp_path):
 
 @in_turns
 def test_an_illegal_action_is_a_fault_in_the_arena(game):
-    last = tron_agents.from_function(lambda seen, masks: [masks.shape[1] - 1] * len(seen))
+    last = tron_agents.from_function(lambda obs, masks: [masks.shape[1] - 1] * len(obs))
     result = tron_agents.match(last, "random", game=game, games=40, **GAMES[game]).agents[0]
     assert 0 < result.faults <= result.losses
     assert "cannot play" in result.errors[0]

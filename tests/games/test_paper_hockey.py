@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import tron_agents
@@ -53,8 +54,18 @@ def test_rinks_are_checked():
 
 def test_with_relative_actions_both_seats_attack_the_top():
     first, second = play("E"), play("W")
-    seen = first.observe(0, actions="relative"), second.observe(1, actions="relative")
-    assert (seen[0][:-1] == seen[1][:-1]).all()
+    obs = first.observe(0, actions="relative"), second.observe(1, actions="relative")
+    assert (obs[0][:-1] == obs[1][:-1]).all()
+    assert np.argwhere(obs[1][8]).tolist() == [[3, 4]]  # the puck, east of the centre
+    assert np.argwhere(obs[1][9]).tolist() == [[0, 2], [0, 3], [0, 4]]  # the goal
+    assert obs[1][:8, 3, 4].tolist() == [1, 1, 1, 1, 1, 1, 0, 1]  # the way back is used
+    assert (obs[0][10].any(), obs[1][10].all()) == (False, True)
+
+
+def test_shaping_rewards_each_row_gained():
+    env = tron_env.BatchEnv(1, "paper-hockey", width=7, height=5, shaping=1, shaping_gamma=1)
+    env.reset()
+    assert env.step([[0, 0]]).reward[0] == pytest.approx([1 / 3, -1 / 3])
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,16 @@ def test_whole_turns_keys_and_canonical_forms():
     assert len({after.canonical().key() for _, after in START.turns()}) == 11
 
 
+def test_the_planes_show_each_piece_to_each_seat():
+    now = position("e3 a2 a3 a4", "k7 k8 k9 k10 j5", "e1", "f3 f4")
+    white, black = now.observe(0), now.observe(1)
+    assert white[:5].sum((1, 2)).tolist() == [4, 1, 5, 2, 85]
+    assert np.argwhere(white[3]).tolist() == [[5, 2], [5, 3]]
+    assert np.array_equal(white[:4], black[[2, 3, 0, 1]])
+    assert white[5:, 0, 0].tolist() == [0, 1, 0, 0, 1, 1, 1, 0, 0, 0]
+    assert black[5:, 0, 0].tolist() == [0, 1, 0, 0, 0, 0, 0, 0, 1, 0]
+
+
 def test_a_typed_game_replays(tmp_path):
     (replay, _) = tron_agents.match("random", "greedy", game="yinsh", games=2).replays
     moves = [START.name(action).upper() for (action,) in replay.moves]

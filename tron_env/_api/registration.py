@@ -12,8 +12,8 @@ def gymnasium_id(game: str) -> str:
 
 def register() -> None:
     for name in game_names():
-        words, options = name.split("-"), {"game": name}
-        zoo_id = f"tron_env/{'_'.join(words)}-v0"
+        options = {"game": name}
+        zoo_id = f"tron_env/{name.replace('-', '_')}-v0"
         pettingzoo.register("parallel", zoo_id, "tron_env:parallel_env", kwargs=options)
         pettingzoo.register("aec", zoo_id, "tron_env:env", kwargs=options)
         gymnasium.register(

@@ -6,14 +6,13 @@ from tron_env._core.position import Position, drawing_of
 from tron_env._jit import Array
 from tron_env._util.validate import check_choice
 
-METADATA = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 10}
+_MODES = ["ansi", "rgb_array", "human"]
+METADATA = {"render_modes": _MODES, "render_fps": 10}
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
 def checked_mode(mode: str | None) -> str | None:
-    return (
-        None if mode is None else check_choice("render_mode", mode, ("ansi", "rgb_array", "human"))
-    )
+    return None if mode is None else check_choice("render_mode", mode, _MODES)
 
 
 def render(position: Position, mode: str | None) -> str | Array | None:
@@ -23,5 +22,5 @@ def render(position: Position, mode: str | None) -> str | Array | None:
     if mode == "rgb_array":
         return drawing_of(position).pixels()
     if mode == "human":
-        print(_CLEAR_SCREEN * sys.stdout.isatty() + position.to_text(), flush=True)
+        print(_CLEAR_SCREEN if sys.stdout.isatty() else "", position, sep="", flush=True)
     return None

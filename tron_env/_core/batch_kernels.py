@@ -23,7 +23,7 @@ from tron_env._core.rng import advance, mix, randint
 from tron_env._jit import Array, Record, inline, kernel, popcount, record, scratch
 
 _RETURN_STEPS = 1 << 20
-FORFEIT = -1  # in place of an action: the seat gives up
+FORFEIT = -1  # in place of an action: the seat resigns
 SETTINGS = record(
     shaping=np.float64,
     shaping_gamma=np.float64,
@@ -33,7 +33,7 @@ SETTINGS = record(
 )
 ORIGIN = record(
     source=np.int64,  # -1 for a game that began from a given position
-    serial=np.int64,  # counts the games in this place of the batch
+    serial=np.int64,  # counts the games in this slot of the batch
 )
 
 
@@ -51,7 +51,8 @@ class Outputs(NamedTuple):
 
 @inline
 def _begin(state: Record, sources: Array, stream: Record, origin: Record) -> None:
-    origin.source, origin.serial = randint(stream, len(sources)), origin.serial + 1
+    origin.source = randint(stream, len(sources))
+    origin.serial = origin.serial + 1
     start(state, sources[origin.source], stream)
 
 
@@ -73,7 +74,8 @@ def _write_masks(view: Record, state: Record, masks: Array, active: Array) -> No
 def _clear(out: Outputs) -> None:
     reward, terminated = out.reward.flat, out.terminated.flat
     for k in range(len(reward)):
-        reward[k], terminated[k] = 0, False
+        reward[k] = 0
+        terminated[k] = False
     out.done[:] = False
 
 
@@ -87,9 +89,10 @@ def _add_potential(state: Record, weight: float, reward: Array) -> None:
 
 @inline
 def _play_step(view: Record, state: Record, given: Array) -> None:
-    """Play one step. Seats that give up or break a rule go out first, and the others play on."""
+    """Play one step. Seats that resign or act illegally go out first, and the others play on."""
     actions = scratch(MAX_SEATS, np.int64)
-    movers, offenders = state.active, 0
+    movers = state.active
+    offenders = 0
     for seat in range(players_in(state)):
         if movers >> seat & 1:
             actions[seat] = decode(view, state, seat, given[seat])
@@ -113,10 +116,10 @@ def _first_refusal(
                 continue
             if 0 <= action < count:
                 legal = is_legal(state, seat, decode(view, state, seat, action))
-                fine = legal or settings.illegal_loses
+                accepted = legal or settings.illegal_loses
             else:
-                fine = action == FORFEIT and settings.may_forfeit
-            if not fine:
+                accepted = action == FORFEIT and settings.may_forfeit
+            if not accepted:
                 return i * MAX_SEATS + seat
     return -1
 
@@ -138,7 +141,8 @@ def step(
     If an action is refused, change nothing and return its game x MAX_SEATS + its seat.
     """
     obs, masks, active, reward, terminated, done, final_obs = out
-    view, setting = views[0], settings[0]
+    view = views[0]
+    setting = settings[0]
     refusal = _first_refusal(view, setting, states, given, chosen, masks.shape[2])
     if refusal >= 0:
         return refusal
@@ -147,7 +151,8 @@ def step(
         state = states[i]
         if not (chosen[i] and state.active):
             continue
-        was_playing, movers = state.playing, state.active
+        was_playing = state.playing
+        movers = state.active
         _add_potential(state, -setting.shaping, reward[i])
         _play_step(view, state, given[i])
         _add_potential(state, setting.shaping * setting.shaping_gamma, reward[i])
@@ -198,7 +203,7 @@ def observe_each(views: Array, states: Array, pairs: Array, obs: Array, masks: A
 
 @kernel
 def recode(views: Array, into_view: bool, states: Array, pairs: Array, actions: Array) -> None:
-    """Turn `actions` [B, K] into the view's action mode, or out of it, in place."""
+    """Convert `actions` [B, K] to or from the view's action mode, in place."""
     for k in range(len(pairs)):
         state, seat = states[pairs[k, 0]], pairs[k, 1]
         for j in range(actions.shape[1]):

@@ -1,4 +1,4 @@
-"""The Python half of the game interface, and the registry. `_rules` has the kernel half."""
+"""The Python half of the game interface, and the registry. `hooks` has the kernel half."""
 
 import contextlib
 import functools
@@ -27,158 +27,407 @@ _GAMES_PACKAGE = "tron_env._games"
 
 @dataclass(frozen=True)
 class Setup:
-    """How games begin. Each new game draws one source, and the `start` hook makes its state."""
+    """How games begin. Each new game draws one source, and the `start` hook makes its state.
 
-    sources: Array  # [S] records whose field `state` is a game's state
-    names: Sequence[str]  # [S]
+    Attributes:
+        sources: [S] records whose field `state` is a game's state.
+        names: [S] their names, which become `Position.map_name`.
+    """
+
+    sources: Array
+    names: Sequence[str]
 
     @staticmethod
     def fixed(state: Array, name: str) -> "Setup":
-        """Every game begins from this state."""
+        """A setup in which every game begins from the same state.
+
+        Args:
+            state: [1] that state.
+            name: Its name in reports, such as the size of the board.
+
+        Returns:
+            A setup with one source.
+        """
         sources = np.zeros(1, record(state=state.dtype))
         sources["state"] = state
         return Setup(sources, [name])
 
     @property
     def state(self) -> Array:
-        """[1] a state with the type, size and players of all those that begin here."""
+        """[1] a state with the dtype, size and players of all games that begin here."""
         return self.sources["state"][:1]
 
 
 @dataclass(frozen=True)
 class View:
-    """An observation and an action mode: how a seat sees the game and answers it."""
+    """An observation type together with an action mode.
+
+    Attributes:
+        observation: The name of the observation.
+        actions: The name of the action mode.
+        record: [1] a record whose tags select the variant of the `observe` hook.
+        shape: The shape of one seat's observation.
+        dtype: `np.uint8` or `np.float32`.
+        low: The least value in an observation.
+        high: The greatest.
+        whole_board: Whether the layout depends on the board size and the number of players.
+    """
 
     observation: str
     actions: str
-    record: Array  # [1] its tags choose the variants of `observe`, `decode` and `encode`
+    record: Array
     shape: tuple[int, ...]
     dtype: type[np.uint8] | type[np.float32]
     low: float = 0.0
     high: float = 1.0
-    whole_board: bool = True  # whether its layout depends on the size of the board and the players
+    whole_board: bool = True
 
     @property
     def size(self) -> int:
+        """The number of values in one observation."""
         return math.prod(self.shape)
 
     def space(self) -> Box:
+        """The observation space.
+
+        Returns:
+            A new `Box` for one seat.
+        """
         return Box(self.low, self.high, self.shape, self.dtype)
 
 
 class Game(ABC):
-    """A rule set. Wherever a method takes or returns a state, it is an array of one record."""
+    """A rule set. Subclass it, set the attributes and define the abstract methods.
+
+    Wherever a method takes or returns a state, it is an array of one record, as made by
+    `np.zeros(1, state_record(...))`.
+
+    Attributes:
+        name: The value of `game=`, and the name of the entry point.
+        simultaneous: Whether all playing seats act at once.
+        action_names: [A] each action in the game's notation.
+        observations: The names of the observations, the default first.
+        action_modes: The names of the action modes, "absolute" first.
+        heuristic: The name of the default heuristic.
+        search_heuristic: That for alpha-beta, if it is another.
+        fixed_start: Whether the options alone decide the start position.
+        keys: For the web page: the action name for each keyboard key.
+        maps: For the web page: values of the option `map`, the default first.
+        suite: The options of the evaluation suite.
+        symmetries: The number of symmetries, with the identity as number 0.
+    """
 
     name: str
     simultaneous: bool = False
     action_names: Sequence[str]
-    observations: Sequence[str]  # the first is the default
+    observations: Sequence[str]
     action_modes: Sequence[str] = ("absolute",)
-    heuristic: str  # the name of the default
-    search_heuristic: str | None = None  # that for alpha-beta, if it is another
-    fixed_start: bool = True  # whether the options alone decide how a game begins
-    keys: Mapping[str, str] = {}  # for the web page: the action of each key on a keyboard
-    maps: Sequence[str] = ()  # for the web page: values of the option `map`, the default first
-    suite: Mapping[str, Any] = {}  # the options of the evaluation suite
+    heuristic: str
+    search_heuristic: str | None = None
+    fixed_start: bool = True
+    keys: Mapping[str, str] = {}
+    maps: Sequence[str] = ()
+    suite: Mapping[str, Any] = {}
     symmetries: int = 1
 
     @abstractmethod
     def setup(self, *args: Any, **options: Any) -> Setup:
-        """Check the game's own options, which are this method's keyword arguments."""
+        """Check the game's options and build its start positions.
+
+        Args:
+            *args: Unused: options are passed by keyword.
+            **options: The game's own. Declare each as a named parameter with a default.
+
+        Returns:
+            How games begin.
+
+        Raises:
+            InputError: If an option is out of range.
+        """
 
     @abstractmethod
-    def view(self, state: Array, observation: str, actions: str) -> View: ...
+    def view(self, state: Array, observation: str, actions: str) -> View:
+        """Describe an observation.
+
+        Args:
+            state: [1] a state with the board size and players to observe.
+            observation: One of `observations`.
+            actions: One of `action_modes`.
+
+        Returns:
+            Its shape, dtype and kernel record.
+        """
 
     @abstractmethod
-    def to_text(self, state: Array) -> str: ...
+    def to_text(self, state: Array) -> str:
+        """Write a state in the game's notation.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            Text from which `from_text` restores the same bytes.
+        """
 
     @abstractmethod
-    def from_text(self, text: str) -> Array: ...
+    def from_text(self, text: str) -> Array:
+        """Read a state. Kernels check no bounds, so refuse whatever they cannot take.
+
+        Args:
+            text: As `to_text` writes it.
+
+        Returns:
+            [1] the state.
+
+        Raises:
+            InputError: If the text is malformed, or the position impossible.
+        """
 
     @abstractmethod
-    def draw(self, state: Array) -> Drawing: ...
+    def draw(self, state: Array) -> Drawing:
+        """Draw a state.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            The picture, of one size for a whole game.
+        """
 
     def prompt(self, state: Array) -> str:
-        """What an active seat is to do, for people."""
+        """Tell a human player what to do.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            A verb phrase, such as "place a ring".
+        """
         return "move"
 
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
-        """The points of the drawing that people click for an action. With none it is a button."""
+        """Say where a human player clicks for an action.
+
+        Args:
+            state: [1] a state.
+            seat: An active seat.
+            action: A legal action.
+
+        Returns:
+            Points (x, y) of the drawing, in order. With none, the action gets a button.
+        """
         return []
 
     def find_maps(self, source: str) -> Mapping[str, object]:
-        """For a game that has `maps`: by name, the values of `map` that `source` stands for."""
+        """List the maps in a source. Needed only by a game that has `maps`.
+
+        Args:
+            source: A file, a folder or a built-in name.
+
+        Returns:
+            Values of the option `map`, by name.
+
+        Raises:
+            InputError: If the source is missing or malformed.
+        """
         raise NotImplementedError
 
     def read_map(self, text: str, name: str) -> object:
-        """For a game that has `maps`: the value of `map` for a file's text."""
+        """Read an uploaded map. Needed only by a game that has `maps`.
+
+        Args:
+            text: The file's content.
+            name: The file's name.
+
+        Returns:
+            A value of the option `map`.
+
+        Raises:
+            InputError: If the text is no map.
+        """
         raise NotImplementedError
 
     def pack(self, state: Array) -> bytes:
-        """Bytes that are equal just for equal states."""
+        """Serialise a state, for `Position.key`.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            Bytes that are equal only for equal states.
+        """
         return state.tobytes()
 
     def fit(self, state: Array, like: Array) -> Array:
-        """`state` as it is held in a batch of states `like` this one, if that is possible."""
+        """Convert a state to a batch's layout, such as by padding its board.
+
+        Args:
+            state: [1] a state.
+            like: [1] a state of the batch.
+
+        Returns:
+            [1] the state with the dtype and size of `like`.
+
+        Raises:
+            InputError: If it cannot be converted.
+        """
         return state
 
     def options_like(self, state: Array) -> dict[str, Any]:
-        """The options for a batch that holds states like this one as they are."""
+        """Recover the options that decide a state's layout.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            Options for a batch that holds such states unconverted.
+        """
         return {}
 
     def broken_rule(self, state: Array, seat: int, action: int) -> str:
-        """Why an illegal action is illegal."""
+        """Explain an illegal action.
+
+        Args:
+            state: [1] a state.
+            seat: An active seat.
+            action: An illegal action that is in range.
+
+        Returns:
+            The rule that it breaks, for an error message.
+        """
         return "the rules do not allow it here"
 
     def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        """The options for matches: one set for each map, with starts that favour nobody."""
+        """Choose the options for a match.
+
+        Args:
+            options: The options as the user gave them.
+
+        Yields:
+            The options for each map, with starts that favour no seat.
+        """
         yield dict(options)
 
     def steps_in_a_round(self, players: int) -> int:
-        """The number of steps that one unit of search depth stands for."""
+        """The unit of search depth.
+
+        Args:
+            players: The number of seats.
+
+        Returns:
+            The number of steps in one unit.
+        """
         return 1
 
     def transform(self, state: Array, index: int) -> Array:
+        """Apply a symmetry to a state.
+
+        Args:
+            state: [1] a state.
+            index: The symmetry, from 0 to `symmetries` - 1.
+
+        Returns:
+            [1] the rotated or reflected state.
+        """
         return state
 
     def canonical(self, state: Array) -> Array:
-        """The symmetric image of `state` with the least `pack`."""
+        """The canonical form. Override it only for speed.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            [1] the transformed state with the least `pack`.
+        """
         return min((self.transform(state, k) for k in range(self.symmetries)), key=self.pack)
 
     def transform_actions(self, view: View, index: int) -> Array:
-        """[A] the action that each one becomes."""
+        """Apply a symmetry to the actions.
+
+        Args:
+            view: A view of this game.
+            index: The symmetry, from 0 to `symmetries` - 1.
+
+        Returns:
+            int [A]: what each action becomes, in the view's action mode.
+        """
         return np.arange(len(self.action_names))
 
     def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
-        """[B, ...] observations of states `like` this one, as those of the transformed states."""
+        """Apply a symmetry to observations.
+
+        Args:
+            view: A view of this game.
+            index: The symmetry, from 0 to `symmetries` - 1.
+            like: [1] a state with the layout of the observed ones.
+            seen: [B, ...] the observations.
+
+        Returns:
+            [B, ...] those of the transformed states.
+        """
         return seen
 
     @functools.cached_property
     def options(self) -> Mapping[str, Any]:
-        """The game's own, with their defaults."""
+        """The game's own options, with their defaults."""
         return {k: p.default for k, p in inspect.signature(self.setup).parameters.items()}
 
     @functools.cached_property
     def action_ids(self) -> Mapping[str, int]:
+        """The action for each lower-case name that `Position.parse` accepts."""
         return {name.lower(): number for number, name in enumerate(self.action_names)}
 
     def check_options(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> None:
-        """Refuse a mistyped option, which may have been meant as one of `others`."""
+        """Check the names of options.
+
+        Args:
+            options: The options as the user gave them.
+            others: The caller's own option names, for suggestions.
+
+        Raises:
+            InputError: If the game has no such option.
+        """
         known = ["players", *self.options]
         for option in options:
             if option not in known:
                 raise unknown_name(f"{self.name} option", option, dict.fromkeys([*known, *others]))
 
     def checked_setup(self, options: Mapping[str, Any], others: Sequence[str] = ()) -> Setup:
+        """Check the options, then call `setup`.
+
+        Args:
+            options: The options as the user gave them.
+            others: The caller's own option names, for suggestions.
+
+        Returns:
+            How games begin.
+
+        Raises:
+            InputError: If an option is unknown or out of range.
+        """
         self.check_options(options, others)
         setup = self.setup(**{k: v for k, v in options.items() if k in self.options})
-        wanted, players = options.get("players"), players_of(setup.state)
+        wanted = options.get("players")
+        players = players_of(setup.state)
         if wanted not in (None, players):
             raise InputError(f"{self.name} is for {players} players, not {short_repr(wanted)}")
         return setup
 
     def checked_view(self, state: Array, observation: str | None, actions: str | None) -> View:
-        """`view`, where None is the default."""
+        """Check the names, then call `view`.
+
+        Args:
+            state: [1] a state.
+            observation: One of `observations`, or None for the default.
+            actions: One of `action_modes`, or None for the default.
+
+        Returns:
+            The view.
+
+        Raises:
+            InputError: If a name is unknown.
+        """
         observation = self.observations[0] if observation is None else observation
         actions = self.action_modes[0] if actions is None else actions
         return self.view(
@@ -225,7 +474,7 @@ def find_game(name: str) -> Game:
 
 
 def every_game() -> list[Game]:
-    """With those of other packages that can be imported."""
+    """The built-in games, and the plug-in games that load without an error."""
     found = []
     for name in game_names():
         with contextlib.suppress(InputError):

@@ -20,6 +20,7 @@ from tron_env._jit import (
     popcount,
     record,
     scratch,
+    widen,
 )
 
 MAX_SEATS = 4
@@ -28,11 +29,23 @@ WIN_SCORE = 1e15  # a return of 1, in a heuristic's units
 
 
 def state_record(*tags: str, players: int, **fields: Any) -> np.dtype[Any]:
-    """The dtype of a game's state: its own fields, and those that generic kernels read."""
+    """The dtype of a game's state.
+
+    Beside the game's own fields it has `active` and `playing`, each with one bit for each seat, and
+    `returns`, float [P].
+
+    Args:
+        *tags: Names by which `variant` selects this game's hooks.
+        players: The number of seats P, from 2 to 4.
+        **fields: Each a numpy type, or a pair of a type and a shape.
+
+    Returns:
+        A structured dtype.
+    """
     return record(
         *tags,
-        active=np.int8,  # one bit for each seat that acts now
-        playing=np.int8,  # one bit for each seat whose place is still open
+        active=np.int8,  # one bit for each seat that is_active now
+        playing=np.int8,  # one bit for each seat that is still in the game
         returns=(np.float64, players),  # 0 while the seat is playing
         **fields,
     )
@@ -50,8 +63,14 @@ def players_in(state: Record) -> int:
 
 @inline
 def place_last(state: Record, seats: int) -> None:
-    """Give `seats` (one bit each) the worst open places, tied. A lone survivor wins."""
-    place, last = popcount(state.playing) - (popcount(seats) + 1) / 2, players_in(state) - 1
+    """Eliminate seats: they tie for the worst open places, and a lone survivor wins.
+
+    Args:
+        state: The game's record, whose `active`, `playing` and `returns` change.
+        seats: One bit for each seat, all of them playing.
+    """
+    place = popcount(state.playing) - (popcount(seats) + 1) / 2
+    last = players_in(state) - 1
     state.playing &= ~seats
     state.active &= ~seats
     for seat in range(players_in(state)):
@@ -64,7 +83,7 @@ def place_last(state: Record, seats: int) -> None:
 
 @inline
 def next_seat(state: Record, seat: int) -> int:
-    """The first playing seat after `seat`, going round. Some seat must be playing."""
+    """The next playing seat after `seat`, cyclically. Some seat must be playing."""
     later = state.playing >> (seat + 1) << (seat + 1)
     return lowest_bit(later if later else state.playing)
 
@@ -74,37 +93,74 @@ def next_seat(state: Record, seat: int) -> int:
 
 @hook
 def choices(state: Record, seat: int, out: Array) -> int:
-    """List in `out` the legal actions worth taking, at least one, and return their number."""
+    """List the actions that masks allow and that searches try.
+
+    Args:
+        state: The game's record.
+        seat: An active seat.
+        out: int16 [256], to fill from the start with legal actions.
+
+    Returns:
+        Their number, at least 1.
+    """
     raise NotImplementedError
 
 
 @hook
 def is_legal(state: Record, seat: int, action: int) -> bool:
-    """Whether an active seat may take an action that is in range."""
+    """Check an action against the rules.
+
+    Args:
+        state: The game's record.
+        seat: An active seat.
+        action: From 0 to A - 1.
+
+    Returns:
+        Whether the seat may take it.
+    """
     raise NotImplementedError
 
 
 @hook
 def play(state: Record, actions: Array) -> None:
-    """Take the legal action `actions[seat]` for each active seat."""
+    """Apply one step in place, and set `state.active` for the next.
+
+    Args:
+        state: The game's record.
+        actions: int [P or more], with a legal action for each active seat.
+    """
     raise NotImplementedError
 
 
 @hook
 def observe(view: Record, state: Record, seat: int, out: Array) -> None:
-    """Fill the flat array `out` with what `seat` sees."""
+    """Write a seat's observation.
+
+    Args:
+        view: The record of the `View`, whose tags select the variant.
+        state: The game's record.
+        seat: Any seat, also one that is inactive or out.
+        out: [view.size], the flattened observation. Write every element.
+    """
     raise NotImplementedError
 
 
 @hook
 def evaluate(heuristic: Record, state: Record, seat: int) -> float:
-    """How good an unfinished game looks for a playing seat: 0 is even, and more is better."""
+    """The static evaluation of an unfinished game for a playing seat. 0 is even."""
     raise NotImplementedError
 
 
 @hook
 def key(state: Record) -> int:
-    """A 64-bit hash of all that decides how the game can go on."""
+    """Hash a state, for transposition tables.
+
+    Args:
+        state: The game's record.
+
+    Returns:
+        A 64-bit hash of everything that affects future play.
+    """
     raise NotImplementedError
 
 
@@ -119,7 +175,7 @@ def start(state: Record, source: Record, stream: Record) -> None:
 
 @hook
 def forfeit(state: Record, seats: int) -> None:
-    """Put `seats` (one bit each) out of the game, which must pass the turn on if it goes on."""
+    """Eliminate `seats` (one bit each). If the game goes on, some seat must be active."""
     place_last(state, seats)
 
 
@@ -133,11 +189,11 @@ def play_alone(state: Record, seat: int, action: int) -> None:
 
 @hook
 def evaluate_action(heuristic: Record, state: Record, seat: int, action: int) -> float:
-    """How good an action looks to `greedy`."""
+    """The score that `greedy` maximises: by default, the evaluation after the action."""
     after = clone(state)
     play_alone(after, seat, action)
     if after.playing >> seat & 1:
-        return evaluate(heuristic, after, seat) + 0.0
+        return float(evaluate(heuristic, after, seat))
     return after.returns[seat] * WIN_SCORE
 
 
@@ -149,13 +205,21 @@ def preference(state: Record, seat: int, action: int) -> int:
 
 @hook
 def potential(state: Record, seat: int) -> float:
-    """What reward shaping pays a playing seat to increase."""
+    """The potential function for reward shaping. Optional; by default 0.
+
+    Args:
+        state: The game's record.
+        seat: A playing seat.
+
+    Returns:
+        The potential, higher where the seat stands better.
+    """
     return 0.0
 
 
 @hook
 def decode(view: Record, state: Record, seat: int, action: int) -> int:
-    """The game's own id for an action in the view's action mode."""
+    """Convert an action from the view's action mode to absolute."""
     return action
 
 
@@ -168,7 +232,7 @@ def encode(view: Record, state: Record, seat: int, action: int) -> int:
 @inline
 def listed_choice(state: Record, seat: int, stream: Record) -> int:
     listed = scratch(MAX_CHOICES, np.int16)
-    return listed[randint(stream, choices(state, seat, listed))] + 0
+    return widen(listed[randint(stream, choices(state, seat, listed))])
 
 
 @hook
@@ -180,19 +244,19 @@ def random_choice(state: Record, seat: int, stream: Record) -> int:
 @hook
 def mark_choices(view: Record, state: Record, seat: int, mask: Array) -> None:
     """Write `choices` as a mask in the view's action mode; all true for an inactive seat."""
-    acts = state.active >> seat & 1
-    mask[:] = not acts
-    if acts:
+    is_active = state.active >> seat & 1
+    mask[:] = not is_active
+    if is_active:
         listed = scratch(MAX_CHOICES, np.int16)
         for k in range(choices(state, seat, listed)):
-            mask[encode(view, state, seat, listed[k] + 0)] = True
+            mask[encode(view, state, seat, widen(listed[k]))] = True
 
 
 @hook
-def refresh(view: Record, state: Record, movers: int, seen: Array) -> None:
-    """Update `seen` [P, size] after a step in which `movers` acted and nobody went out."""
+def refresh(view: Record, state: Record, movers: int, obs: Array) -> None:
+    """Update `obs` [P, size] after a step in which `movers` acted and nobody went out."""
     for seat in range(players_in(state)):
-        observe(view, state, seat, seen[seat])
+        observe(view, state, seat, obs[seat])
 
 
 @inline
@@ -207,7 +271,7 @@ def play_randomly(state: Record, stream: Record) -> None:
 
 @hook
 def random_opening(state: Record, rounds: int, stream: Record) -> None:
-    """Turn a start into an opening by some random play, as fairly as the game allows."""
+    """Play random opening moves, as fairly to all seats as the game allows."""
     for _ in range(rounds):
         if state.active:
             play_randomly(state, stream)

@@ -12,7 +12,7 @@ class GameOptions(TypedDict, total=False):
         players: The number of seats. Tron takes 2 to 4.
         map: Tron: a file, a folder, "room:WxH", "open:WxH", "generated", a `Map`, or a list.
         starts: Tron: "map", "symmetric" or "random".
-        pad_to: Tron: the width and height that smaller maps are padded to with walls.
+        pad_to: Tron: the (height, width) that smaller maps are padded to with walls.
         blitz: Yinsh: whether the first ring that is taken off wins.
         width: Paper hockey: the points across the rink, an odd number.
         height: Paper hockey: the points from goal to goal, an odd number.
@@ -21,7 +21,7 @@ class GameOptions(TypedDict, total=False):
     players: int | None
     map: str | os.PathLike[str] | Sequence[Any] | Any
     starts: str | None
-    pad_to: int | Sequence[int] | None
+    pad_to: Sequence[int] | None
     blitz: bool
     width: int
     height: int
@@ -43,3 +43,15 @@ class EnvOptions(GameOptions, total=False):
     actions: str | None
     shaping: float
     shaping_gamma: float
+
+
+class PettingZooOptions(EnvOptions, total=False):
+    """The options of `env` and `parallel_env`.
+
+    Attributes:
+        render_mode: "ansi", "rgb_array", or "human", which draws in the terminal.
+        illegal: Whether an illegal action will "lose" the game, which is the default, or "raise".
+    """
+
+    render_mode: str | None
+    illegal: str

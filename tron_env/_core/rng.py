@@ -24,7 +24,14 @@ def check_seed(seed: object) -> int:
 
 @inline
 def mix(value: int) -> int:
-    """Scramble 64 bits, one to one."""
+    """Hash 64 bits, one to one: SplitMix64's finaliser. For kernels only.
+
+    Args:
+        value: Any 64-bit integer.
+
+    Returns:
+        A signed 64-bit integer.
+    """
     z = np.uint64(value)
     z = (z ^ (z >> np.uint64(30))) * _FIRST
     z = (z ^ (z >> np.uint64(27))) * _SECOND
@@ -59,9 +66,7 @@ def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
 
 @kernel
 def fork_streams(streams: Array, salt: int, pairs: Array, out: Array) -> None:
-    """64 random bits for each (game, seat) in `pairs`, from streams that do not move."""
-    scrambled = mix(wrapping_mul_add(salt, _GOLDEN, 1))
+    """64 random bits for each (game, seat) in `pairs`, without advancing the streams."""
+    salted = mix(wrapping_mul_add(salt, _GOLDEN, 1))
     for k in range(len(pairs)):
-        out[k] = mix(
-            wrapping_mul_add(mix(streams[pairs[k, 0]].counter ^ scrambled), pairs[k, 1], 1)
-        )
+        out[k] = mix(wrapping_mul_add(mix(streams[pairs[k, 0]].counter ^ salted), pairs[k, 1], 1))

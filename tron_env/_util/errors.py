@@ -8,7 +8,7 @@ _LONGEST_QUOTE = 200
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file or option, the cause and the cure."""
+    """Bad input. The message names the file or option, the cause and the fix."""
 
 
 class MissingExtraError(InputError, ImportError):
@@ -16,7 +16,7 @@ class MissingExtraError(InputError, ImportError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A hint at the known name that is most like `name`, if one is like it at all."""
+    """Suggest the closest known name, if any is close."""
     by_lower = {other.lower(): other for other in known}
     found = difflib.get_close_matches(name[:_LONGEST_QUOTE].lower(), by_lower, n=1)
     return f"did you mean {by_lower[found[0]]!r}? " if found else ""
@@ -31,17 +31,17 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
 
 @contextlib.contextmanager
 def requires_extra(extra: str) -> Iterator[None]:
-    """Round imports that the base install lacks."""
+    """Wrap the imports of an optional extra, to say how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        cure = f'run: pip install "tron-env[{extra}]"'
-        raise MissingExtraError(f"{error.name} is not installed; {cure}") from None
+        hint = f'run: pip install "tron-env[{extra}]"'
+        raise MissingExtraError(f"{error.name} is not installed; {hint}") from None
 
 
 @contextlib.contextmanager
 def error_context(place: object) -> Iterator[None]:
-    """Begin the message of any bad input within by `place`: a file, a line or an agent."""
+    """Prefix any `InputError` inside the block with `place`: a file, a line or an agent."""
     try:
         yield
     except InputError as error:
@@ -49,7 +49,7 @@ def error_context(place: object) -> Iterator[None]:
 
 
 def short_repr(value: object) -> str:
-    """A value as a message quotes it, cut to a length that people can read."""
+    """`repr`, truncated for a message."""
     try:
         text = repr(value)
     except (ValueError, RecursionError):  # thousands of digits, or of brackets

@@ -1,9 +1,8 @@
-"""Reading files as people save them, and writing files that are never half there."""
+"""Reading text files, and writing files atomically."""
 
-import codecs
 import contextlib
 import io
-import itertools
+import json
 import os
 import re
 import uuid
@@ -14,29 +13,28 @@ from tron_env._util.errors import InputError, error_context
 
 MAX_TEXT = 1 << 20  # characters in a line, and in a file that is read whole
 _TOO_LONG = "over the limit of 1 MiB; is it the right file?"
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 @contextlib.contextmanager
-def file_errors(path: str | os.PathLike[str], cure: str = "check the path") -> Iterator[None]:
-    """What the system refuses within is bad input."""
+def file_errors(path: str | os.PathLike[str], hint: str = "check the path") -> Iterator[None]:
+    """Turn an `OSError` into an `InputError` that names `path`."""
     if re.search("[\0\ud800-\udc7f\udd00-\udfff]", os.fspath(path)):
-        raise InputError(f"{os.fspath(path)!r}: no file can have this name; {cure}")
+        raise InputError(f"{os.fspath(path)!r}: no file can have this name; {hint}")
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {cure}") from None
+        raise InputError(f"{path}: {error.strerror}; {hint}") from None
 
 
 def expand_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` for the home folder, as no shell expands it within a spec or a recipe."""
+    """Expand `~`, which no shell does inside a spec or a recipe."""
     with file_errors(path):
         return Path(os.path.expanduser(path))
 
 
 @contextlib.contextmanager
 def open_lines(path: Path) -> Iterator[Iterator[str]]:
-    """A file's `decode_lines`. Bad input within is laid to the file."""
+    """Stream a file's lines. An `InputError` inside the block is prefixed with the path."""
     with file_errors(path), path.open("rb") as file, error_context(path):
         yield decode_lines(file)
 
@@ -47,33 +45,20 @@ def read_text(path: Path) -> str:
 
 
 def decode_lines(stream: io.BufferedReader) -> Iterator[str]:
-    """Lines as they come, in UTF-8 or UTF-16, each with a plain newline unless it is the last."""
-    text = io.TextIOWrapper(stream, _encoding(stream.peek()[:4]), "surrogateescape")
-    try:
-        for number in itertools.count(1):
-            try:
-                line = text.readline(MAX_TEXT + 1)
-            except UnicodeError:
-                raise InputError(f"it is damaged from line {number} on; save it anew") from None
-            if not line:
-                return
-            if _NOT_TEXT.search(line):
-                raise InputError(f"line {number} is not UTF-8 or UTF-16 text; save it as UTF-8")
-            if len(line) > MAX_TEXT:
-                raise InputError(f"line {number} is {_TOO_LONG}")
-            yield line
-    finally:
-        if not stream.closed:
-            text.detach()
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # With no mark, UTF-16 shows by the zero byte in its first character.
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
+    """Stream the lines of UTF-8 or UTF-16 text, with universal newlines, then close `stream`."""
+    with io.TextIOWrapper(stream, json.detect_encoding(stream.peek())) as text:
+        number = 1
+        try:
+            while line := text.readline(MAX_TEXT + 1):
+                if len(line) > MAX_TEXT:
+                    raise InputError(f"line {number} is {_TOO_LONG}")
+                yield line
+                number += 1
+        except UnicodeDecodeError as error:
+            number += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"line {number} is not UTF-8 or UTF-16 text; save it as UTF-8"
+            ) from None
 
 
 def join_lines(lines: Iterable[str]) -> str:
@@ -86,7 +71,7 @@ def join_lines(lines: Iterable[str]) -> str:
 
 
 def normalize_text(text: str) -> str:
-    """Text that is given as a string, as it would be read from a file."""
+    """Drop a byte order mark and unify the line ends, as reading a file does."""
     if not isinstance(text, str):
         raise InputError(f"the text must be a string, not {type(text).__name__}")
     if len(text) > MAX_TEXT:
@@ -118,7 +103,7 @@ def check_new(path: Path) -> None:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make an output folder, and hold it for this process."""
+    """Create an output folder, and lock it against other processes."""
     import filelock  # Bots start faster without it.
 
     with file_errors(folder, "use another --out"):
@@ -126,7 +111,7 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             held = filelock.FileLock(folder / ".lock", timeout=0).acquire()
         except filelock.Timeout:
-            cure = "wait, or use another --out"
-            raise InputError(f"{folder}: a run is going on there; {cure}") from None
+            hint = "wait, or use another --out"
+            raise InputError(f"{folder}: a run is going on there; {hint}") from None
     with held:
         yield

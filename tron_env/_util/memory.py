@@ -1,4 +1,4 @@
-"""Refusing work that would not fit in memory, before the system ends the process for it."""
+"""Refuse work that would not fit in memory, before the system kills the process."""
 
 import contextlib
 import functools
@@ -23,10 +23,9 @@ def machine_bytes() -> int:
     return min(limits)
 
 
-def check_memory(what: str, size: float, cure: str, limit: float = MAX_BYTES) -> None:
-    """Refuse `size` bytes if they are over `limit`, or over all that there is."""
-    if size > _ALWAYS_FITS and size > (room := min(limit, machine_bytes())):
-        whose = "the limit of" if room == limit else "this machine's"
-        raise InputError(
-            f"{what} would take {size / 2**30:,.1f} GiB, over {whose} {room / 2**30:.3g}; {cure}"
-        )
+def check_memory(what: str, size: float, hint: str, limit: float = MAX_BYTES) -> None:
+    """Refuse `size` bytes if they exceed `limit` or the machine's memory."""
+    if size > _ALWAYS_FITS and size > (available := min(limit, machine_bytes())):
+        whose = "the limit of" if available == limit else "this machine's"
+        sizes = f"{size / 2**30:,.1f} GiB, over {whose} {available / 2**30:.3g}"
+        raise InputError(f"{what} would take {sizes}; {hint}")

@@ -47,13 +47,13 @@ _KINDS = {"b": ("b", "booleans"), "i": ("iu", "integers"), "f": ("fiu", "numbers
 
 def check_array(what: str, value: object, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     """A fresh C-ordered copy of `value`, which must have this shape and this kind of type."""
-    kinds, words = _KINDS[np.dtype(dtype).kind]
+    kinds, noun = _KINDS[np.dtype(dtype).kind]
     try:
         given = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{what} must be {words} of shape {shape}: {error}") from None
+        raise InputError(f"{what} must be {noun} of shape {shape}: {error}") from None
     if given.shape != shape or given.dtype.kind not in kinds:
         raise InputError(
-            f"{what} must be {words} of shape {shape}, not {given.dtype} of shape {given.shape}"
+            f"{what} must be {noun} of shape {shape}, not {given.dtype} of shape {given.shape}"
         )
     return given.astype(dtype, order="C")

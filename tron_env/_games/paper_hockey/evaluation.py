@@ -1,18 +1,18 @@
-"""Paper hockey's heuristics, and what reward shaping pays for."""
+"""Paper hockey's heuristics, and its potential for reward shaping."""
 
 import math
 
 from tron_env._core import hooks
 from tron_env._core.heuristic import heuristic
 from tron_env._games.paper_hockey.rules import DX, DY, UNTOUCHED, goal_row
-from tron_env._jit import Record, inline, popcount, variant
+from tron_env._jit import Record, inline, popcount, variant, widen
 
 _BOUNCE, _BANK_SHOT, _GOAL = 100, 1e6, 1e9
 
 
 @inline
 def _distance(state: Record, seat: int, x: int, y: int, manhattan: float) -> float:
-    """To the middle of the goal that `seat` attacks."""
+    """The distance to the middle of the goal that `seat` attacks."""
     dx, dy = abs(x - state.width // 2), abs(y - goal_row(state, seat))
     return manhattan * (dx + dy) + (1 - manhattan) * math.sqrt(dx * dx + dy * dy)
 
@@ -21,18 +21,18 @@ def _distance(state: Record, seat: int, x: int, y: int, manhattan: float) -> flo
 def nearest(weights: Record, state: Record, seat: int) -> float:
     """How much nearer the puck is to the goal than it was in the centre."""
     centre = (state.height + 1) / 2
-    return centre - _distance(state, seat, state.x + 0, state.y + 0, weights.manhattan)
+    return centre - _distance(state, seat, widen(state.x), widen(state.y), weights.manhattan)
 
 
 @variant(hooks.evaluate_action, nearest.tag)
 def _step_nearest(weights: Record, state: Record, seat: int, action: int) -> float:
-    """The winner of the CS Games 2017 sees no dead end and no own goal, only where it steps."""
+    """The CS Games 2017 winner scores only the target point: no dead ends or own goals."""
     x, y = state.x + DX[action], state.y + DY[action]
-    aside, short = x - state.width // 2, abs(y - goal_row(state, seat))
-    shot = (7 if aside > 0 else 1) if seat == 0 else (5 if aside > 0 else 3)
-    banks = abs(aside) == 1 and short == 1 and state.ways[y, x] >> shot & 1 == 1
+    dx, dy = x - state.width // 2, abs(y - goal_row(state, seat))
+    shot = (7 if dx > 0 else 1) if seat == 0 else (5 if dx > 0 else 3)
+    banks = abs(dx) == 1 and dy == 1 and state.ways[y, x] >> shot & 1 == 1
     bounces = state.ways[y, x] != UNTOUCHED
-    bonus = _GOAL * (short == 0) + _BANK_SHOT * banks + _BOUNCE * weights.bounces * bounces
+    bonus = _GOAL * (dy == 0) + _BANK_SHOT * banks + _BOUNCE * weights.bounces * bounces
     return bonus + (state.height + 1) / 2 - _distance(state, seat, x, y, weights.manhattan)
 
 
@@ -41,7 +41,8 @@ def ground(weights: Record, state: Record, seat: int) -> float:
     """The rows gained and the difference of the distances to the goals; and for the side to move,
     having the turn, its open ways, and those of them that go forward to another bounce.
     """
-    x, y, mover = state.x + 0, state.y + 0, state.active >> 1
+    x, y = widen(state.x), widen(state.y)
+    mover = state.active >> 1
     rebounds = 0
     for direction in range(4 * mover - 1, 4 * mover + 2):
         if state.ways[y, x] >> (direction & 7) & 1:

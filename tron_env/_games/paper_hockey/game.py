@@ -10,7 +10,7 @@ from tron_env._core.game import Game, Setup, View
 from tron_env._games.paper_hockey import evaluation
 from tron_env._games.paper_hockey.rink import Rink, edges
 from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE, goal_row
-from tron_env._jit import Array, Record, record, variant
+from tron_env._jit import Array, Record, record, variant, widen
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError
 from tron_env._util.validate import check_int
@@ -21,16 +21,18 @@ _MIRRORED = -np.arange(8) % 8
 
 @variant(hooks.observe, "paper hockey")
 def _observe(view: Record, state: Record, seat: int, out: Array) -> None:
-    rows, width, turned = state.height + 2, state.width + 0, view.turned * seat
+    rows = state.height + 2
+    width = widen(state.width)
+    turned = view.turned * seat
     area = rows * width
     for y in range(rows):
         for x in range(width):
-            at = area - 1 - (y * width + x) if turned else y * width + x
+            cell = area - 1 - (y * width + x) if turned else y * width + x
             for direction in range(8):
-                out[(direction ^ 4 * turned) * area + at] = state.ways[y, x] >> direction & 1
-            out[_PUCK * area + at] = x == state.x and y == state.y
-            out[_GOAL * area + at] = y == goal_row(state, seat) and abs(x - width // 2) < 2
-            out[_TURN * area + at] = state.active >> seat & 1
+                out[(direction ^ 4 * turned) * area + cell] = state.ways[y, x] >> direction & 1
+            out[_PUCK * area + cell] = x == state.x and y == state.y
+            out[_GOAL * area + cell] = y == goal_row(state, seat) and abs(x - width // 2) < 2
+            out[_TURN * area + cell] = state.active >> seat & 1
 
 
 class PaperHockey(Game):
@@ -38,7 +40,8 @@ class PaperHockey(Game):
     action_names = DIRECTIONS
     observations = ("planes", "flat")
     action_modes = ("absolute", "relative")
-    heuristic, search_heuristic = evaluation.nearest.name, evaluation.ground.name
+    heuristic = evaluation.nearest.name
+    search_heuristic = evaluation.ground.name
     symmetries = 2
 
     def setup(self, width: object = 11, height: object = 11) -> Setup:
@@ -50,7 +53,8 @@ class PaperHockey(Game):
         return Setup.fixed(rink.state(), f"{across}x{down}")
 
     def view(self, state: Array, observation: str, actions: str) -> View:
-        fields, shape = np.zeros(1, record(actions, turned=np.bool_)), _shape(state)
+        fields = np.zeros(1, record(actions, turned=np.bool_))
+        shape = _shape(state)
         fields["turned"] = actions == "relative"
         if observation == "flat":
             return View(observation, actions, fields, (math.prod(shape),), np.float32)
@@ -81,8 +85,8 @@ class PaperHockey(Game):
 
     def broken_rule(self, state: Array, seat: int, action: int) -> str:
         rink = Rink.of(state)
-        (x, y), back = rink.puck, action >= 4
-        edge = x + back * DX[action], y + back * DY[action], action & 3
+        x, y = rink.puck
+        edge = (x + DX[action], y + DY[action], action - 4) if action >= 4 else (x, y, action)
         if edge in edges(rink.width, rink.height):
             return "no edge is used twice"
         return "no step runs along a wall or through one"
@@ -94,7 +98,8 @@ class PaperHockey(Game):
         return _MIRRORED if index else np.arange(8)
 
     def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
-        planes, order = seen.reshape(len(seen), *_shape(like)), [*_MIRRORED, _PUCK, _GOAL, _TURN]
+        planes = seen.reshape(len(seen), *_shape(like))
+        order = [*_MIRRORED, _PUCK, _GOAL, _TURN]
         return planes[:, order, :, ::-1].reshape(seen.shape) if index else seen
 
 

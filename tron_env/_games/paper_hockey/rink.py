@@ -26,7 +26,7 @@ _STATUS = {
 
 @functools.cache
 def edges(width: int, height: int) -> frozenset[Edge]:
-    """Those that the puck may use."""
+    """The edges that the puck may use."""
 
     def is_inside(x: float, y: float) -> bool:
         in_goal = abs(x - width // 2) < 1 and 0 < y < height + 1
@@ -37,7 +37,7 @@ def edges(width: int, height: int) -> frozenset[Edge]:
 
 
 @kernel
-def _open(states: Array, every: Array, used: Array) -> None:
+def _write_edges(states: Array, every: Array, used: Array) -> None:
     state = states[0]
     for k in range(len(every)):
         x, y, direction = every[k, 0], every[k, 1], every[k, 2]
@@ -58,18 +58,23 @@ class Rink:
 
     @staticmethod
     def of(state: Array) -> "Rink":
-        game, ways = state[0], state["ways"][0].tolist()
+        game = state[0]
+        ways = state["ways"][0].tolist()
         width, height, x, y = (int(game[field]) for field in ("width", "height", "x", "y"))
         used = frozenset(e for e in edges(width, height) if not ways[e[1]][e[0]] >> e[2] & 1)
         (status,) = (k for k, v in _STATUS.items() if v == (game["active"], game["returns"][0]))
         return Rink(width, height, (x, y), used, status)
 
     def state(self) -> Array:
-        state, every = np.zeros(1, STATE), list(edges(self.width, self.height))
-        game, (active, paid) = state[0], _STATUS[self.status]
-        game["width"], game["height"], game["x"], game["y"] = self.width, self.height, *self.puck
-        game["playing"], game["active"], game["returns"] = 3 * bool(active), active, (paid, -paid)
-        _open(state, np.array(every), np.array([edge in self.used for edge in every]))
+        state = np.zeros(1, STATE)
+        every = list(edges(self.width, self.height))
+        game = state[0]
+        active, first_return = _STATUS[self.status]
+        game["width"], game["height"] = self.width, self.height
+        game["x"], game["y"] = self.puck
+        game["playing"], game["active"] = 0b11 if active else 0, active
+        game["returns"] = first_return, -first_return
+        _write_edges(state, np.array(every), np.array([edge in self.used for edge in every]))
         return state
 
     def mirrored(self) -> "Rink":
@@ -113,7 +118,9 @@ class Rink:
         return rink
 
     def draw(self) -> Drawing:
-        middle, right, bottom = self.width // 2 + 0.5, self.width - 0.5, self.height + 0.5
+        middle = self.width // 2 + 0.5
+        right = self.width - 0.5
+        bottom = self.height + 0.5
         half = [(middle, 0.5), (middle + 1, 0.5), (middle + 1, 1.5), (right, 1.5)]
         half += [(x, bottom + 1.5 - y) for x, y in reversed(half)]
         outline = half + [(self.width - x, y) for x, y in reversed(half)]

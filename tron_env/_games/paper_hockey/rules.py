@@ -1,8 +1,8 @@
 """The rules of paper hockey.
 
 The puck steps along the edges and diagonals of a grid, never twice on one edge or along a wall.
-Seat 0 starts, and attacks the top. Arriving at a point that has lost a way, to a wall or to an
-earlier step, gives another step. The puck in a goal wins for the side that attacks it, and whoever
+Seat 0 starts, and attacks the top. Arriving at a point that touches a wall or a used edge
+gives another step. The puck in a goal wins for the side that attacks it, and whoever
 moves it to a point with no way out loses.
 
 Row 0 holds the top goal, rows 1 to `height` the rink, and the next row the bottom goal.
@@ -13,7 +13,7 @@ import numpy as np
 from tron_env._core import hooks
 from tron_env._core.hooks import place_last, state_record
 from tron_env._core.rng import mix
-from tron_env._jit import Array, Record, inline, lowest_bit, variant
+from tron_env._jit import Array, Record, inline, lowest_bit, variant, widen
 
 MIN_SIDE, MAX_SIDE = 5, 31
 DIRECTIONS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
@@ -49,7 +49,7 @@ def _play(state: Record, actions: Array) -> None:
     direction = actions[seat]
     x, y = state.x + DX[direction], state.y + DY[direction]
     bounces = state.ways[y, x] != UNTOUCHED
-    state.used ^= edge_key(state.x + 0, state.y + 0, direction)
+    state.used ^= edge_key(widen(state.x), widen(state.y), direction)
     state.ways[state.y, state.x] ^= 1 << direction
     state.ways[y, x] ^= 1 << (direction ^ 4)
     state.x, state.y = x, y
@@ -68,10 +68,12 @@ def _is_legal(state: Record, seat: int, action: int) -> bool:
 
 @variant(hooks.choices, "paper hockey")
 def _choices(state: Record, seat: int, out: Array) -> int:
-    ways, listed = state.ways[state.y, state.x] + 0, 0
+    ways = widen(state.ways[state.y, state.x])
+    listed = 0
     while ways:
         out[listed] = lowest_bit(ways)
-        ways, listed = ways & ways - 1, listed + 1
+        ways = ways & ways - 1
+        listed = listed + 1
     return listed
 
 

@@ -3,10 +3,10 @@
 A chamber is a 2-connected block of cells. A path that leaves one, through an articulation vertex,
 never comes back, so it fills one chain of chambers, each up to its checkerboard count.
 
-The chambers are found with floods rather than cell by cell. Name each 2x2 square of cells by its
-top left one. The squares that some cycle of the area encloses make up one connected set for each
-chamber, and the chamber's cells are that set's corners. A room that hangs inside an island counts
-as part of the chamber round the island, which only loosens the bound.
+The chambers are found with flood fills rather than cell by cell. Name each 2x2 square of cells by
+its top left one. The squares that some cycle of the area encloses make up one connected set for
+each chamber, and the chamber's cells are that set's corners. A room that hangs inside an island
+counts as part of the chamber around the island, which only loosens the bound.
 """
 
 import numpy as np
@@ -29,8 +29,8 @@ from tron_env._jit.bitboard import (
 )
 
 _MAX_BRANCHES = 64
-_SHELF_WORDS = _MAX_BRANCHES * MAX_WORDS
-_PASSING = 2  # the steps that it takes to hurry through a chamber
+_STACK_WORDS = _MAX_BRANCHES * MAX_WORDS
+_SHORTCUT = 2  # the steps of a shortcut through a chamber
 
 
 @inline
@@ -52,7 +52,7 @@ def colours(cells: Bitboard, head: Bitboard) -> tuple[int, int]:
 
 @inline
 def _enclosed_squares(cells: Bitboard) -> Bitboard:
-    """Start from too many, and lose those that the outside reaches without crossing a link."""
+    """From a superset, remove the squares that the outside reaches without crossing an edge."""
     across, down = cells & west(cells), cells & north(cells)
     squares = span(down) & west(span(down))
     while True:
@@ -64,9 +64,10 @@ def _enclosed_squares(cells: Bitboard) -> Bitboard:
 
 
 @inline
-def _pieces(squares: Bitboard) -> int:
-    """The connected sets among squares that leave no holes, by Euler's formula: their top left
-    corners, less the notches that open to the top left.
+def _count_components(squares: Bitboard) -> int:
+    """The number of components among squares without holes, by Euler's formula.
+
+    That is their top left corners, minus the notches that open to the top left.
     """
     above, before = south(squares), east(squares)
     notches = squares & above & before & ~east(above)
@@ -99,55 +100,59 @@ def _without_dead_ends(cells: Bitboard, entries: Bitboard) -> Bitboard:
 
 @kernel
 def fill_bound(area: Bitboard, head: Bitboard, front: Bitboard) -> tuple[int, int]:
-    """The bound for `head` in a connected `area`; and the same for a head that must hurry to any
-    chamber on the `front`, and so loses what lies behind it.
+    """Two upper bounds on the length of a path from `head` in a connected `area`.
 
-    A branch is a set of cells that are all entered after the same number of steps.
+    The first is the chamber bound. The second is for a head that must take shortcuts to any chamber
+    on the `front`, and so gives up the cells that it passes. A branch is a set of cells that are
+    all entered after the same number of steps.
     """
-    shelf = scratch(_SHELF_WORDS, np.int64)
+    stack = scratch(_STACK_WORDS, np.int64)
     steps_to = scratch(_MAX_BRANCHES, np.int64)
-    lost_to = scratch(_MAX_BRANCHES, np.int64)  # of those steps, the ones given up to hurry
-    behind_to = scratch(_MAX_BRANCHES, np.int64)  # the ones that hurrying would give up
-    left, squares = area, _enclosed_squares(area | head)
-    entries, steps, lost, behind, unvisited = head, 0, 0, 0, _pieces(squares)
-    best = hurried = waiting = 0
+    lost_to = scratch(_MAX_BRANCHES, np.int64)  # of those steps, those given up by shortcuts
+    behind_to = scratch(_MAX_BRANCHES, np.int64)  # those that shortcuts would give up
+    left = area
+    squares = _enclosed_squares(area | head)
+    unvisited = _count_components(squares)
+    entries = head
+    steps = lost = behind = best = best_contested = stack_size = 0
     while True:
         while _squares_at(entries) & squares:
             block = squares
             if unvisited > 1:
                 seed = one(_squares_at(entries) & squares)
                 block = seed | flood_fill(squares ^ seed, seed)
-            squares, unvisited = squares ^ block, unvisited - 1
+            squares = squares ^ block
+            unvisited = unvisited - 1
             chamber = _without_dead_ends(_corners(block) & left, entries)
             left = left ^ chamber
             same, other = colours(chamber, entries)
             contested = bool(chamber & front)
             lost_here = behind if contested else lost
             best = max(best, steps + fillable(same, other))
-            hurried = max(hurried, steps + fillable(same, other) - lost_here)
+            best_contested = max(best_contested, steps + fillable(same, other) - lost_here)
 
             doors = chamber & neighbours(left)
-            alike = even(doors) if even(entries) else doors ^ even(doors)
-            for is_alike in range(2):
-                exits = alike if is_alike else doors ^ alike
+            same_colour = even(doors) if even(entries) else doors ^ even(doors)
+            for parity in range(2):
+                exits = same_colour if parity else doors ^ same_colour
                 if exits:
-                    if waiting == _MAX_BRANCHES:
+                    if stack_size == _MAX_BRANCHES:
                         plain = fillable(*colours(area, head))
                         return plain, plain
-                    inside = 2 * min(same, other) if is_alike else 2 * min(same + 1, other) - 1
-                    put(shelf, waiting, exits)
-                    steps_to[waiting], lost_to[waiting] = steps + inside, lost_here
-                    behind_to[waiting] = behind + (not contested) * max(0, inside - _PASSING)
-                    waiting += 1
+                    inside = 2 * min(same, other) if parity else 2 * min(same + 1, other) - 1
+                    put(stack, stack_size, exits)
+                    steps_to[stack_size], lost_to[stack_size] = steps + inside, lost_here
+                    behind_to[stack_size] = behind + (not contested) * max(0, inside - _SHORTCUT)
+                    stack_size += 1
 
-        best, hurried = max(best, steps), max(hurried, steps - lost)
+        best, best_contested = max(best, steps), max(best_contested, steps - lost)
         entries = neighbours(entries) & left  # along corridors
         if entries:
             left = left ^ entries
             steps += 1
-        elif waiting:
-            waiting -= 1
-            entries = take(shelf, waiting, head)
-            steps, lost, behind = steps_to[waiting], lost_to[waiting], behind_to[waiting]
+        elif stack_size:
+            stack_size -= 1
+            entries = take(stack, stack_size, head)
+            steps, lost, behind = steps_to[stack_size], lost_to[stack_size], behind_to[stack_size]
         else:
-            return best, hurried
+            return best, best_contested

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from tron_env._core.game import Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._games.tron import (
     drawing,
-    features,  # noqa: F401 - and so does this
+    features,  # noqa: F401 - registers hook variants
     notation,
     observations,
-    openings,  # noqa: F401 - it defines a variant
+    openings,  # noqa: F401 - registers hook variants
     setup,
     symmetry,
 )
@@ -27,13 +29,14 @@ class Tron(Game):
     action_names = DIRECTIONS
     observations = ("planes", "flat", "local", "chambers", "regions")
     action_modes = ("absolute", "relative")
-    heuristic, search_heuristic = "voronoi", "chambers"
+    heuristic = "voronoi"
+    search_heuristic = "chambers"
     fixed_start = False
     keys = {"ArrowUp": "N", "ArrowRight": "E", "ArrowDown": "S", "ArrowLeft": "W"}
     symmetries = 8
 
     rules: str
-    usual_starts: str
+    default_starts: str
 
     def setup(
         self,
@@ -43,7 +46,7 @@ class Tron(Game):
         pad_to: object = None,
     ) -> Setup:
         source = self.maps[0] if map is None else map
-        return setup.build(self.rules, source, players, starts, self.usual_starts, pad_to)
+        return setup.build(self.rules, source, players, starts, self.default_starts, pad_to)
 
     def view(self, state: Array, observation: str, actions: str) -> View:
         return observations.view(state, observation, actions)
@@ -69,7 +72,8 @@ class Tron(Game):
         return Map.from_text(text, name)
 
     def fit(self, state: Array, like: Array) -> Array:
-        (height, width), frame = _shape(state), _shape(like)
+        height, width = _shape(state)
+        frame = _shape(like)
         if height > frame[0] or width > frame[1]:
             raise InputError(
                 f"a board of {width}x{height} does not fit in {frame[1]}x{frame[0]}; "
@@ -91,10 +95,14 @@ class Tron(Game):
             yield {"starts": "map" if one.starts else "symmetric", **shared, "map": one}
 
     def transform(self, state: Array, index: int) -> Array:
-        return symmetry.transform_board(Board.of(state), index).state()
+        return symmetry.transform_state(state)[index : index + 1]
+
+    def canonical(self, state: Array) -> Array:
+        packed = symmetry.transform_state(state).view(f"V{state.itemsize}").tolist()
+        return np.frombuffer(bytearray(min(packed)), state.dtype)
 
     def transform_actions(self, view: View, index: int) -> Array:
-        return symmetry.directions(symmetry.as_seen(view, index))
+        return symmetry.directions(symmetry.in_view(view, index))
 
     def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
         return symmetry.transform_observations(view, index, like, seen)
@@ -105,14 +113,19 @@ def _shape(state: Array) -> tuple[int, int]:
 
 
 class Classic(Tron):
-    name, rules, simultaneous = "tron", "classic", True
-    maps, usual_starts = ("room:15x15", "open:30x20", *_MORE_MAPS), "symmetric"
+    name = "tron"
+    rules = "classic"
+    simultaneous = True
+    maps = ("room:15x15", "open:30x20", *_MORE_MAPS)
+    default_starts = "symmetric"
     suite = {"map": "generated:size=15-25"}
 
 
 class CodinGame(Tron):
-    name, rules = "codingame", "codingame"
-    maps, usual_starts = ("open:30x20", "room:15x15", *_MORE_MAPS), "random"
+    name = "codingame"
+    rules = "codingame"
+    maps = ("open:30x20", "room:15x15", *_MORE_MAPS)
+    default_starts = "random"
 
     def steps_in_a_round(self, players: int) -> int:
         return players

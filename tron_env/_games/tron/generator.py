@@ -16,14 +16,14 @@ from tron_env._games.tron.rules import is_free, moved
 from tron_env._games.tron.starts import put_players
 from tron_env._games.tron.symmetry import GROUPS, SWAP, image
 from tron_env._games.tron.territory import flood_fill, free_cells
-from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant
+from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant, widen
 from tron_env._jit.bitboard import cell, count, flip, store
 
 STYLES = ("scatter", "bars", "blocks", "caves", "empty")
 SCATTER, BARS, BLOCKS, CAVES, EMPTY = range(5)
 ANY_STYLE = -1
 MIN_SIDE = 7
-_STYLE_ODDS = (SCATTER, SCATTER, SCATTER, BARS, BARS, BLOCKS, BLOCKS, CAVES, CAVES, EMPTY)
+_WEIGHTED_STYLES = (SCATTER, SCATTER, SCATTER, BARS, BARS, BLOCKS, BLOCKS, CAVES, CAVES, EMPTY)
 # The diagonal symmetries need a square, so they come up less often.
 _PAIRS = tuple((*GROUPS[2][k], 0, 0) for k in (0, 0, 0, 0, 1, 2, 3, 4))
 _FOURS = tuple(GROUPS[4][k] for k in (0, 0, 0, 0, 0, 1, 1, 2))
@@ -37,7 +37,7 @@ def source_dtype(state: np.dtype[Any]) -> np.dtype[Any]:
 
 
 @kernel
-def _wall_up(state: Record, group: Array, x: int, y: int, height: int, width: int) -> int:
+def _add_wall(state: Record, group: Array, x: int, y: int, height: int, width: int) -> int:
     """Block a cell and its images, and return how many were free."""
     blocked = 0
     if 0 < x < width - 1 and 0 < y < height - 1:
@@ -53,10 +53,11 @@ def _wall_up(state: Record, group: Array, x: int, y: int, height: int, width: in
 def _add_obstacle(
     state: Record, style: int, group: Array, height: int, width: int, stream: Record
 ) -> int:
-    x, y, blocked = 1 + randint(stream, width - 2), 1 + randint(stream, height - 2), 0
+    x, y = 1 + randint(stream, width - 2), 1 + randint(stream, height - 2)
+    blocked = 0
     if style == CAVES:
         for _ in range(3 + randint(stream, 10)):
-            blocked += _wall_up(state, group, x, y, height, width)
+            blocked += _add_wall(state, group, x, y, height, width)
             x, y = moved(x, y, randint(stream, 4))
         return blocked
     across = down = 1
@@ -67,12 +68,14 @@ def _add_obstacle(
         across, down = (length, 1) if randint(stream, 2) else (1, length)
     for j in range(down):
         for i in range(across):
-            blocked += _wall_up(state, group, x + i - across // 2, y + j - down // 2, height, width)
+            blocked += _add_wall(
+                state, group, x + i - across // 2, y + j - down // 2, height, width
+            )
     return blocked
 
 
 @kernel
-def _lay_out(
+def _carve_map(
     state: Record, style: int, group: Array, height: int, width: int, stream: Record
 ) -> bool:
     """Carve a map out of solid wall. False if its obstacles left no large connected area."""
@@ -84,29 +87,29 @@ def _lay_out(
     while wanted > 0:
         wanted -= _add_obstacle(state, style, group, height, width, stream)
     free = free_cells(state)
-    area = flood_fill(
-        free, cell(free, 1 + randint(stream, width - 2), 1 + randint(stream, height - 2)) & free
-    )
+    x, y = 1 + randint(stream, width - 2), 1 + randint(stream, height - 2)
+    area = flood_fill(free, cell(free, x, y) & free)
     store(state.blocked, ~area)
-    # More than half of the room: no image of the area can be apart from it, so it is symmetric,
-    # and it cannot lie wholly on the axes, so there are fair starts.
+    # An area of over half the room overlaps its own reflections, so it is symmetric. It also has
+    # cells off the axes, so there are fair starts.
     return 5 * count(area) > 3 * inside
 
 
 @variant(hooks.start, "tron", "generated")
 def _start(state: Record, source: Record, stream: Record) -> None:
-    group, sizes = scratch(4, np.int64), source.high - source.low + 1
+    group = scratch(4, np.int64)
+    sizes = source.high - source.low + 1
     while True:
         assign(state, source.state)
-        style = source.style + 0
+        style = widen(source.style)
         if style == ANY_STYLE:
-            style = _STYLE_ODDS[randint(stream, len(_STYLE_ODDS))]
+            style = _WEIGHTED_STYLES[randint(stream, len(_WEIGHTED_STYLES))]
         height, width = source.low + randint(stream, sizes), source.low + randint(stream, sizes)
         pick = randint(stream, len(_PAIRS))
         for k in range(4):
             group[k] = _PAIRS[pick][k] if players_in(state) == 2 else _FOURS[pick][k]
             if group[k] & SWAP:
                 width = height
-        if _lay_out(state, style, group, height, width, stream):
-            put_players(state, source.starts + 0, group, height, width, stream)
+        if _carve_map(state, style, group, height, width, stream):
+            put_players(state, widen(source.starts), group, height, width, stream)
             return

@@ -19,7 +19,16 @@ _SUFFIXES = ("", ".txt", ".map")
 
 @dataclass(frozen=True)
 class Map:
-    """Rows of `#` for a wall, a space for a free cell, and `1` to `4` for the starts."""
+    """A Tron map: walls and start cells. It is immutable and hashable.
+
+    Args:
+        rows: Equally long strings of `#` for a wall, a space for a free cell, and `1` to `4` for
+            the starts. Each side is 1 to 64 cells.
+        name: Its name in reports and errors. Equality ignores it.
+
+    Raises:
+        InputError: If the rows are malformed, or the starts are not numbered from 1.
+    """
 
     rows: tuple[str, ...]
     name: str = field(default="map", compare=False)
@@ -33,40 +42,69 @@ class Map:
 
     @staticmethod
     def from_text(text: str, name: str = "map") -> "Map":
-        """Read a map, with or without its line `WIDTH HEIGHT`."""
+        """Parse a map.
+
+        Args:
+            text: The rows, after an optional header line `WIDTH HEIGHT`.
+            name: The map's name.
+
+        Returns:
+            The map.
+
+        Raises:
+            InputError: If the text is malformed. The message names the line.
+        """
         return read_map(normalize_text(text).split("\n"), name)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Map":
+        """Read a map file.
+
+        Args:
+            path: A text file in the format of `from_text`.
+
+        Returns:
+            The map, named after the file.
+
+        Raises:
+            InputError: If the file is unreadable or malformed.
+        """
         rows = Map.from_text(read_text(Path(path)), str(path)).rows
         return Map(rows, Path(path).name)
 
     def to_text(self) -> str:
+        """Write the map: the inverse of `from_text`.
+
+        Returns:
+            The header line and the rows.
+        """
         return "\n".join([f"{self.width} {self.height}", *self.rows, ""])
 
     @property
     def height(self) -> int:
+        """The number of rows, H."""
         return len(self.rows)
 
     @property
     def width(self) -> int:
+        """The number of columns, W."""
         return len(self.rows[0])
 
     @property
     def walls(self) -> Array:
-        """bool [H, W]"""
+        """bool [H, W]: the walls."""
         return np.array([list(row) for row in self.rows]) == "#"
 
     @property
     def starts(self) -> tuple[tuple[int, int], ...]:
-        """(x, y) for each seat that the map gives a start."""
+        """The start cell (x, y) of each seat, or none if the map has no starts."""
         cells = "".join(self.rows)
         found = [cells.index(digit) for digit in "1234" if digit in cells]
         return tuple((index % self.width, index // self.width) for index in found)
 
 
 def read_map(lines: list[str], name: str, first_line: int = 1) -> Map:
-    """From `lines` that begin at this line of their file."""
+    """Parse `lines`, which errors number from `first_line`."""
     rows, first_row = _rows(lines, name, first_line)
     _check(rows, name, first_row)
     return Map(rows, name)
@@ -85,7 +123,7 @@ def check_size(name: str, width: int, height: int) -> None:
 
 
 def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...], int]:
-    """The rows among a file's lines, and the number of the first one's line."""
+    """The map's rows, and the line number of the first."""
     filled = [i for i, line in enumerate(lines) if line.strip()]
     if not filled:
         raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
@@ -121,11 +159,13 @@ def _rows_under_header(
 ) -> tuple[tuple[str, ...], int]:
     """The rows, and the index of the first among `lines`."""
     check_size(name, width, height)
-    first, drawn = filled[0] + 1, [lines[i].rstrip() for i in filled[1:]]
+    first = filled[0] + 1
+    drawn = [lines[i].rstrip() for i in filled[1:]]
     if width != height and (max(map(len, drawn), default=0), len(drawn)) == (height, width):
         raise swapped(name, width, height)
     if len(drawn) == height:  # Every row shows something, so blank lines are not rows.
-        first, rows = filled[1], drawn
+        first = filled[1]
+        rows = drawn
     else:
         rows = [line.rstrip() for line in lines[first:]]
         # A blank line is a free row that lost its spaces, but not in a map with a closed border.
@@ -135,7 +175,7 @@ def _rows_under_header(
             found = needed if needed > height else len(drawn)
             says = f"the header says {width} wide and {height} high"
             follow = "1 row follows" if found == 1 else f"{found} rows follow"
-            raise InputError(f"{name}: {says}, but {follow}; mend one or the other")
+            raise InputError(f"{name}: {says}, but {follow}; correct the header or the rows")
     return tuple(row.ljust(width) for row in rows[:height]), first
 
 
@@ -143,8 +183,7 @@ def _check_widths(rows: tuple[str, ...], width: int, name: str, first_line: int)
     for number, row in enumerate(rows, first_line):
         if len(row) > width:
             says = f"the header says {width} wide and {len(rows)} high"
-            cure = "mend one of them"
-            raise InputError(f"{name}: {says}, but line {number} has {len(row)} cells; {cure}")
+            raise InputError(f"{name}: {says}, but line {number} has {len(row)} cells; correct one")
 
 
 def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:

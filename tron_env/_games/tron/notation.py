@@ -28,7 +28,8 @@ _SEAT = re.compile(
 
 
 def to_text(board: Board) -> str:
-    grid, seats = np.array(list(".#abcd"))[board.cells - FREE], []
+    grid = np.array(list(".#abcd"))[board.cells - FREE]
+    seats = []
     for seat, ((x, y), (x0, y0)) in enumerate(zip(board.heads, board.starts, strict=True)):
         if board.cells[y, x] == seat:
             grid[y, x] = str(seat + 1)
@@ -51,7 +52,7 @@ def from_text(rules: str, text: str) -> Board:
     points = np.array([[int(number) for number in seat.groups()[:4]] for seat in seats])
     inside = (points.reshape(-1, 2) < (len(rows[0]), len(rows))).all()
     require(inside, "a start or a head lies outside the board")
-    steps = len(seats) - 1  # Every return is a whole number of these parts.
+    steps = len(seats) - 1  # Every return is a multiple of 1 / steps.
     board = Board(
         rules,
         np.array([[_CELLS[character] for character in row] for row in rows]),
@@ -63,13 +64,14 @@ def from_text(rules: str, text: str) -> Board:
         sum(bool(seat[6]) << k for k, seat in enumerate(seats)),
     )
     _check(board)
-    for given, right in zip([*lines, ""], to_text(board).split("\n"), strict=False):
-        require(given == right, f"the line {given!r} does not agree with the rest")
+    for given, expected in zip([*lines, ""], to_text(board).split("\n"), strict=False):
+        require(given == expected, f"the line {given!r} does not agree with the rest")
     return board
 
 
 def _check(board: Board) -> None:
-    players, playing = len(board.heads), board.playing
+    players = len(board.heads)
+    playing = board.playing
     require(board.cells.max() < players, "a trail belongs to no seat")
     require(playing.bit_count() != 1, "a lone survivor must have its return")
     require(abs(board.returns).max() <= 1, "returns lie between -1 and 1")

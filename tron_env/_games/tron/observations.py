@@ -1,4 +1,4 @@
-"""What a seat sees: `planes`, `flat` and `local`. docs/environments.md has the layouts."""
+"""The observations `planes`, `flat` and `local`. docs/tron.md has the layouts."""
 
 import functools
 import math
@@ -28,6 +28,7 @@ from tron_env._jit import (
     scratch,
     unpack,
     variant,
+    widen,
 )
 from tron_env._jit.bitboard import Bitboard, cell, count, load, nothing, row, slot
 
@@ -40,6 +41,10 @@ SEAT_FEATURES = 6
 LOCAL_SIZE = WINDOW_SIZE + 4 * MOVE_FEATURES + SEAT_FEATURES
 CHAMBER_FEATURES = 12
 SIDE_FEATURES = 18
+# The indices of each move's features, and of the seat's.
+_OPEN, _OUR_SHARE, _THEIR_SHARE, _MARGIN, _SPACE, _WALLS, _CONTESTED, _SEPARATED = range(8)
+_EDGE_MARGIN, _MARGIN_GAP, _SPACE_GAP, _TO_RIVAL = range(8, MOVE_FEATURES)
+_OUR_REGION, _THEIR_REGION, _REGION_MARGIN, _FREE, _PLAYERS, _PARITY = range(SEAT_FEATURES)
 _REVERSED = np.array([int(f"{line:0{SIDE}b}"[::-1], 2) for line in range(1 << SIDE)], np.int16)
 _VECTORS = {
     "local": LOCAL_SIZE,
@@ -62,32 +67,34 @@ def _view_record(observation: str, actions: str) -> Array:
 
 def view(state: Array, observation: str, actions: str) -> View:
     if observation in _VECTORS:
-        fields, size = _view_record(observation, actions), _VECTORS[observation]
+        fields = _view_record(observation, actions)
+        size = _VECTORS[observation]
         return View(observation, actions, fields, (size,), np.float32, low=-1.0, whole_board=False)
-    fields, shape = _view_record("planes", actions), planes_shape(state)
+    fields = _view_record("planes", actions)
+    shape = planes_shape(state)
     if observation == "flat":
         return View(observation, actions, fields, (math.prod(shape),), np.float32)
     return View(observation, actions, fields, shape, np.uint8)
 
 
 @inline
-def _write_plane(state: Record, rows: Array, out: Array, at: int) -> None:
-    """Write a set of cells from `out[at]` on. It may scribble on what follows the plane."""
-    height, width = state.height + 0, state.width + 0
-    roomy = at + height * width + 16 <= len(out)
+def _write_plane(state: Record, rows: Array, out: Array, offset: int) -> None:
+    """Write a set of cells from `out[offset]` on. It may overwrite what follows the plane."""
+    height, width = widen(state.height), widen(state.width)
+    has_slack = offset + height * width + 16 <= len(out)
     for y in range(height):
-        cells = rows[slot(rows, y)] + 0
-        if roomy:
+        cells = widen(rows[slot(rows, y)])
+        if has_slack:
             for part in range(len(rows) // 16):
                 if part * 16 < width:
-                    unpack(out, at + y * width + part * 16, cells >> part * 16)
+                    unpack(out, offset + y * width + part * 16, cells >> part * 16)
         else:
             for x in range(width):
-                out[at + y * width + x] = cells >> x & 1
+                out[offset + y * width + x] = cells >> x & 1
 
 
 @inline
-def _in_order(state: Record, viewer: int, k: int) -> int:
+def _nth_seat(state: Record, viewer: int, k: int) -> int:
     """The seat that comes k after the viewer."""
     return (viewer + k) % players_in(state)
 
@@ -98,7 +105,7 @@ def _write_blocked_and_heads(state: Record, viewer: int, out: Array) -> None:
     _write_plane(state, state.blocked, out, 0)
     out[area : (1 + players_in(state)) * area] = 0
     for k in range(players_in(state)):
-        seat = _in_order(state, viewer, k)
+        seat = _nth_seat(state, viewer, k)
         if state.playing >> seat & 1 or state.returns[seat] == 1:
             out[(1 + k) * area + state.y[seat] * state.width + state.x[seat]] = 1
 
@@ -112,47 +119,50 @@ def _classic_planes(view: Record, state: Record, seat: int, out: Array) -> None:
 def _codingame_planes(view: Record, state: Record, seat: int, out: Array) -> None:
     _write_blocked_and_heads(state, seat, out)
     for k in range(players_in(state)):
-        at = (1 + players_in(state) + k) * state.height * state.width
-        _write_plane(state, state.trails[_in_order(state, seat, k)], out, at)
+        offset = (1 + players_in(state) + k) * state.height * state.width
+        _write_plane(state, state.trails[_nth_seat(state, seat, k)], out, offset)
 
 
 @inline
-def _move_heads(state: Record, movers: int, seen: Array, trails: bool) -> None:
+def _move_heads(state: Record, movers: int, obs: Array, trails: bool) -> None:
     """Change only the cells that changed, which is faster than copying the planes would be."""
-    players, width = players_in(state), state.width + 0
+    players = players_in(state)
+    width = widen(state.width)
     area = state.height * width
     for seat in range(players):
         if movers >> seat & 1:
-            x, y = state.x[seat] + 0, state.y[seat] + 0
+            x, y = widen(state.x[seat]), widen(state.y[seat])
             old_x, old_y = moved(x, y, state.heading[seat] ^ 2)
             head, old_head = y * width + x, old_y * width + old_x
             for viewer in range(players):
                 plane = (1 + (seat - viewer) % players) * area
-                seen[viewer, np.uint64(head)] = seen[viewer, np.uint64(plane + head)] = 1
-                seen[viewer, np.uint64(plane + old_head)] = 0
+                obs[viewer, np.uint64(head)] = obs[viewer, np.uint64(plane + head)] = 1
+                obs[viewer, np.uint64(plane + old_head)] = 0
                 if trails:
-                    seen[viewer, plane + players * area + head] = 1
+                    obs[viewer, plane + players * area + head] = 1
 
 
 @variant(hooks.refresh, "tron", "classic", "planes")
-def _refresh_classic_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
-    _move_heads(state, movers, seen, False)
+def _refresh_classic_planes(view: Record, state: Record, movers: int, obs: Array) -> None:
+    _move_heads(state, movers, obs, False)
 
 
 @variant(hooks.refresh, "tron", "codingame", "planes")
-def _refresh_codingame_planes(view: Record, state: Record, movers: int, seen: Array) -> None:
-    _move_heads(state, movers, seen, True)
+def _refresh_codingame_planes(view: Record, state: Record, movers: int, obs: Array) -> None:
+    _move_heads(state, movers, obs, True)
 
 
 @inline
 def _write_window(
     cells: Bitboard, outside: int, state: Record, seat: int, up: int, out: Array
 ) -> None:
-    """Write the cells round the head as [SIDE, SIDE], turned so that direction `up` is on top.
+    """Write the cells around the head as [SIDE, SIDE], turned so that direction `up` is on top.
 
-    It scribbles on the 5 values that follow.
+    It overwrites the 5 values that follow.
     """
-    size, left, lines = len(state.blocked), state.x[seat] - RADIUS, scratch(16, np.int16)
+    size = len(state.blocked)
+    left = state.x[seat] - RADIUS
+    lines = scratch(16, np.int16)
     columns = (1 << min(SIDE, size - left)) - 1 & -1 << max(0, -left)
     lines[:] = -outside
     for j in range(SIDE):
@@ -181,15 +191,18 @@ def _write_rivals(state: Record, seat: int, up: int, out: Array) -> None:
 
 @inline
 def squash(difference: float) -> float:
-    """Into (-1, 1), keeping differences of a few cells large."""
+    """Softsign, into (-1, 1), scaled so that a difference of a few cells stays large."""
     return difference / (abs(difference) + 8)
 
 
 @kernel
 def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
     """Write MOVE_FEATURES for each move: what follows if the head goes there and no other moves."""
-    free, rivals = free_cells(state), heads(state, ~(1 << seat))
-    total, best_margin, best_space = max(1, count(free)), -(1 << 20), 0
+    free = free_cells(state)
+    rivals = heads(state, ~(1 << seat))
+    total = max(1, count(free))
+    best_margin = -(1 << 20)
+    best_space = 0
     margins, spaces = scratch(4, np.int64), scratch(4, np.int64)
     space = nothing(free)
     for move in range(4):
@@ -199,62 +212,67 @@ def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
             ours, theirs, _ = voronoi_bfs(free ^ head, head, rivals)
             if not space & head:  # Most often all moves lead into the same space.
                 space = ours | head | flood_fill(free & ~(ours | head), ours | head)
-            margin, room = count(ours) - count(theirs), count(space) - 1
-            margins[move], spaces[move] = margin, room
-            best_margin, best_space = max(best_margin, margin), max(best_space, room)
+            margin = count(ours) - count(theirs)
+            reachable = count(space) - 1
+            margins[move], spaces[move] = margin, reachable
+            best_margin, best_space = max(best_margin, margin), max(best_space, reachable)
             features = out[move * MOVE_FEATURES :]
-            features[0] = 1
-            features[1] = count(ours) / total
-            features[2] = count(theirs) / total
-            features[3] = squash(margin)
-            features[4] = room / total
-            features[5] = walls_beside(state, x, y) / 4
-            features[6] = bool(neighbours(head) & rivals)
-            features[7] = not neighbours(space) & rivals
-            features[8] = squash(count_edges(ours) - count_edges(theirs))
+            features[_OPEN] = 1
+            features[_OUR_SHARE] = count(ours) / total
+            features[_THEIR_SHARE] = count(theirs) / total
+            features[_MARGIN] = squash(margin)
+            features[_SPACE] = reachable / total
+            features[_WALLS] = walls_beside(state, x, y) / 4
+            features[_CONTESTED] = bool(neighbours(head) & rivals)
+            features[_SEPARATED] = not neighbours(space) & rivals
+            features[_EDGE_MARGIN] = squash(count_edges(ours) - count_edges(theirs))
     for move in range(4):
         features = out[move * MOVE_FEATURES :]
-        if features[0]:
-            features[9] = squash(margins[move] - best_margin)
-            features[10] = squash(spaces[move] - best_space)
+        if features[_OPEN]:
+            features[_MARGIN_GAP] = squash(margins[move] - best_margin)
+            features[_SPACE_GAP] = squash(spaces[move] - best_space)
 
 
 @inline
 def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
-    """The offset to the rival whose head is fewest steps away, walls aside."""
-    offset, nearest = (0, 0), 1 << 20
+    """The offset (dx, dy) to the nearest rival's head, by Manhattan distance."""
+    offset = (0, 0)
+    nearest = 1 << 20
     for k in range(1, players_in(state)):
-        rival = _in_order(state, seat, k)
+        rival = _nth_seat(state, seat, k)
         dx, dy = state.x[rival] - state.x[seat], state.y[rival] - state.y[seat]
         if state.playing >> rival & 1 and abs(dx) + abs(dy) < nearest:
-            offset, nearest = (dx, dy), abs(dx) + abs(dy)
+            offset = (dx, dy)
+            nearest = abs(dx) + abs(dy)
     return offset
 
 
 @inline
 def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     up = state.heading[seat] * view.turned
-    free, rivals = free_cells(state), heads(state, ~(1 << seat))
+    free = free_cells(state)
+    rivals = heads(state, ~(1 << seat))
     ours, theirs, _ = voronoi_bfs(free, heads(state, 1 << seat), rivals)
     _write_window(load(state.blocked), 1, state, seat, up, out)
     _write_rivals(state, seat, up, out[SIDE * SIDE :])
     _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
 
-    moves, rest = out[WINDOW_SIZE:], out[LOCAL_SIZE - SEAT_FEATURES :]
+    moves = out[WINDOW_SIZE:]
+    features = out[LOCAL_SIZE - SEAT_FEATURES :]
     moves[:] = 0
     if not state.playing >> seat & 1:
         return
     _write_moves(state, seat, up, moves)
     dx, dy = nearest_rival(state, seat)
     for move in range(4):
-        moves[move * MOVE_FEATURES + 11] = squash((-dy, dx, dy, -dx)[(move + up) & 3])
+        moves[move * MOVE_FEATURES + _TO_RIVAL] = squash((-dy, dx, dy, -dx)[(move + up) & 3])
     total = count(free)
-    rest[0] = count(ours) / max(1, total)
-    rest[1] = count(theirs) / max(1, total)
-    rest[2] = squash(count(ours) - count(theirs))
-    rest[3] = total / (total + 200)
-    rest[4] = (popcount(state.playing) - 2) / 2
-    rest[5] = (dx + dy) & 1
+    features[_OUR_REGION] = count(ours) / max(1, total)
+    features[_THEIR_REGION] = count(theirs) / max(1, total)
+    features[_REGION_MARGIN] = squash(count(ours) - count(theirs))
+    features[_FREE] = total / (total + 200)
+    features[_PLAYERS] = (popcount(state.playing) - 2) / 2
+    features[_PARITY] = (dx + dy) & 1
 
 
 @variant(hooks.observe, "tron", "local")

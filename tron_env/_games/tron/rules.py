@@ -14,7 +14,7 @@ from tron_env._core import hooks
 from tron_env._core.hooks import MAX_SEATS, decode, next_seat, place_last, players_in
 from tron_env._core.rng import mix, randint
 from tron_env._games.tron.state import EAST, NORTH, SOUTH, WEST
-from tron_env._jit import Array, Record, inline, lowest_bit, popcount, scratch, variant
+from tron_env._jit import Array, Record, inline, lowest_bit, popcount, scratch, variant, widen
 from tron_env._jit.bitboard import digest, flip, has, load, nothing, slot, store
 
 # Each direction's step plus one, in two bits: a table that needs no memory.
@@ -30,7 +30,7 @@ def moved(x: int, y: int, direction: int) -> tuple[int, int]:
 
 @inline
 def ahead(state: Record, seat: int, direction: int) -> tuple[int, int]:
-    return moved(state.x[seat] + 0, state.y[seat] + 0, direction)
+    return moved(widen(state.x[seat]), widen(state.y[seat]), direction)
 
 
 @inline
@@ -42,8 +42,9 @@ def is_free(state: Record, x: int, y: int) -> int:
 
 @inline
 def exits(state: Record, x: int, y: int) -> int:
-    """One bit for each direction in which the cell beside (x, y) is free."""
-    rows, last = state.blocked, len(state.blocked) - 1
+    """One bit for each direction in which the neighbour of (x, y) is free."""
+    rows = state.blocked
+    last = len(state.blocked) - 1
     above, here, below = ~rows[slot(rows, y - 1)], ~rows[slot(rows, y)], ~rows[slot(rows, y + 1)]
     return (
         (above >> x & (y > 0)) << NORTH
@@ -55,7 +56,7 @@ def exits(state: Record, x: int, y: int) -> int:
 
 @inline
 def open_moves(state: Record, seat: int) -> int:
-    return exits(state, state.x[seat] + 0, state.y[seat] + 0)
+    return exits(state, widen(state.x[seat]), widen(state.y[seat]))
 
 
 @inline
@@ -80,8 +81,8 @@ def drive(state: Record, seat: int, direction: int) -> None:
 
 
 @inline
-def vanish(state: Record, seats: int) -> None:
-    """Put seats out under the CodinGame rules."""
+def _eliminate(state: Record, seats: int) -> None:
+    """Eliminate seats under the CodinGame rules, which erase their trails."""
     mover = lowest_bit(state.active)
     for seat in range(players_in(state)):
         if seats >> seat & 1:
@@ -95,16 +96,18 @@ def vanish(state: Record, seats: int) -> None:
 
 @variant(hooks.play, "tron", "classic")
 def _play_together(state: Record, actions: Array) -> None:
-    players, active, crashed = players_in(state), state.active, 0
+    players = players_in(state)
+    active = state.active
+    crashed = 0
     xs, ys = scratch(MAX_SEATS, np.int64), scratch(MAX_SEATS, np.int64)
     for seat in range(players):
         xs[seat], ys[seat] = ahead(state, seat, actions[seat])
         crashed |= (1 - is_free(state, xs[seat], ys[seat])) << seat
         for other in range(seat):
-            met = (
+            collide = (
                 (xs[seat] == xs[other]) & (ys[seat] == ys[other]) & active >> seat & active >> other
             )
-            crashed |= met << seat | met << other
+            crashed |= collide << seat | collide << other
     crashed &= active
     for seat in range(players):
         if (active & ~crashed) >> seat & 1:
@@ -122,12 +125,12 @@ def _play_in_turn(state: Record, actions: Array) -> None:
         drive(state, seat, actions[seat])
         state.active = 1 << next_seat(state, seat)
     else:
-        vanish(state, 1 << seat)
+        _eliminate(state, 1 << seat)
 
 
 @variant(hooks.forfeit, "tron", "codingame")
 def _forfeit(state: Record, seats: int) -> None:
-    vanish(state, seats)
+    _eliminate(state, seats)
 
 
 @variant(hooks.play_alone, "tron", "classic")
@@ -139,13 +142,14 @@ def _play_alone(state: Record, seat: int, action: int) -> None:
 
 
 @variant(hooks.is_legal, "tron")
-def _a_crash_is_legal(state: Record, seat: int, action: int) -> bool:
-    return True
+def _is_legal(state: Record, seat: int, action: int) -> bool:
+    return True  # A crash is legal.
 
 
 @variant(hooks.choices, "tron")
-def _moves_that_hit_nothing(state: Record, seat: int, out: Array) -> int:
-    moves, count = open_moves(state, seat) or 0b1111, 0
+def _choices(state: Record, seat: int, out: Array) -> int:
+    moves = open_moves(state, seat) or 0b1111
+    count = 0
     for direction in range(4):
         out[count] = direction
         count += moves >> direction & 1
@@ -170,7 +174,7 @@ def _random_move(state: Record, seat: int, stream: Record) -> int:
 
 
 @variant(hooks.preference, "tron")
-def _hug_walls(state: Record, seat: int, action: int) -> int:
+def _adjacent_walls(state: Record, seat: int, action: int) -> int:
     x, y = ahead(state, seat, action)
     return walls_beside(state, x, y) if is_free(state, x, y) else 0
 

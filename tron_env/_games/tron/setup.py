@@ -12,7 +12,7 @@ from tron_env._core.hooks import MAX_SEATS
 from tron_env._games.tron import generator, starts
 from tron_env._games.tron.maps import Map, check_size, load_folder
 from tron_env._games.tron.state import MAX_SIDE, Board
-from tron_env._games.tron.symmetry import GROUPS, keeping
+from tron_env._games.tron.symmetry import GROUPS, symmetries_of
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, did_you_mean, short_repr
 from tron_env._util.files import expand_path
@@ -86,7 +86,7 @@ def _generated(name: str, text: str) -> Generated:
     return Generated(name, low, high, style)
 
 
-def _frame(pad_to: object, height: int, width: int) -> tuple[int, int]:
+def _padded_shape(pad_to: object, height: int, width: int) -> tuple[int, int]:
     if pad_to is None:
         return height, width
     if not isinstance(pad_to, list | tuple) or len(pad_to) != 2:
@@ -99,8 +99,10 @@ def _frame(pad_to: object, height: int, width: int) -> tuple[int, int]:
 
 def fair_group(one: Map, players: int) -> Array | None:
     """The symmetries of a map that give fair starts, if it has any."""
-    walls, size = one.walls, 2 if players == 2 else 4
-    kept, free = set(keeping(walls)), np.argwhere(~walls).tolist()
+    walls = one.walls
+    size = 2 if players == 2 else 4
+    kept = set(symmetries_of(walls))
+    free = np.argwhere(~walls).tolist()
     for group in (np.resize(group, 4) for group in GROUPS[size] if kept >= set(group)):
         if any(starts.has_distinct_images(group, size, x, y, *walls.shape) for y, x in free):
             return group
@@ -113,7 +115,8 @@ def default_players(maps: list[Map] | Generated) -> int:
 
 
 def _fixed_source(rules: str, one: Map, players: int, mode: str, frame: tuple[int, int]) -> Array:
-    board, group = Board.empty(rules, one.walls, players), None
+    board = Board.empty(rules, one.walls, players)
+    group = None
     if (~one.walls).sum() < players:
         raise InputError(f"{one.name}: too few free cells for {players} players; use a larger map")
     if mode == "map":
@@ -130,36 +133,43 @@ def _fixed_source(rules: str, one: Map, players: int, mode: str, frame: tuple[in
         )
     state = board.padded(*frame).state()
     source = np.zeros(1, starts.source_dtype(state.dtype))
-    source["state"], source["height"], source["width"] = state, one.height, one.width
-    source["starts"], source["group"] = starts.MODES.index(mode), 0 if group is None else group
+    source["state"] = state
+    source["height"] = one.height
+    source["width"] = one.width
+    source["starts"] = starts.MODES.index(mode)
+    source["group"] = 0 if group is None else group
     return source
 
 
 def _generated_source(rules: str, spec: Generated, players: int, mode: str, pad: object) -> Array:
     if mode == "map":
         raise InputError("generated maps have no starts; set starts to 'symmetric' or 'random'")
-    state = Board.empty(rules, np.ones(_frame(pad, spec.high, spec.high), bool), players).state()
+    state = Board.empty(
+        rules, np.ones(_padded_shape(pad, spec.high, spec.high), bool), players
+    ).state()
     source = np.zeros(1, generator.source_dtype(state.dtype))
-    source["state"], source["low"], source["high"] = state, spec.low, spec.high
-    source["style"], source["starts"] = spec.style, starts.MODES.index(mode)
+    source["state"] = state
+    source["low"] = spec.low
+    source["high"] = spec.high
+    source["style"] = spec.style
+    source["starts"] = starts.MODES.index(mode)
     return source
 
 
 def build(
-    rules: str, source: object, players: object, mode: object, usual_mode: str, pad_to: object
+    rules: str, source: object, players: object, mode: object, default_mode: str, pad_to: object
 ) -> Setup:
-    """With no `mode`, a map that has starts uses them, and any other uses `usual_mode`."""
+    """With no `mode`, a map that has starts uses them, and any other uses `default_mode`."""
     maps = find_maps(source)
-    count = (
-        default_players(maps) if players is None else check_int("players", players, 2, MAX_SEATS)
-    )
+    players = default_players(maps) if players is None else players
+    count = check_int("players", players, 2, MAX_SEATS)
     chosen = None if mode is None else check_choice("start mode", mode, starts.MODES)
     if isinstance(maps, Generated):
-        made = _generated_source(rules, maps, count, chosen or usual_mode, pad_to)
-        return Setup(made, [maps.name])
-    frame = _frame(pad_to, max(one.height for one in maps), max(one.width for one in maps))
-    modes = [chosen or ("map" if one.starts else usual_mode) for one in maps]
-    sources = [
-        _fixed_source(rules, m, count, way, frame) for m, way in zip(maps, modes, strict=True)
-    ]
+        generated = _generated_source(rules, maps, count, chosen or default_mode, pad_to)
+        return Setup(generated, [maps.name])
+    frame = _padded_shape(pad_to, max(one.height for one in maps), max(one.width for one in maps))
+    sources = []
+    for one in maps:
+        start_mode = chosen or ("map" if one.starts else default_mode)
+        sources.append(_fixed_source(rules, one, count, start_mode, frame))
     return Setup(np.concatenate(sources, dtype=sources[0].dtype), [one.name for one in maps])

@@ -1,4 +1,4 @@
-"""Putting players on a board."""
+"""Placing the players on their start cells."""
 
 import functools
 from typing import Any
@@ -10,7 +10,7 @@ from tron_env._core.hooks import players_in
 from tron_env._core.rng import randint
 from tron_env._games.tron.rules import is_free, occupy
 from tron_env._games.tron.symmetry import image
-from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant
+from tron_env._jit import Array, Record, assign, inline, kernel, record, scratch, variant, widen
 
 MODES = ("map", "symmetric", "random")
 MAP, SYMMETRIC, RANDOM = range(3)
@@ -45,7 +45,7 @@ def _free_cell(state: Record, height: int, width: int, stream: Record) -> tuple[
 @kernel
 def has_distinct_images(group: Array, size: int, x: int, y: int, height: int, width: int) -> bool:
     for k in range(1, size):
-        if image(group[k] + 0, x, y, height, width) == (x, y):
+        if image(widen(group[k]), x, y, height, width) == (x, y):
             return False
     return True
 
@@ -64,17 +64,19 @@ def put_players(
         x, y = _free_cell(state, height, width, stream)
         while not has_distinct_images(group, size, x, y, height, width):
             x, y = _free_cell(state, height, width, stream)
-        left = scratch(4, np.int64)
+        unused = scratch(4, np.int64)
         for k in range(size):
-            left[k] = group[k]
+            unused[k] = group[k]
         for seat in range(players_in(state)):
             k = seat + randint(stream, size - seat)
-            image_x, image_y = image(left[k], x, y, height, width)
+            image_x, image_y = image(unused[k], x, y, height, width)
             _put(state, seat, image_x, image_y)
-            left[k] = left[seat]
+            unused[k] = unused[seat]
 
 
 @variant(hooks.start, "tron", "fixed_map")
 def _start(state: Record, source: Record, stream: Record) -> None:
     assign(state, source.state)
-    put_players(state, source.starts + 0, source.group, source.height + 0, source.width + 0, stream)
+    put_players(
+        state, widen(source.starts), source.group, widen(source.height), widen(source.width), stream
+    )

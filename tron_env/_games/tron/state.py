@@ -17,7 +17,7 @@ FREE, WALL = -2, -1  # in `Board.cells`, where 0 to 3 are the seats' trails
 
 @functools.cache
 def state_dtype(rules: str, size: int, players: int) -> np.dtype[Any]:
-    """There is one for each rule set, size of bit field and number of players."""
+    """One dtype for each rule set, bitboard size and number of players."""
     item, rows = bitboard.field(size)
     return state_record(
         "tron",
@@ -48,16 +48,19 @@ class Board:
 
     @staticmethod
     def empty(rules: str, walls: Array, players: int) -> "Board":
-        """A board on which nobody has been put yet."""
-        nowhere, everyone = np.zeros((players, 2), int), (1 << players) - 1
-        cells, active = np.where(walls, WALL, FREE), everyone if rules == "classic" else 1
-        headings, returns = np.full(players, NORTH), np.zeros(players)
-        return Board(rules, cells, nowhere, nowhere, headings, returns, everyone, active)
+        """A board without players."""
+        origins = np.zeros((players, 2), int)
+        everyone = (1 << players) - 1
+        active = everyone if rules == "classic" else 1
+        cells = np.where(walls, WALL, FREE)
+        headings = np.full(players, NORTH)
+        return Board(rules, cells, origins, origins, headings, np.zeros(players), everyone, active)
 
     @staticmethod
     def of(state: Array) -> "Board":
         game = state[0]
-        players, shape = len(game["returns"]), (game["height"], game["width"])
+        players = len(game["returns"])
+        shape = (game["height"], game["width"])
         cells = np.where(bitboard.to_grid(game["blocked"], *shape), WALL, FREE)
         for seat in range(players):
             cells[bitboard.to_grid(game["trails"][seat], *shape)] = seat
@@ -95,5 +98,6 @@ class Board:
             game["trails"][seat] = bitboard.from_grid(self.cells == seat, size)
         game["x"], game["y"] = self.heads.T
         game["start_x"], game["start_y"] = self.starts.T
-        game["heading"], game["returns"] = self.headings, self.returns
+        game["heading"] = self.headings
+        game["returns"] = self.returns
         return state

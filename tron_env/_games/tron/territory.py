@@ -1,4 +1,4 @@
-"""Floods: what a head can reach, and what it reaches first."""
+"""Flood fills and the Voronoi partition, on bitboards."""
 
 from tron_env._core import hooks
 from tron_env._core.heuristic import heuristic
@@ -14,7 +14,7 @@ def neighbours(cells: Bitboard) -> Bitboard:
 
 @inline
 def count_edges(cells: Bitboard) -> int:
-    """The number of pairs of neighbours among `cells`."""
+    """The number of edges in the grid graph of `cells`."""
     return count(cells & north(cells)) + count(cells & east(cells))
 
 
@@ -35,7 +35,7 @@ def heads(state: Record, seats: int) -> Bitboard:
 
 @inline
 def flood_fill(free: Bitboard, front: Bitboard) -> Bitboard:
-    """The free cells that a path from `front` can enter."""
+    """The free cells that are reachable from `front`."""
     left = free
     while front:
         front = neighbours(front) & left
@@ -59,7 +59,7 @@ def are_connected(free: Bitboard, ours: Bitboard, theirs: Bitboard) -> bool:
 def voronoi_bfs(
     free: Bitboard, ours: Bitboard, theirs: Bitboard
 ) -> tuple[Bitboard, Bitboard, Bitboard]:
-    """The Voronoi split: free cells nearer to `ours`, nearer to `theirs`, and equally near."""
+    """Voronoi BFS: the free cells nearer to `ours`, nearer to `theirs`, and equally near."""
     we_reach = they_reach = nothing(free)
     while ours | theirs:
         ours, theirs = neighbours(ours) & free, neighbours(theirs) & free
@@ -71,7 +71,7 @@ def voronoi_bfs(
 
 @inline
 def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
-    """The cells of `seat`, those of its rivals, and those that they enter at the same moment.
+    """The Voronoi regions of `seat` and of its rivals, and the tied cells.
 
     Where seats take turns, whoever moves first gets the cells that are equally near.
     """

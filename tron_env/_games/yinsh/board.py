@@ -39,7 +39,7 @@ class Action(NamedTuple):
     @property
     def name(self) -> str:
         ends = "-".join(map(name, dict.fromkeys(self.points[:1] + self.points[-1:])))
-        return "x" * (self.phase >= TAKE_ROW) + ends or "pass"
+        return f"x{ends}" if self.phase >= TAKE_ROW else ends or "pass"
 
 
 _ON_BOARD = set(POINTS)
@@ -66,7 +66,7 @@ def _ids() -> Array:
 BOARD = halves(POINTS)
 POINT_AT = np.array(POINTS, np.int8)
 ID_OF = _ids()
-ABOUT = np.array(
+PHASE_AND_ENDS = np.array(
     [(phase, *(points or (0,))[:1], *(points or (0,))[-1:]) for phase, points in ACTIONS], np.int8
 )
 SPAN = np.array([halves(action.points) for action in ACTIONS])
@@ -84,7 +84,8 @@ def images(symmetry: int) -> dict[int, int]:
 
 @functools.cache
 def action_images(symmetry: int) -> Array:
-    image, ids = images(symmetry), []
+    image = images(symmetry)
+    ids = []
     for phase, points in ACTIONS[:PASS]:
         ends = image[points[0]], image[points[-1]]
         ids.append(ID_OF[(phase // 2, *(sorted(ends) if phase == TAKE_ROW else ends))])

@@ -29,7 +29,8 @@ def _board() -> list[Shape]:
     shapes: list[Shape] = []
     for axis in AXES:
         for first in (point for point in POINTS if point - axis not in POINTS):
-            (x, y), end = centre(first), centre(ray(first, axis)[-1])
+            x, y = centre(first)
+            end = centre(ray(first, axis)[-1])
             shapes.append(Line(x, y, *end, 0.03, WALL))
             if axis == AXES[0]:
                 shapes.append(Label(x, y + 0.68, name(first)[0]))

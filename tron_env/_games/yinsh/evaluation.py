@@ -1,9 +1,9 @@
-"""Yinsh's heuristic, and what reward shaping pays for."""
+"""Yinsh's heuristic, and its potential for reward shaping."""
 
 from tron_env._core import hooks
 from tron_env._core.heuristic import heuristic
 from tron_env._games.yinsh.board import ACROSS, BOARD, MOVE, SLANT, TAKE_RING, UP
-from tron_env._games.yinsh.rules import has_row, landings, number_of, row_starts
+from tron_env._games.yinsh.rules import count_moves, has_row, landings, row_starts
 from tron_env._jit import Record, inline, kernel, variant
 from tron_env._jit.uint128 import UInt128, count, load
 
@@ -19,11 +19,12 @@ def _in_fives(points: UInt128, axis: int) -> tuple[UInt128, UInt128, UInt128]:
 
 
 @inline
-def _lines(
+def _score_lines(
     weights: Record, own: UInt128, rings: UInt128, theirs: UInt128, axis: int, to_move: bool
 ) -> float:
     ones, twos, fours = _in_fives(own, axis)
-    clear, fours = row_starts(load(BOARD) & ~theirs, axis), fours & row_starts(load(BOARD), axis)
+    clear = row_starts(load(BOARD) & ~theirs, axis)
+    fours = fours & row_starts(load(BOARD), axis)
     manned = row_starts(own | rings, axis)
     return (
         weights.twos * count(twos & ~ones & clear)
@@ -37,25 +38,26 @@ def _lines(
 
 @inline
 def _rings_won(state: Record, seat: int) -> int:
-    """With one for a row that is waiting or has just been taken."""
+    """The rings taken, plus one for a row that is about to win a ring."""
     owed = state.phase == TAKE_RING and state.active == 1 << seat
     return state.taken[seat] + owed + (state.phase > MOVE and has_row(state, seat))
 
 
 @kernel
-def _side(weights: Record, state: Record, seat: int) -> float:
+def _score_side(weights: Record, state: Record, seat: int) -> float:
     own, theirs = load(state.markers[seat]), load(state.markers[1 - seat])
     rings = load(state.rings[seat])
-    won, to_move = _rings_won(state, seat), state.next_mover == seat
+    won = _rings_won(state, seat)
+    to_move = state.next_mover == seat
     return (
         weights.rings * won
         + 1000 * (won >= state.goal) * (1 + (state.active == 1 << seat))
         + weights.markers * count(own)
-        + weights.mobility * number_of(landings(state, seat))
+        + weights.mobility * count_moves(landings(state, seat))
         + weights.tempo * to_move
-        + _lines(weights, own, rings, theirs, UP, to_move)
-        + _lines(weights, own, rings, theirs, ACROSS, to_move)
-        + _lines(weights, own, rings, theirs, SLANT, to_move)
+        + _score_lines(weights, own, rings, theirs, UP, to_move)
+        + _score_lines(weights, own, rings, theirs, ACROSS, to_move)
+        + _score_lines(weights, own, rings, theirs, SLANT, to_move)
     )
 
 
@@ -74,12 +76,12 @@ def _side(weights: Record, state: Record, seat: int) -> float:
     tempo=1.53,
 )
 def fives(weights: Record, state: Record, seat: int) -> float:
-    """Own worth minus the opponent's: rings, markers, moves, and what lies in each line of five."""
-    return _side(weights, state, seat) - _side(weights, state, 1 - seat)
+    """Own score minus the opponent's: rings, markers, mobility and each line of five."""
+    return _score_side(weights, state, seat) - _score_side(weights, state, 1 - seat)
 
 
 @variant(hooks.potential, "yinsh")
-def _lead(state: Record, seat: int) -> float:
-    """In rings, with a marker as a twentieth of one."""
+def _potential(state: Record, seat: int) -> float:
+    """The lead in rings, with a marker as a twentieth of one."""
     markers = count(load(state.markers[seat])) - count(load(state.markers[1 - seat]))
     return _rings_won(state, seat) - _rings_won(state, 1 - seat) + markers / 20

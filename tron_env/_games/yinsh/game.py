@@ -20,11 +20,8 @@ class Yinsh(Game):
 
     def setup(self, blitz: object = False) -> Setup:
         state = np.zeros(1, STATE)
-        state["playing"], state["active"], state["goal"] = (
-            3,
-            1,
-            1 if check_bool("blitz", blitz) else 3,
-        )
+        state["playing"], state["active"] = 0b11, 0b01
+        state["goal"] = 1 if check_bool("blitz", blitz) else 3
         return Setup.fixed(state, "blitz" if blitz else "standard")
 
     def view(self, state: Array, observation: str, actions: str) -> View:
@@ -43,14 +40,15 @@ class Yinsh(Game):
         return drawing.draw(state)
 
     def prompt(self, state: Array) -> str:
-        return notation.DUTIES[state["phase"][0]]
+        return notation.PHASES[state["phase"][0]]
 
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
         points = ACTIONS[action].points
         return [drawing.centre(point) for point in dict.fromkeys(points[:1] + points[-1:])]
 
     def broken_rule(self, state: Array, seat: int, action: int) -> str:
-        (phase, points), held = ACTIONS[action], notation.pieces(state)
+        phase, points = ACTIONS[action]
+        held = notation.pieces(state)
         along = "".join(held[point] for point in points)
         if phase != state["phase"][0]:
             return f"it must {self.prompt(state)} now"

@@ -19,10 +19,10 @@ from tron_env._jit import Array
 from tron_env._jit.uint128 import halves, indices
 
 PIECES = ".WBwb"
-DUTIES = ("place a ring", "move a ring", "take a row", "take a ring")
+PHASES = ("place a ring", "move a ring", "take a row", "take a ring")
 _RETURNS = {"seat 0 won": (1, -1), "seat 1 won": (-1, 1), "drawn": (0, 0)}
 _SCORE = re.compile(r"taken ([0-3]) ([0-3]) of ([13]), seat ([01]) moves next")
-_DUE = re.compile(rf"(?:seat ([01])|({'|'.join(_RETURNS)}), due): ({'|'.join(DUTIES)})")
+_DUE = re.compile(rf"(?:seat ([01])|({'|'.join(_RETURNS)}), due): ({'|'.join(PHASES)})")
 _READING_ORDER = sorted(POINTS, key=lambda point: (-(point % SIDE), point))
 
 
@@ -42,7 +42,8 @@ def with_pieces(state: Array, held: dict[int, str]) -> Array:
 
 def pack(state: Array) -> bytes:
     """26 bytes: the points as a number in base 5, and what is due. Rings taken follow from it."""
-    game, digits = state[0], "".join(str(PIECES.index(piece)) for piece in pieces(state).values())
+    game = state[0]
+    digits = "".join(str(PIECES.index(piece)) for piece in pieces(state).values())
     turn = game["active"] + 2 if game["active"] else int(game["returns"][0]) + 1
     due = np.ravel_multi_index(
         (turn, game["phase"], game["next_mover"], game["goal"]), (5, 4, 2, 4)
@@ -51,15 +52,18 @@ def pack(state: Array) -> bytes:
 
 
 def to_text(state: Array) -> str:
-    game, held = state[0], pieces(state)
+    game = state[0]
+    held = pieces(state)
     rows = [
         f"{y + 1:2} {' '.join(held.get(SIDE * x + y, ' ') for x in range(SIDE))}".rstrip()
         for y in reversed(range(SIDE))
     ]
-    ends = [f"{text}, due" for text, paid in _RETURNS.items() if paid[0] == game["returns"][0]]
+    ends = [
+        f"{text}, due" for text, returns in _RETURNS.items() if returns[0] == game["returns"][0]
+    ]
     who = f"seat {game['active'] >> 1}" if game["active"] else ends[0]
     taken = f"taken {game['taken'][0]} {game['taken'][1]} of {game['goal']}"
-    status = f"{taken}, seat {game['next_mover']} moves next\n{who}: {DUTIES[game['phase']]}\n"
+    status = f"{taken}, seat {game['next_mover']} moves next\n{who}: {PHASES[game['phase']]}\n"
     return "\n".join([*rows, f"   {' '.join('abcdefghijk')}", status])
 
 
@@ -74,7 +78,7 @@ def from_text(text: str) -> Array:
     state = with_pieces(np.zeros(1, STATE), dict(zip(_READING_ORDER, held, strict=True)))
     game = state[0]
     *game["taken"], game["goal"], game["next_mover"] = map(int, score.groups())
-    game["phase"] = DUTIES.index(due[3])
+    game["phase"] = PHASES.index(due[3])
     if due[2]:
         game["returns"] = _RETURNS[due[2]]
     else:
@@ -84,9 +88,12 @@ def from_text(text: str) -> Array:
 
 
 def _check(state: Array) -> None:
-    game, held = state[0], pieces(state)
+    game = state[0]
+    held = pieces(state)
     white, black, *markers = (list(held.values()).count(piece) for piece in PIECES[1:])
-    seat, phase, taken = game["active"] >> 1, game["phase"], game["taken"].tolist()
+    seat = game["active"] >> 1
+    phase = game["phase"]
+    taken = game["taken"].tolist()
     if phase == PLACE:
         in_turn = black < RINGS and white == black + game["next_mover"]
         require(in_turn and not sum(markers + taken), "rings are placed in turn, before all else")

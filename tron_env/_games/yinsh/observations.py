@@ -1,4 +1,4 @@
-"""What a seat sees. docs/yinsh.md has the layouts."""
+"""Yinsh's observations. docs/yinsh.md has the layouts."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from tron_env._core.game import View
 from tron_env._games.yinsh.board import POINT_AT, POINTS, SIDE, images
 from tron_env._jit import Array, Record, inline, record, variant
 
-_PIECES, _FLAGS, _AREA, _POINTS = 4, 10, SIDE * SIDE, len(POINTS)
+_PIECES = 4
+_FLAGS = 10
+_AREA = SIDE * SIDE
+_POINTS = len(POINTS)
 _PLANES = _PIECES + 1 + _FLAGS
 _FLAT_SIZE = _PIECES * _POINTS + _FLAGS
 VIEWS = {
@@ -57,7 +60,7 @@ def _flat(view: Record, state: Record, seat: int, out: Array) -> None:
         out[_PIECES * _POINTS + flag] = _flags(state, seat) >> flag & 1
 
 
-def transform(view: View, symmetry: int, seen: Array) -> Array:
+def transform(view: View, symmetry: int, obs: Array) -> Array:
     sources = np.argsort(list(images(symmetry).values()))
     order = np.arange(view.size)
     if view.observation == "flat":
@@ -66,4 +69,4 @@ def transform(view: View, symmetry: int, seen: Array) -> Array:
     else:
         planes = order.reshape(_PLANES, _AREA)
         planes[:, POINTS] = planes[:, POINT_AT[sources]]
-    return seen.reshape(len(seen), view.size)[:, order].reshape(seen.shape)
+    return obs.reshape(len(obs), view.size)[:, order].reshape(obs.shape)

@@ -13,13 +13,13 @@ from tron_env._core import hooks
 from tron_env._core.hooks import place_last, state_record
 from tron_env._core.rng import mix, randint
 from tron_env._games.yinsh.board import (
-    ABOUT,
     ACROSS,
     AXES,
     BOARD,
     ID_OF,
     MOVE,
     PASS,
+    PHASE_AND_ENDS,
     PLACE,
     SLANT,
     SPAN,
@@ -27,7 +27,7 @@ from tron_env._games.yinsh.board import (
     TAKE_ROW,
     UP,
 )
-from tron_env._jit import Array, Record, inline, kernel, variant
+from tron_env._jit import Array, Record, inline, kernel, variant, widen
 from tron_env._jit.uint128 import UInt128, bit, count, load, lowest, store, without_lowest
 
 RINGS, MARKERS = 5, 51
@@ -42,17 +42,17 @@ STATE = state_record(
     phase=np.int8,
     next_mover=np.int8,  # who places or moves next, once any rows are off
 )
-Six = tuple[UInt128, UInt128, UInt128, UInt128, UInt128, UInt128]
+Landings = tuple[UInt128, UInt128, UInt128, UInt128, UInt128, UInt128]
 
 
 @inline
-def both(sets: Array) -> UInt128:
+def _union(sets: Array) -> UInt128:
     return load(sets[0]) | load(sets[1])
 
 
 @inline
 def _empty(state: Record) -> UInt128:
-    return load(BOARD) & ~(both(state.rings) | both(state.markers))
+    return load(BOARD) & ~(_union(state.rings) | _union(state.markers))
 
 
 @inline
@@ -82,9 +82,9 @@ def _landings(rings: UInt128, empty: UInt128, markers: UInt128, step: int) -> UI
 
 
 @kernel
-def landings(state: Record, seat: int) -> Six:
-    """For each of STEPS, where the seat's rings can go. No two can reach a point the same way."""
-    rings, empty, markers = load(state.rings[seat]), _empty(state), both(state.markers)
+def landings(state: Record, seat: int) -> Landings:
+    """For each of STEPS, where the seat's rings can go. No two reach a point by the same step."""
+    rings, empty, markers = load(state.rings[seat]), _empty(state), _union(state.markers)
     return (
         _landings(rings, empty, markers, UP),
         _landings(rings, empty, markers, -UP),
@@ -96,7 +96,7 @@ def landings(state: Record, seat: int) -> Six:
 
 
 @inline
-def number_of(moves: Six) -> int:
+def count_moves(moves: Landings) -> int:
     total = 0
     for points in moves:
         total += count(points)
@@ -109,7 +109,7 @@ def _move_to(state: Record, seat: int, point: int, step: int) -> int:
     origin = point - step
     while not state.rings[seat, origin >> 6] >> (origin & 63) & 1:
         origin -= step
-    return ID_OF[0, origin, point] + 0
+    return widen(ID_OF[0, origin, point])
 
 
 @inline
@@ -126,44 +126,49 @@ def has_row(state: Record, seat: int) -> bool:
 
 
 @inline
-def _count_rings(state: Record) -> None:
+def _end_game(state: Record) -> None:
     """End the game by the rings taken."""
     ahead = state.taken[0] - state.taken[1]
     place_last(state, (ahead <= 0) | (ahead >= 0) << 1)
 
 
 @inline
-def _go_on(state: Record) -> None:
+def _next_phase(state: Record) -> None:
     """After a move, or after a ring has been taken."""
-    for seat in (1 - state.next_mover, state.next_mover + 0):
+    for seat in (1 - state.next_mover, widen(state.next_mover)):
         if has_row(state, seat):
-            state.phase, state.active = TAKE_ROW, 1 << seat
+            state.phase = TAKE_ROW
+            state.active = 1 << seat
             return
-    state.phase, state.active = MOVE, 1 << state.next_mover
-    if count(both(state.markers)) == MARKERS:
-        _count_rings(state)
+    state.phase = MOVE
+    state.active = 1 << state.next_mover
+    if count(_union(state.markers)) == MARKERS:
+        _end_game(state)
 
 
 @variant(hooks.play, "yinsh")
 def _play(state: Record, actions: Array) -> None:
     seat = state.active >> 1
     action = actions[seat]
-    first, last, span = bit(ABOUT[action, 1]), bit(ABOUT[action, 2]), load(SPAN[action])
+    first, last = bit(PHASE_AND_ENDS[action, 1]), bit(PHASE_AND_ENDS[action, 2])
+    span = load(SPAN[action])
     if state.phase == PLACE:
         _toggle(state.rings[seat], first)
-        state.next_mover, state.active = 1 - seat, state.active ^ 3
+        state.next_mover = 1 - seat
+        state.active = state.active ^ 3
         state.phase = MOVE if count(load(state.rings[1])) == RINGS else PLACE
     elif action == PASS:
-        state.next_mover, state.active = 1 - seat, state.active ^ 3
-        if number_of(landings(state, 1 - seat)) == 0:
-            _count_rings(state)
+        state.next_mover = 1 - seat
+        state.active = state.active ^ 3
+        if count_moves(landings(state, 1 - seat)) == 0:
+            _end_game(state)
     elif state.phase == MOVE:
-        flipped = span & both(state.markers)
+        flipped = span & _union(state.markers)
         _toggle(state.rings[seat], first | last)
         _toggle(state.markers[seat], flipped | first)
         _toggle(state.markers[1 - seat], flipped)
         state.next_mover = 1 - seat
-        _go_on(state)
+        _next_phase(state)
     elif state.phase == TAKE_ROW:
         _toggle(state.markers[seat], span)
         state.phase = TAKE_RING
@@ -171,51 +176,57 @@ def _play(state: Record, actions: Array) -> None:
         _toggle(state.rings[seat], first)
         state.taken[seat] += 1
         if state.taken[seat] == state.goal:
-            _count_rings(state)
+            _end_game(state)
         else:
-            _go_on(state)
+            _next_phase(state)
 
 
 @variant(hooks.is_legal, "yinsh")
 def _is_legal(state: Record, seat: int, action: int) -> bool:
-    first, last, span = ABOUT[action, 1] + 0, ABOUT[action, 2] + 0, load(SPAN[action])
-    if ABOUT[action, 0] != state.phase:
+    first, last = widen(PHASE_AND_ENDS[action, 1]), widen(PHASE_AND_ENDS[action, 2])
+    span = load(SPAN[action])
+    if PHASE_AND_ENDS[action, 0] != state.phase:
         return False
     if action == PASS:
-        return number_of(landings(state, seat)) == 0
+        return count_moves(landings(state, seat)) == 0
     if state.phase == MOVE:
         step = (last - first) // (count(span) - 1)
         ring = bit(first) & load(state.rings[seat])
-        return bool(_landings(ring, _empty(state), both(state.markers), step) & bit(last))
+        return bool(_landings(ring, _empty(state), _union(state.markers), step) & bit(last))
     if state.phase == PLACE:
         return bool(span & _empty(state))
     return not span & ~load(state.markers[seat] if state.phase == TAKE_ROW else state.rings[seat])
 
 
 @inline
-def _list(points: UInt128, taking: int, length: int, out: Array, listed: int) -> int:
+def _append_actions(points: UInt128, taking: int, length: int, out: Array, listed: int) -> int:
     """Add the actions that begin on `points`, and end `length` further."""
     while points:
         out[listed] = ID_OF[taking, lowest(points), lowest(points) + length]
-        points, listed = without_lowest(points), listed + 1
+        points = without_lowest(points)
+        listed = listed + 1
     return listed
 
 
 @variant(hooks.choices, "yinsh")
 def _choices(state: Record, seat: int, out: Array) -> int:
-    listed, out[0] = 0, PASS
+    listed = 0
+    out[0] = PASS
     if state.phase == PLACE:
-        return _list(_empty(state), 0, 0, out, 0)
+        return _append_actions(_empty(state), 0, 0, out, 0)
     if state.phase == TAKE_RING:
-        return _list(load(state.rings[seat]), 1, 0, out, 0)
+        return _append_actions(load(state.rings[seat]), 1, 0, out, 0)
     if state.phase == TAKE_ROW:
         for axis in AXES:
-            listed = _list(row_starts(load(state.markers[seat]), axis), 1, 4 * axis, out, listed)
+            listed = _append_actions(
+                row_starts(load(state.markers[seat]), axis), 1, 4 * axis, out, listed
+            )
         return listed
-    for way, points in enumerate(landings(state, seat)):
+    for direction, points in enumerate(landings(state, seat)):
         while points:
-            out[listed] = _move_to(state, seat, lowest(points), STEPS[way])
-            points, listed = without_lowest(points), listed + 1
+            out[listed] = _move_to(state, seat, lowest(points), STEPS[direction])
+            points = without_lowest(points)
+            listed = listed + 1
     return max(1, listed)
 
 
@@ -224,12 +235,12 @@ def _random_choice(state: Record, seat: int, stream: Record) -> int:
     if state.phase != MOVE:
         return hooks.listed_choice(state, seat, stream)
     moves = landings(state, seat)
-    skip = randint(stream, number_of(moves))
-    for way, points in enumerate(moves):
+    skip = randint(stream, count_moves(moves))
+    for direction, points in enumerate(moves):
         if skip < count(points):
             for _ in range(skip):
                 points = without_lowest(points)
-            return _move_to(state, seat, lowest(points), STEPS[way])
+            return _move_to(state, seat, lowest(points), STEPS[direction])
         skip -= count(points)
     return PASS
 
