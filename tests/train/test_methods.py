@@ -1,6 +1,7 @@
 """Teacher data, imitation, the league, expert iteration and evolution, each in small."""
 
 import errno
+import io
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import tron_env
 from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_train import train
-from tron_train._config import Config
+from tron_train._config import Config, EnvConfig, TeacherConfig
 from tron_train._imitation import labelling, shards
 from tron_train._networks import load_network, outputs
 from tron_train._ppo.algorithm import Ppo
@@ -67,11 +68,11 @@ def test_it_learns_and_its_folder_is_that_agent(runs, recipe):
     result = runs[recipe]
     assert result.evaluation.opponents[0].ci95[0] > 0.55
     scores = [
-        tron_agents.match(f"{spec}", "hugger", map=ROOM, games=20).agents[0]
+        tron_agents.match(f"{spec}", "random", map=ROOM, games=40).agents[0]
         for spec in (result.folder, result.folder / "agent.safetensors")
     ]
     assert scores[0].openings == scores[1].openings
-    assert scores[0].score > 0.5
+    assert scores[0].score > 0.7
 
 
 def test_the_league_climbs_its_ladder_and_prefers_those_it_loses_to(runs):
@@ -81,6 +82,9 @@ def test_the_league_climbs_its_ladder_and_prefers_those_it_loses_to(runs):
     algorithm.restore(Checkpoint(runs["league"].folder))
     itself, random, _, greedy, *past = algorithm._opponents.weights()
     assert (itself, greedy > 2 * random, min(past) > 0) == (0.3, True, True)
+    position = tron_env.new_position(map=ROOM, seed=0)
+    earlier, later = (one.probabilities(position, 0) for one in algorithm._opponents.agents[-2:])
+    assert np.abs(earlier - later).max() > 0.01
 
 
 def test_expert_iteration_keeps_only_a_network_that_wins(runs, tmp_path):
@@ -131,7 +135,26 @@ def test_labels_are_the_teachers_values(runs):
         tron_agents.make(runs["teacher"].folder)
 
 
-def test_values_blend_with_what_follows_until_someone_strays():
+def labels(student=None, **settings):
+    config = TeacherConfig(games=32, explore=0, **settings)
+    env = EnvConfig(map=ROOM, observation="local", actions="relative")
+    job = labelling.LabelJob(env, config, tron_agents.make(TEACHER["agent"]), student, 1.0)
+    return np.load(io.BytesIO(labelling.label(job, seed=0)[1]))
+
+
+def test_a_poor_student_and_resigning_shorten_the_labelled_games():
+    whole = len(labels()["value"])
+    assert len(labels(tron_agents.make("random"))["value"]) < 0.7 * whole
+    assert len(labels(resign=0.1)["value"]) < 0.9 * whole
+
+
+def test_the_value_targets_of_simultaneous_moves_are_zero_sum():
+    shard = labels(td_lambda=0)
+    assert shard["values"].max(axis=1).reshape(-1, 2).sum(axis=1).min() < -0.1
+    assert np.abs(shard["value"].reshape(-1, 2).sum(axis=1)).max() < 1e-2
+
+
+def test_an_off_policy_step_cuts_the_lambda_return():
     yes, no, one = np.ones((1, 1), bool), np.zeros((1, 1), bool), np.ones((1, 1))
     steps = [(yes, 0.1 * one, yes[0], no), (yes, 0.2 * one, no[0], no), (no, 0 * one, no[0], yes)]
     assert labelling._lambda_returns(steps, one, 0.5) == pytest.approx([0.1, 0.6])
@@ -224,7 +247,7 @@ def test_numba_runs_a_network_as_torch_does(runs, recipe):
     assert checkpoint.mlp()(obs) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_search_judges_its_leaves_as_torch_does(runs):
+def test_the_search_evaluates_its_leaves_as_torch_does(runs):
     network = load_network(Checkpoint(runs["neural"].folder))
     now = tron_env.new_position(
         map=tron_env.Map(["        ", " 1   #  ", *[" " * 8] * 4, "    2   "])

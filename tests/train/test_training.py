@@ -85,8 +85,10 @@ def test_a_network_plays_the_boards_that_it_can_take(tmp_path):
         tron_agents.make(run(tmp_path / k, **o).folder) for k, o in (("a", PLANES), ("b", CONV))
     )
     small, large = (tron_env.new_position(map=name, seed=0) for name in ("room:7x8", "room:12x12"))
-    assert small.action_mask(0)[fixed.act(small, 0)]
-    assert large.action_mask(0)[conv.act(large, 0)]
+    for agent, position in ((fixed, small), (conv, large)):
+        position = position.play(*(agent.act(position, seat) for seat in (0, 1)))
+        assert not position.action_mask(0).all()
+        assert ((agent.probabilities(position, 0) > 0) == position.action_mask(0)).all()
     with pytest.raises(InputError, match="fixed size"):
         fixed.act(large, 0)
     with pytest.raises(InputError, match="observes 2 players"):
@@ -174,8 +176,8 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
     tensors = safetensors.torch.load_file(good)
     text = Checkpoint(good).metadata.model_dump_json()
     damaged = {
-        "whole": good.read_bytes()[:-100],
-        "from `tron train`": safetensors.torch.save(tensors),
+        "SafetensorError": good.read_bytes()[:-100],
+        "TypeError": safetensors.torch.save(tensors),
         "upgrade": safetensors.torch.save(
             tensors, {"tron-env": text.replace('"format":1', '"format":9')}
         ),
