@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 import tron_agents
@@ -51,6 +53,9 @@ def test_version_1_and_2010_records_open_however_they_were_saved(tmp_path, text,
         (STORED.replace('"version": 1', '"version": 2'), "upgrade"),
         (STORED[:-20], "game 1: not a game"),
         (STORED.replace(" -,W", ""), "stops after step 1"),
+        (STORED.replace('"moves"', '"unfinished":true,"moves"'), "the game has ended"),
+        (STORED.replace('"moves"', '"faults":[[2,"x"]],"moves"'), "a seat that is not in"),
+        (STORED.replace('"moves"', '"faults":[0],"moves"'), "game 1: not a game"),
         (STORED.replace("-,W", "-,W N,N"), "step 3: the game has ended"),
         (STORED.replace("E,W", "E"), "step 1: give one action for each"),
         (STORED.replace("E,W", "E,X"), "unknown action 'X'"),
@@ -63,6 +68,17 @@ def test_a_broken_file_says_where(tmp_path, text, message):
     (tmp_path / "game").write_text(text)
     with pytest.raises(InputError, match=message):
         list(load_replays(tmp_path / "game"))
+
+
+def test_faults_and_unfinished_games_are_stored(tmp_path):
+    (tmp_path / "game").write_text(STORED)
+    (replay,) = load_replays(tmp_path / "game")
+    games = [
+        dataclasses.replace(replay, faults=((0, "KeyError: 1"),)),
+        dataclasses.replace(replay, moves=replay.moves[:1], unfinished=True),
+    ]
+    tron_agents.save_replays(tmp_path / "both", games)
+    assert list(load_replays(tmp_path / "both")) == games
 
 
 def test_the_contest_records(shared):

@@ -23,6 +23,7 @@ from tron_env._util.validate import check_choice
 
 DEFAULT_GAME = "tron"
 _GAMES_PACKAGE = "tron_env._games"
+Ending = tuple[int, str, Point | None]  # a seat, what it did, and where
 
 
 @dataclass(frozen=True)
@@ -217,6 +218,52 @@ class Game(ABC):
             Points (x, y) of the drawing, in order. With none, the action gets a button.
         """
         return []
+
+    def captures(self, state: Array, seat: int, action: int) -> list[Point]:
+        """Say which pieces an action takes off the board. The web page highlights them.
+
+        Args:
+            state: [1] a state.
+            seat: An active seat.
+            action: A legal action.
+
+        Returns:
+            Points (x, y) of the drawing. A click on any of them then stands for the action.
+        """
+        return []
+
+    def locate(self, state: Array, seat: int) -> Point | None:
+        """Say where a seat is, such as its head in Tron.
+
+        Args:
+            state: [1] a state.
+            seat: Any seat.
+
+        Returns:
+            A point (x, y) of the drawing, or None in a game where a seat has no one place.
+        """
+        return None
+
+    def explain(self, before: Array, actions: Mapping[int, int], after: Array) -> list[Ending]:
+        """Say why a step put seats out or ended the game. By default it names the last moves.
+
+        Args:
+            before: [1] the state before the step.
+            actions: By seat, the legal actions of the step.
+            after: [1] the state after it.
+
+        Returns:
+            For each cause: a seat, what it did, such as "hit a wall", and the point of the drawing
+                to mark, or None. It is empty for a step that put nobody out.
+        """
+        if before["playing"][0] == after["playing"][0]:
+            return []
+        endings: list[Ending] = []
+        for seat, action in actions.items():
+            points = self.clicks(before, seat, action)
+            text = f"played the last move, {self.action_names[action]}"
+            endings.append((seat, text, points[-1] if points else None))
+        return endings
 
     def find_maps(self, source: str) -> Mapping[str, object]:
         """List the maps in a source. Needed only by a game that has `maps`.

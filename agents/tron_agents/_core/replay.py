@@ -33,12 +33,16 @@ class Replay:
         agents: The agents' names, by seat. They are never run.
         seed: The seed of the game.
         moves: For each step, the absolute actions of the active seats. -1 forfeits.
+        faults: A seat and its agent's error, for each forfeit that was a fault.
+        unfinished: Whether the game was saved before its end. Only then may its moves stop early.
     """
 
     start: Position
     agents: tuple[str, ...]
     seed: int
     moves: tuple[tuple[int, ...], ...]
+    faults: tuple[tuple[int, str], ...] = ()
+    unfinished: bool = False
 
     def positions(self) -> Iterator[Position]:
         """Play the game again.
@@ -80,13 +84,15 @@ def after(position: Position, step: tuple[int, ...]) -> Position:
 
 def to_line(replay: Replay) -> str:
     names = {FORFEIT: _FORFEIT_NAME, **dict(enumerate(game_of(replay.start).action_names))}
-    game = {
+    game: dict[str, object] = {
         "map": replay.start.map_name,
         "agents": replay.agents,
         "seed": replay.seed,
         "start": replay.start.to_text(),
         "moves": " ".join(",".join(names[action] for action in step) for step in replay.moves),
     }
+    optional = {"faults": replay.faults, "unfinished": replay.unfinished}
+    game |= {key: value for key, value in optional.items() if value}
     return json.dumps(game, separators=(",", ":"))
 
 
@@ -97,16 +103,19 @@ def from_line(line: str) -> Replay:
         agents = tuple(map(str, game["agents"]))
         seed = int(game["seed"])
         steps = [step.split(",") for step in game["moves"].split()]
+        faults = tuple((int(seat), str(error)) for seat, error in game.get("faults", ()))
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise InputError("not a game: it needs map, agents, seed, start and moves") from None
     if len(agents) != start.players:
         raise InputError(f"it names {len(agents)} agents for {start.players} seats")
+    if not all(0 <= seat < start.players for seat, _ in faults):
+        raise InputError("it has a fault of a seat that is not in the game")
     moves = tuple(
         tuple(FORFEIT if a == _FORFEIT_NAME else start.parse(a) for a in s) for s in steps
     )
-    return Replay(start, agents, seed, moves)
+    return Replay(start, agents, seed, moves, faults, unfinished=game.get("unfinished") is True)
 
 
 def to_lines(replays: Iterable[Replay]) -> Iterator[str]:

@@ -36,7 +36,8 @@ def load_replays(
         Each game, in the order stored.
 
     Raises:
-        InputError: If the file is unreadable, or a game is illegal or unfinished.
+        InputError: If the file is unreadable, or a game is illegal, or stops early without
+            being marked as `unfinished`.
     """
     if not os.path.isdir(path):
         with open_lines(Path(path)) as lines:
@@ -46,7 +47,7 @@ def load_replays(
 
     for number, replay in enumerate(stored_replays(Path(path)), 1):
         with error_context(f"{path}: game {number}"):
-            yield _finished(replay)
+            yield _checked(replay)
 
 
 def games_in(
@@ -69,7 +70,7 @@ def games_in(
     filled = ((k, line) for k, line in enumerate(lines, skipped + 2) if line.strip())
     for number, (line_number, line) in enumerate(filled, 1):
         with error_context(f"line {line_number}, game {number}"):
-            yield _finished(from_line(line))
+            yield _checked(from_line(line))
 
 
 def _check_header(line: str) -> None:
@@ -83,7 +84,9 @@ def _check_header(line: str) -> None:
         raise InputError(f"version {short_repr(version)} is not known here; upgrade tron-env")
 
 
-def _finished(replay: Replay) -> Replay:
-    if not replay.end.over:
+def _checked(replay: Replay) -> Replay:
+    if replay.end.over and replay.unfinished:
+        raise InputError("it is marked as unfinished, but the game has ended")
+    if not replay.end.over and not replay.unfinished:
         raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
     return replay

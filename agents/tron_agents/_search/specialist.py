@@ -18,6 +18,7 @@ class Specialist:
     agents: Mapping[str, type[Agent]] = {}  # those that play only these games
     protocols: Sequence[Protocol] = ()
     style: Mapping[str, float] = {}  # the settings that only its search has, with their defaults
+    legends: Mapping[str, str] = {}  # what each of the `overlays` shows
 
     def init_search(
         self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any

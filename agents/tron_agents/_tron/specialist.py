@@ -18,6 +18,11 @@ class Tron(Specialist):
     agents = {"hugger": Hugger, "chaser": Chaser, "rules": Rules, "territory": agents.Territory}
     protocols = Contest2010(), CodinGame()
     style = {"contempt": 5.0, "apart": 20.0}
+    legends = {
+        "Territory": "Territory: the cells that each seat reaches first, in its colour.",
+        "Chambers": "Chambers: areas that no single cell cuts in two, each in its own colour.",
+        "Articulation": "Articulation: cells that cut their area in two once they are filled.",
+    }
 
     def init_search(
         self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any

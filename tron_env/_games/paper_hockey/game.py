@@ -1,12 +1,13 @@
 """Paper hockey on the game interface. docs/paper-hockey.md has the layout of the observations."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tron_env._core import hooks
-from tron_env._core.game import Game, Setup, View
+from tron_env._core.game import Ending, Game, Setup, View
 from tron_env._games.paper_hockey import evaluation
 from tron_env._games.paper_hockey.rink import Rink, edges
 from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE, goal_row
@@ -73,7 +74,21 @@ class PaperHockey(Game):
         return f"move the puck, toward the {'top' if state['active'][0] == 1 else 'bottom'}"
 
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
-        return [(int(state["x"][0]) + DX[action] + 0.5, int(state["y"][0]) + DY[action] + 0.5)]
+        x, y = self.locate(state, seat)
+        return [(x + DX[action], y + DY[action])]
+
+    def locate(self, state: Array, seat: int) -> Point:
+        return int(state["x"][0]) + 0.5, int(state["y"][0]) + 0.5
+
+    def explain(self, before: Array, actions: Mapping[int, int], after: Array) -> list[Ending]:
+        if after["active"][0]:
+            return []
+        (seat,) = actions
+        if 0 < after["y"][0] <= after["height"][0]:
+            cause = "moved the puck into a dead end"
+        else:
+            cause = "scored a goal" if after["returns"][0, seat] > 0 else "scored an own goal"
+        return [(seat, cause, self.locate(after, seat))]
 
     def fit(self, state: Array, like: Array) -> Array:
         if self.options_like(state) != self.options_like(like):

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._core.game import Game, Setup, View
+from tron_env._core.game import Ending, Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._games.tron import (
     drawing,
+    endings,
     features,  # noqa: F401 - registers hook variants
     notation,
     observations,
@@ -61,8 +62,13 @@ class Tron(Game):
         return drawing.draw(Board.of(state))
 
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
-        x, y = int(state["x"][0, seat]) + 0.5, int(state["y"][0, seat]) + 0.5
-        return [(x + (0, 1, 0, -1)[action], y + (-1, 0, 1, 0)[action])]
+        return [endings.cell_ahead(self.locate(state, seat), action)]
+
+    def locate(self, state: Array, seat: int) -> Point:
+        return int(state["x"][0, seat]) + 0.5, int(state["y"][0, seat]) + 0.5
+
+    def explain(self, before: Array, actions: Mapping[int, int], after: Array) -> list[Ending]:
+        return list(endings.crashes(Board.of(before), actions))
 
     def find_maps(self, source: str) -> Mapping[str, object]:
         found = setup.find_maps(source)

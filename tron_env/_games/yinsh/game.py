@@ -1,14 +1,23 @@
 """Yinsh on the game interface."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from tron_env._core.game import Game, Setup, View
-from tron_env._games.yinsh import board, drawing, evaluation, notation, observations
+from tron_env._core.game import Ending, Game, Setup, View
+from tron_env._games.yinsh import board, drawing, endings, evaluation, notation, observations
 from tron_env._games.yinsh.board import ACTIONS, MOVE, PASS, PLACE, TAKE_RING, TAKE_ROW
 from tron_env._games.yinsh.rules import STATE
 from tron_env._jit import Array
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.validate import check_bool
+
+_PROMPTS = {
+    PLACE: "place a ring on an empty point",
+    MOVE: "choose one of your rings, and then where it goes",
+    TAKE_ROW: "you have five in a row, so choose the row to remove",
+    TAKE_RING: "choose one of your rings to remove, as a point for that row",
+}
 
 
 class Yinsh(Game):
@@ -40,18 +49,26 @@ class Yinsh(Game):
         return drawing.draw(state)
 
     def prompt(self, state: Array) -> str:
-        return notation.PHASES[state["phase"][0]]
+        return _PROMPTS[state["phase"][0]]
 
     def clicks(self, state: Array, seat: int, action: int) -> list[Point]:
         points = ACTIONS[action].points
         return [drawing.centre(point) for point in dict.fromkeys(points[:1] + points[-1:])]
+
+    def captures(self, state: Array, seat: int, action: int) -> list[Point]:
+        phase, points = ACTIONS[action]
+        return list(map(drawing.centre, points)) if phase in (TAKE_ROW, TAKE_RING) else []
+
+    def explain(self, before: Array, actions: Mapping[int, int], after: Array) -> list[Ending]:
+        ((seat, action),) = actions.items()
+        return [] if after["active"][0] else [endings.ending(seat, action, after)]
 
     def broken_rule(self, state: Array, seat: int, action: int) -> str:
         phase, points = ACTIONS[action]
         held = notation.pieces(state)
         along = "".join(held[point] for point in points)
         if phase != state["phase"][0]:
-            return f"it must {self.prompt(state)} now"
+            return f"it must {notation.PHASES[state['phase'][0]]} now"
         if action == PASS:
             return "only a player with no move may pass"
         if phase == TAKE_ROW:
