@@ -2,13 +2,14 @@
 
 import io
 import os
+from pathlib import Path
 
 import pytest
 
 import tron_agents
 from tron_agents._external.agent import answers
 from tron_env import InputError, Map
-from tron_env._util.files import decode_lines
+from tron_env._internal import InputWarning, decode_lines, parse_settings, split_settings, write_new
 from tron_train import _config
 
 
@@ -118,3 +119,37 @@ def test_a_mistake_is_named(kind, old, new, message, file):
     file.write_text(text.replace(old, new), "utf-16")
     with pytest.raises(InputError, match=message):
         read(file)
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_a_new_file_never_replaces_one_that_appeared(tmp_path, monkeypatch, hard_links):
+    def unsupported(path, target):
+        raise PermissionError
+
+    def slow_data():
+        (tmp_path / "b.txt").write_text("theirs")
+        yield b"ours"
+
+    if not hard_links:
+        monkeypatch.setattr(Path, "hardlink_to", unsupported)
+    assert write_new(tmp_path / "b-2.txt", b"first") == tmp_path / "b-2.txt"
+    with pytest.warns(InputWarning, match="saved as .*b-3.txt"):
+        assert write_new(tmp_path / "b.txt", slow_data()) == tmp_path / "b-3.txt"
+    found = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert found == {"b.txt": "theirs", "b-2.txt": "first", "b-3.txt": "ours"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" ", {}),
+        ('a="x, y=z", b=[1, 2],c=it"s', {"a": "x, y=z", "b": [1, 2], "c": 'it"s'}),
+        (r'a="C:\my maps",b="7"', {"a": r"C:\my maps", "b": "7"}),
+        (
+            "a=1e4,b=2.5E3,c=1e-3,d=2.0,e=.5",
+            {"a": 10000, "b": 2500, "c": 0.001, "d": 2.0, "e": 0.5},
+        ),
+    ],
+)
+def test_settings(text, expected):
+    assert repr(parse_settings(split_settings(text))) == repr(expected)

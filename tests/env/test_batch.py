@@ -1,5 +1,7 @@
 import copy
 import pickle
+import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import tron_env
 from tests import reference
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError
+from tron_env._internal import InputWarning, engine_of
 
 SETTINGS = [
     {"map": "room:7x7"},
@@ -77,6 +80,65 @@ def test_a_copy_goes_on_identically_and_independently(duplicate):
     assert all(same(step, twin.step(actions)) for step, actions in zip(steps, script, strict=True))
 
 
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize(("seed", "different"), [(None, True), (0, False)])
+def test_copies_of_a_new_environment_differ_unless_it_is_seeded(duplicate, seed, different):
+    def starts(env):
+        return [env.reset() and (env.position if zoo else env.position(0)) for _ in range(9)]
+
+    for zoo in (False, True):
+        env = tron_env.parallel_env(seed=seed) if zoo else BatchEnv(1, seed=seed)
+        assert (starts(duplicate(env)) != starts(duplicate(env))) == different
+
+
+def test_any_non_negative_integer_is_a_seed():
+    seeds = [0, 2**62, 5 * 10**18 + 2, 2**63 - 1, 2**63, np.uint64(2**64 - 1), 2**64 + 1, 2**200]
+    env, games = BatchEnv(2, **SETTINGS[2]), set()
+    for seed in seeds:
+        pair = [int(seed), int(seed) + 1]
+        expected = [tron_env.new_position(map=SETTINGS[2]["map"], seed=one) for one in pair]
+        for given in (seed, pair):
+            env.reset(seed=given)
+            assert list(env.states()) == expected
+        games.add(expected[0])
+    assert len(games) == len(seeds)
+
+
+def test_a_second_thread_is_refused_and_changes_nothing():
+    env, errors = BatchEnv(3, seed=0, map="room:7x7"), []
+    env.reset()
+    expected = list(env.states().play(np.zeros((3, 2), int)))
+    step_kernel = engine_of(env)._step_kernel
+
+    def intrude():
+        for call in (lambda: env.step(np.ones((3, 2), int)), lambda: env.reset(seed=1)):
+            with pytest.raises(InputError, match="another thread") as error:
+                call()
+            errors.append(error)
+
+    def interrupted_step():
+        intruder = threading.Thread(target=intrude)
+        intruder.start()
+        intruder.join()
+        return step_kernel()
+
+    engine_of(env)._step_kernel = interrupted_step
+    done = env.step(np.zeros((3, 2), int)).done
+    assert len(errors) == 2
+    assert done.tolist() == [one.over for one in expected]
+    assert all(one.over or one == env.position(i) for i, one in enumerate(expected))
+
+
+def test_relative_actions_warn_of_an_observation_without_the_heading():
+    for observation in ("planes", "flat"):
+        with pytest.warns(InputWarning, match="hides the heading.*'local'"):
+            BatchEnv(1, observation=observation, actions="relative")
+    with warnings.catch_warnings(action="error"):
+        BatchEnv(1, observation="local", actions="relative")
+        BatchEnv(1, actions="relative", observe=False)
+        BatchEnv(1, "paper-hockey", actions="relative")
+
+
 @pytest.mark.parametrize("options", [SETTINGS[0], SETTINGS[3]])
 def test_shaping_pays_the_change_in_territory(options):
     env = BatchEnv(1, seed=2, shaping=0.5, shaping_gamma=0.9, autoreset=False, **options)
@@ -123,6 +185,9 @@ def test_reset_takes_a_mask_seeds_and_positions():
         lambda env: env.step(np.zeros((3, 2), int), mask=[1, 0, 1]),
         lambda env: env.reset(mask=[True]),
         lambda env: env.reset(seed=[1, 2, -3]),
+        lambda env: env.reset(seed=[1, 2, [3]]),
+        lambda env: env.reset(seed=[1, 2]),
+        lambda env: env.reset(seed=1.0),
         lambda env: env.reset(seed=1, positions=[tron_env.new_position()] * 3),
         lambda env: env.reset(positions=[reference.position("123")] * 3),
         lambda env: env.reset(positions=[reference.position("12").play(0, 0)] * 3),

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import tron_env
 from tests import reference
 from tron_env import InputError, Map
+from tron_env._internal import InputWarning
 
 WALLED = "5 4\n#####\n#1  #\n#  2#\n#####\n"
 
@@ -87,6 +89,53 @@ def test_a_folder_is_drawn_from_and_padded(tmp_path):
     assert obs[names == "a.txt", 0, 0, 4:].all()
     assert obs[names == "B.TXT", 0, 0, :, 1:].all()
     assert tron_env.BatchEnv(1, map=tmp_path, pad_to=(9, 8)).observation_space.shape == (3, 9, 8)
+
+
+def maps_in(folder):
+    env = tron_env.BatchEnv(40, map=folder, seed=0)
+    env.reset()
+    return {one.map_name for one in env.states()}
+
+
+def test_a_folder_may_hold_other_files_in_any_encoding(tmp_path):
+    (tmp_path / "a.txt").write_text(WALLED)
+    (tmp_path / "tabs.txt").write_text(WALLED[4:].replace("\n", "\t\n"))
+    (tmp_path / "README.txt").write_text("# Maps\nBy René\n-------\n", "cp1252")
+    (tmp_path / "VERSION").write_text("1.0.2\n")
+    (tmp_path / "a.png").write_bytes(np.random.default_rng(0).bytes(3000))
+    assert maps_in(tmp_path) == {"a.txt", "tabs.txt"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WALLED[4:].replace(" ", "."),
+        "1..\n..2\n",
+        f"My map\n{WALLED}",
+        "####\n#AB#\n####\n",
+        "####\n#12é\n####\n",
+    ],
+)
+def test_a_broken_map_in_a_folder_is_named(tmp_path, text):
+    (tmp_path / "a.txt").write_text(WALLED)
+    (tmp_path / "b.txt").write_text(text, "cp1252")
+    with pytest.raises(InputError, match=r"b\.txt: line \d"):
+        maps_in(tmp_path)
+
+
+def test_maps_that_a_folder_skips_are_named(tmp_path):
+    (tmp_path / "more").mkdir()
+    for name in ("a.txt", "b.tron", "more/c.txt"):
+        (tmp_path / name).write_text(WALLED)
+    with pytest.warns(InputWarning, match="skipped b.tron, more/;"):
+        assert maps_in(tmp_path) == {"a.txt"}
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.txt").write_text(WALLED)
+    assert Map.load("~/a.txt") == Map.load(Path("~/a.txt")) == Map.from_text(WALLED)
+    assert maps_in("~") == maps_in([Path("~/a.txt")]) == {"a.txt"}
 
 
 def test_every_shared_map_loads(shared):

@@ -106,6 +106,8 @@ def test_from_a_row_of_six_the_owner_picks_five():
     now = play(position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5 e6"), "e3-f3")
     assert legal(now) == {"xe1-e5", "xe2-e6"}
     assert play(now, "xe2-e6 xa2").active == (1,)
+    assert now.parse("XE6-e2") == now.parse("xe2-e6")
+    assert now.parse("e6-e2") != now.parse("e2-e6")
 
 
 def test_crossing_rows_score_once_and_separate_ones_twice():

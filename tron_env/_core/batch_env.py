@@ -1,5 +1,6 @@
 """`BatchEnv`: many games stepped by one kernel. Every other environment is built on it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
@@ -11,10 +12,10 @@ from tron_env._core.game import DEFAULT_GAME, find_game
 from tron_env._core.hooks import players_of
 from tron_env._core.options import EnvOptions, GameOptions
 from tron_env._core.position import Position
-from tron_env._core.rng import MAX_SEED, check_seed, seed_streams
+from tron_env._core.rng import SEED_MODULUS, check_seed
 from tron_env._core.states import States, fit_positions, layout_of, records_of, wrap_records
 from tron_env._jit import Array
-from tron_env._util.errors import InputError, error_context
+from tron_env._util.errors import InputError, InputWarning, error_context
 from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int
 
 MAX_GAMES = 1 << 20
@@ -55,7 +56,8 @@ class BatchEnv:
     Args:
         num_envs: The number of games, N.
         game: The name of a built-in or plug-in game.
-        seed: Game i has its own random stream, seeded `seed + i`.
+        seed: Any non-negative integer. Game i has its own random stream, seeded `seed + i`.
+            Without a seed, the first `reset` draws one.
         observation: One of the game's observations, by default its first.
         actions: The action mode: "absolute", which is the default, or "relative".
         shaping: The weight of potential-based reward shaping.
@@ -116,7 +118,10 @@ class BatchEnv:
         settings["shaping_gamma"] = check_float("shaping_gamma", shaping_gamma, 0, 1)
         settings["autoreset"] = check_bool("autoreset", autoreset)
         settings["illegal_loses"] = check_choice("illegal", illegal, ("raise", "lose")) == "lose"
-        seed_streams(engine.streams, self._seeds(check_seed(seed)), engine.all_games)
+        if seed is not None:
+            engine.seed(self._seeds(check_seed(seed)), engine.all_games)
+        if obs_size and (warning := rules.view_warning(view)):
+            warnings.warn(warning, InputWarning, stacklevel=2)
 
     def reset(
         self,
@@ -144,9 +149,7 @@ class BatchEnv:
         if not engine.started and not games.all():
             raise InputError("the first reset must start every game; leave out `mask`")
         records = None if positions is None else self._starts(positions, games)
-        if seed is not None:
-            seed_streams(engine.streams, self._seeds(seed), games)
-        engine.start(games, records)
+        engine.start(games, records, None if seed is None else self._seeds(seed))
         return self._result()
 
     def step(self, actions: Array, mask: Array | None = None) -> Step:
@@ -160,13 +163,13 @@ class BatchEnv:
             The rewards for this step, and the next observations and masks.
 
         Raises:
-            InputError: If an action is out of range or illegal. No game has changed then.
+            InputError: If an action is out of range or illegal, or if another thread is stepping
+                this batch. No game has changed then.
         """
         engine = self._engine
         engine.check_started()
-        engine.actions[:] = check_array("actions", actions, engine.actions.shape, np.int64)
-        engine.stepping[:] = self._games(mask)
-        engine.advance()
+        given = check_array("actions", actions, engine.actions.shape, np.int64)
+        engine.advance((given, self._games(mask)))
         return self._result()
 
     def position(self, index: int) -> Position:
@@ -211,13 +214,12 @@ class BatchEnv:
             return self._engine.all_games
         return check_array("mask", mask, (self.num_envs,), bool)
 
-    def _seeds(self, seed: object) -> Array:
-        if np.ndim(seed) == 0:  # type: ignore[arg-type]
-            return check_seed(seed) + np.arange(self.num_envs)
-        seeds = check_array("seed", seed, (self.num_envs,), np.int64)
-        if not 0 <= seeds.min() <= seeds.max() <= MAX_SEED:
-            raise InputError(f"each seed must be a whole number from 0 to {MAX_SEED:,}")
-        return seeds
+    def _seeds(self, seed: Any) -> Array:
+        if not isinstance(seed, Sequence) and np.ndim(seed) == 0:
+            return (check_seed(seed) + np.arange(self.num_envs)) % SEED_MODULUS
+        if len(seed) != self.num_envs:
+            raise InputError(f"give one seed, or {self.num_envs:,} of them, not {len(seed):,}")
+        return np.array([check_int("each seed", one, 0, None) % SEED_MODULUS for one in seed])
 
     def _starts(self, positions: States | Sequence[Position] | Position, games: Array) -> Array:
         """A record for each of `games` (bool [N])."""

@@ -1,6 +1,7 @@
 """The arrays and kernels behind a `BatchEnv`. Its methods trust their arguments."""
 
 import functools
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -12,12 +13,14 @@ from tron_env._core.batch_kernels import Outputs
 from tron_env._core.game import Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._core.position import Position
-from tron_env._core.rng import STREAM, fork_streams, seed_streams
+from tron_env._core.rng import STREAM, check_seed, fork_streams, seed_streams
 from tron_env._core.states import Layout, raise_refusal, wrap_records
 from tron_env._core.views import from_view, observe_pairs, to_view
 from tron_env._jit import Array, bind
 from tron_env._util.errors import InputError
 from tron_env._util.memory import check_memory
+
+_IN_USE = "another thread is using this environment; give each thread its own"
 
 
 class Engine:
@@ -43,6 +46,8 @@ class Engine:
         self.origins = np.zeros(num_envs, batch_kernels.ORIGIN)
         self.all_games = np.ones(num_envs, bool)
         self.started = False
+        self._seeded = False
+        self._lock = threading.RLock()
         # What `advance` reads, and what it writes.
         self.actions = np.zeros(seats, np.int64)
         self.stepping = np.ones(num_envs, bool)
@@ -56,29 +61,45 @@ class Engine:
             final_obs=np.zeros((*seats, final_size), view.dtype),
         )
 
-    def start(self, games: Array, records: Array | None = None) -> None:
+    def seed(self, seeds: Array, games: Array) -> None:
+        """Restart the random streams of `games` (bool [N]) from `seeds` (int64 [N])."""
+        seed_streams(self.streams, seeds, games)
+        self._seeded = True
+
+    def start(self, games: Array, records: Array | None = None, seeds: Array | None = None) -> None:
         """Start `games` (bool [N]) from the setup, or from one of `records` each."""
-        if records is None:
-            batch_kernels.begin(self.setup.sources, self.records, self.streams, self.origins, games)
-        else:
-            self.records[games] = records
-            self.origins["source"][games] = -1
-            self.origins["serial"][games] += 1
-        batch_kernels.publish(self.view.record, self.records, games, self.out)
-        self.started = True
+        if not self._lock.acquire(False):
+            raise InputError(_IN_USE)
+        try:
+            if seeds is not None:
+                self.seed(seeds, games)
+            elif not self._seeded:  # Only now, so that copies of a new environment differ.
+                self.seed(check_seed(None) + np.arange(len(games)), self.all_games)
+            self._start(games, records)
+        finally:
+            self._lock.release()
 
     def load(self, records: Array, seeds: Array, map_name: str) -> None:
         """Start every game from records in this batch's layout, all on one map."""
-        seed_streams(self.streams, seeds, self.all_games)
-        self.start(self.all_games, records)
+        self.start(self.all_games, records, seeds)
         self.setup = replace(self.setup, names=[map_name])
         self.origins["source"] = 0
 
-    def advance(self) -> None:
-        """Take `actions` in the games that `stepping` marks, or in none if one is refused."""
-        refusal = self._step_kernel()
-        if refusal >= 0:
-            raise_refusal(self.states, self.view, self.actions, refusal)
+    def advance(self, inputs: tuple[Array, Array] | None = None) -> None:
+        """Take `actions` in the games that `stepping` marks, or in none if one is refused.
+
+        `inputs` are new values for those two, copied in while no other thread can step.
+        """
+        if not self._lock.acquire(False):
+            raise InputError(_IN_USE)
+        try:
+            if inputs is not None:
+                self.actions[:], self.stepping[:] = inputs
+            refusal = self._step_kernel()
+            if refusal >= 0:
+                raise_refusal(self.states, self.view, self.actions, refusal)
+        finally:
+            self._lock.release()
 
     def check_started(self) -> None:
         if not self.started:
@@ -107,6 +128,16 @@ class Engine:
         fork_streams(self.streams, salt, pairs, keys)
         return keys
 
+    def _start(self, games: Array, records: Array | None) -> None:
+        if records is None:
+            batch_kernels.begin(self.setup.sources, self.records, self.streams, self.origins, games)
+        else:
+            self.records[games] = records
+            self.origins["source"][games] = -1
+            self.origins["serial"][games] += 1
+        batch_kernels.publish(self.view.record, self.records, games, self.out)
+        self.started = True
+
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
         games = self.setup.sources, self.records, self.streams, self.origins
@@ -114,4 +145,7 @@ class Engine:
         return bind(batch_kernels.step, self.view.record, self.settings, *games, *inputs, self.out)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_step_kernel"}
+        return {k: v for k, v in vars(self).items() if k not in ("_step_kernel", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())

@@ -344,6 +344,28 @@ class Game(ABC):
         """
         return "the rules do not allow it here"
 
+    def view_warning(self, view: View) -> str | None:
+        """Check that a policy could learn from a view.
+
+        Args:
+            view: A view of this game.
+
+        Returns:
+            What an environment with this view should warn of, if anything.
+        """
+        return None
+
+    def split_moves(self, word: str) -> list[str]:
+        """Expand a word of a typed game, where a notation writes several actions as one.
+
+        Args:
+            word: Text without spaces.
+
+        Returns:
+            The names of its actions, for `Position.parse`; by default the word itself.
+        """
+        return [word]
+
     def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """Choose the options for a match.
 

@@ -1,6 +1,7 @@
 """Random streams for kernels: SplitMix64, whose whole state is one record."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 
@@ -8,18 +9,21 @@ from tron_env._jit import Array, Record, inline, kernel, record
 from tron_env._util.validate import check_int
 
 STREAM = record(counter=np.int64)
-MAX_SEED = 2**62  # Negative seeds are kept for the evaluation suite, so users never draw them.
+# Seeds are reduced modulo a prime, which keeps 2**64 apart from 0 and leaves room for `seed + i`.
+# Negative seeds are kept for the evaluation suite, so users never draw them.
+SEED_MODULUS = 5_000_000_000_000_000_003
+MAX_SEED = 2**62  # the bound for seeds that we derive
 
 ODD = 0x2545F4914F6CDD1D  # a factor that spreads small numbers over 64 bits
 _GOLDEN = -0x61C8864680B583EB
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
-def check_seed(seed: object) -> int:
-    """`seed` as an int, or a fresh one for None."""
-    return (
-        secrets.randbelow(MAX_SEED // 2) if seed is None else check_int("seed", seed, 0, MAX_SEED)
-    )
+def check_seed(seed: Any) -> int:
+    """Any non-negative integer as a seed that fits an int64, or a fresh seed for None."""
+    if seed is None:
+        return secrets.randbelow(MAX_SEED // 2)
+    return check_int("seed", seed, 0, None) % SEED_MODULUS
 
 
 @inline

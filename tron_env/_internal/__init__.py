@@ -74,6 +74,7 @@ from tron_env._jit import (
 from tron_env._jit.dense import LANES, sum_rows
 from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS, Shape
 from tron_env._util.errors import (
+    InputWarning,
     did_you_mean,
     error_context,
     requires_extra,
@@ -92,7 +93,8 @@ from tron_env._util.files import (
     open_lines,
     read_text,
     write_atomically,
+    write_new,
 )
 from tron_env._util.memory import check_memory
-from tron_env._util.settings import parse_settings
+from tron_env._util.settings import parse_settings, split_settings
 from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int

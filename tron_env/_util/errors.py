@@ -2,13 +2,21 @@
 
 import contextlib
 import difflib
+import re
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
+from importlib import metadata
 
 _LONGEST_QUOTE = 200
 
 
 class InputError(ValueError):
     """Bad input. The message names the file or option, the cause and the fix."""
+
+
+class InputWarning(UserWarning):
+    """Input that was skipped, or that is probably not what the user meant."""
 
 
 class MissingExtraError(InputError, ImportError):
@@ -35,8 +43,20 @@ def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        hint = f'run: pip install "tron-env[{extra}]"'
+        hint = f"for the extra {extra!r}, run: {_install_command(extra)}"
         raise MissingExtraError(f"{error.name} is not installed; {hint}") from None
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's packages, as tron-env is on no index and its source may be gone."""
+    package = next(iter(metadata.distributions(name="tron-env")), None)
+    if package is None:
+        return f'pip install ".[{extra}]" in the folder of tron-env'
+    marker = re.compile(rf"\bextra == .{extra}.$")
+    needed = [line.partition(";")[0] for line in package.requires or () if marker.search(line)]
+    if (package.read_text("INSTALLER") or "").startswith("uv"):  # Its environments have no pip.
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *needed])
+    return shlex.join([sys.executable, "-m", "pip", "install", *needed])
 
 
 @contextlib.contextmanager

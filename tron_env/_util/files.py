@@ -2,14 +2,16 @@
 
 import contextlib
 import io
+import itertools
 import json
 import os
 import re
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tron_env._util.errors import InputError, error_context
+from tron_env._util.errors import InputError, InputWarning, error_context
 
 MAX_TEXT = 1 << 20  # characters in a line, and in a file that is read whole
 _TOO_LONG = "over the limit of 1 MiB; is it the right file?"
@@ -33,10 +35,10 @@ def expand_path(path: str | os.PathLike[str]) -> Path:
 
 
 @contextlib.contextmanager
-def open_lines(path: Path) -> Iterator[Iterator[str]]:
+def open_lines(path: Path, errors: str = "strict") -> Iterator[Iterator[str]]:
     """Stream a file's lines. An `InputError` inside the block is prefixed with the path."""
-    with file_errors(path), path.open("rb") as file, error_context(path):
-        yield decode_lines(file)
+    with file_errors(path), expand_path(path).open("rb") as file, error_context(path):
+        yield decode_lines(file, errors)
 
 
 def read_text(path: Path) -> str:
@@ -44,9 +46,9 @@ def read_text(path: Path) -> str:
         return join_lines(lines)
 
 
-def decode_lines(stream: io.BufferedReader) -> Iterator[str]:
+def decode_lines(stream: io.BufferedReader, errors: str = "strict") -> Iterator[str]:
     """Stream the lines of UTF-8 or UTF-16 text, with universal newlines, then close `stream`."""
-    with io.TextIOWrapper(stream, json.detect_encoding(stream.peek())) as text:
+    with io.TextIOWrapper(stream, json.detect_encoding(stream.peek()), errors) as text:
         number = 1
         try:
             while line := text.readline(MAX_TEXT + 1):
@@ -81,15 +83,47 @@ def normalize_text(text: str) -> str:
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """After a crash at any moment, `path` holds either what it held or all of `data`."""
+    with _partial_file(path, data) as partial:
+        partial.replace(path)
+
+
+def write_new(path: Path, data: bytes | Iterable[bytes]) -> Path:
+    """Write atomically, never replacing a file, and return where.
+
+    If `games.jsonl` exists, the data goes to `games-2.jsonl` or the next free name, with a warning.
+    """
+    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    with _partial_file(path, data) as partial:
+        saved = next(name for name in itertools.chain([path], others) if _claim(name, partial))
+    if saved != path:
+        warnings.warn(f"{path} appeared meanwhile; saved as {saved}", InputWarning, stacklevel=2)
+    return saved
+
+
+@contextlib.contextmanager
+def _partial_file(path: Path, data: bytes | Iterable[bytes]) -> Iterator[Path]:
     partial = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("wb") as file:
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        yield partial
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _claim(path: Path, partial: Path) -> bool:
+    """Give `partial` the name `path`, unless that is taken."""
+    try:
+        path.hardlink_to(partial)
+    except OSError:  # The name is taken, or the file system has no hard links.
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        partial.replace(path)
+    return True
 
 
 def check_new(path: Path) -> None:

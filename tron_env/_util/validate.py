@@ -16,14 +16,14 @@ def check_choice(what: str, name: object, known: Collection[str]) -> str:
     return name
 
 
-def check_int(what: str, value: Any, low: int, high: int) -> int:
+def check_int(what: str, value: Any, low: int, high: int | None) -> int:
     """`value` as an int from `low` to `high`. Numpy and torch scalars count, booleans do not."""
     try:
         number = int(value.__index__())
     except (AttributeError, TypeError):
         number = low - 1
-    if isinstance(value, bool) or not low <= number <= high:
-        span = f"from {low:,} to {high:,}"
+    if isinstance(value, bool) or number < low or (high is not None and number > high):
+        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise InputError(f"{what} must be a whole number {span}, not {short_repr(value)}")
     return number
 

@@ -1,6 +1,7 @@
 """Paper hockey on the game interface. docs/paper-hockey.md has the layout of the observations."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -66,6 +67,12 @@ class PaperHockey(Game):
 
     def from_text(self, text: str) -> Array:
         return Rink.from_text(text).state()
+
+    def split_moves(self, word: str) -> list[str]:
+        """Paper soccer's notation: a digit for each step, and a space or a slash after a turn."""
+        if re.fullmatch("[0-7/]+", word):
+            return [DIRECTIONS[int(digit)] for digit in word.replace("/", "")]
+        return [word]
 
     def draw(self, state: Array) -> Drawing:
         return Rink.of(state).draw()

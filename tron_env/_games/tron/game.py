@@ -52,6 +52,14 @@ class Tron(Game):
     def view(self, state: Array, observation: str, actions: str) -> View:
         return observations.view(state, observation, actions)
 
+    def view_warning(self, view: View) -> str | None:
+        if view.actions == "relative" and view.observation in ("planes", "flat"):
+            return (
+                f"the observation {view.observation!r} hides the heading, so a policy cannot know "
+                "what relative actions mean; use observation='local', or actions='absolute'"
+            )
+        return None
+
     def to_text(self, state: Array) -> str:
         return notation.to_text(Board.of(state))
 

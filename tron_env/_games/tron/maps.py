@@ -10,11 +10,10 @@ import numpy as np
 from tron_env._games.tron.state import MAX_SIDE
 from tron_env._jit import Array
 from tron_env._util.errors import InputError
-from tron_env._util.files import file_errors, normalize_text, read_text
+from tron_env._util.files import normalize_text, read_text
 
-_HEADER = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s*")
+HEADER = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s*")
 _NOT_A_CELL = re.compile(r"[^# 1-4]")
-_SUFFIXES = ("", ".txt", ".map")
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def _rows(lines: list[str], name: str, first_line: int) -> tuple[tuple[str, ...]
     filled = [i for i, line in enumerate(lines) if line.strip()]
     if not filled:
         raise InputError(f"{name}: the map is empty; give rows of '#', spaces and starts 1 to 4")
-    if header := _HEADER.fullmatch(lines[filled[0]]):
+    if header := HEADER.fullmatch(lines[filled[0]]):
         width, height = map(int, header.groups())
         if not _is_headerless(lines, filled, width, height):
             rows, first = _rows_under_header(lines, filled, width, height, name)
@@ -205,24 +204,3 @@ def _check(rows: tuple[str, ...], name: str, first_line: int) -> None:
             f"{name}: the starts are {', '.join(starts[:9])}; give 1 and 2, and perhaps 3 and 4, "
             "once each, or none at all"
         )
-
-
-def load_folder(folder: Path) -> list[Map]:
-    """The maps in a folder, by name. Other files, such as a licence, are passed over."""
-    with file_errors(folder):
-        files = sorted(folder.iterdir(), key=lambda path: path.name)
-        maps = [Map.load(path) for path in files if _looks_like_a_map(path)]
-    if not maps:
-        raise InputError(f"{folder}: no maps here; name the folder that holds the .txt files")
-    return maps
-
-
-def _looks_like_a_map(path: Path) -> bool:
-    if not path.is_file() or path.name.startswith(".") or path.suffix.lower() not in _SUFFIXES:
-        return False
-    try:
-        lines = [line for line in read_text(path).split("\n") if line.strip()]
-    except InputError:
-        return path.suffix != ""  # Loading it will say what is wrong.
-    rows = sum(not _NOT_A_CELL.search(line) for line in lines)
-    return bool(lines) and (bool(_HEADER.fullmatch(lines[0])) or 2 * rows > len(lines))

@@ -10,13 +10,14 @@ import numpy as np
 from tron_env._core.game import Setup
 from tron_env._core.hooks import MAX_SEATS
 from tron_env._games.tron import generator, starts
-from tron_env._games.tron.maps import Map, check_size, load_folder
+from tron_env._games.tron.map_folder import load_folder
+from tron_env._games.tron.maps import Map, check_size
 from tron_env._games.tron.state import MAX_SIDE, Board
 from tron_env._games.tron.symmetry import GROUPS, symmetries_of
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, did_you_mean, short_repr
 from tron_env._util.files import expand_path
-from tron_env._util.settings import parse_settings
+from tron_env._util.settings import parse_settings, split_settings
 from tron_env._util.validate import check_choice, check_int
 
 
@@ -72,7 +73,7 @@ def _rectangle(name: str, size: str, border: bool) -> Map:
 
 
 def _generated(name: str, text: str) -> Generated:
-    settings = parse_settings(text.split(",") if text else [])
+    settings = parse_settings(split_settings(text))
     for key in settings:
         check_choice("setting of 'generated'", key, ("size", "style"))
     size = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", str(settings.get("size", "15-25")))

@@ -1,5 +1,6 @@
 """Yinsh on the game interface."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -26,6 +27,13 @@ class Yinsh(Game):
     observations = tuple(observations.VIEWS)
     heuristic = evaluation.fives.name
     symmetries = 12
+
+    @functools.cached_property
+    def action_ids(self) -> Mapping[str, int]:
+        """A row may be named from either end."""
+        ids = {action.name: number for number, action in enumerate(ACTIONS)}
+        rows = [action for action in ACTIONS if action.phase == TAKE_ROW]
+        return ids | {row._replace(points=row.points[::-1]).name: ids[row.name] for row in rows}
 
     def setup(self, blitz: object = False) -> Setup:
         state = np.zeros(1, STATE)
