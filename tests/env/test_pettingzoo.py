@@ -9,6 +9,7 @@ from pettingzoo import test as conformance
 from pettingzoo.test.state_test import state_test
 
 import tron_env
+from tests import reference
 from tron_env import InputError
 
 SETTINGS = [
@@ -43,6 +44,25 @@ def test_the_aec_view_hides_moves_already_chosen():
     assert env.agent_selection == "player_1"
     assert np.array_equal(env.last()[0], obs)
     assert np.array_equal(env.state(), state)
+
+
+def test_aec_shaping_telescopes_over_an_agents_own_steps():
+    env = tron_env.env(**SETTINGS[3], shaping=0.5, shaping_gamma=0.9)
+    env.reset(seed=0)
+    first, rewards = {}, {agent: [] for agent in env.agents}
+    for agent in env.agent_iter():
+        _, reward, over, _, info = env.last()
+        if agent in first:
+            rewards[agent].append(reward)
+        else:
+            plain = reference.Tron(env.position)
+            first[agent] = len(plain.voronoi()[int(agent[-1])]) / len(plain.free)
+        env.step(None if over else int(info["action_mask"].argmax()))
+    for (agent, own), final in zip(rewards.items(), env.position.returns, strict=True):
+        discounts = 0.9 ** np.arange(len(own))
+        assert discounts @ own == pytest.approx(
+            discounts[-1] * final - 0.5 * first[agent], abs=1e-5
+        )
 
 
 def test_a_dying_agent_gets_one_last_entry():

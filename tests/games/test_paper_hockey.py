@@ -37,6 +37,18 @@ def test_the_message_names_the_rule(moves, rule):
         play(moves)
 
 
+def test_a_typed_game_may_have_a_digit_for_each_step(tmp_path):
+    def end(text):
+        (tmp_path / "game.txt").write_text(text)
+        return next(tron_agents.load_replays(tmp_path / "game.txt", "paper-hockey", width=9)).end
+
+    for text in ("0 0 0 0 17", "0/0/0/0/17", "1. 0, 0\n2. 0 / 0\n3. 17\n"):
+        assert end(text) == play("N N N N NE NW", width=9, height=11)
+    for text, word in [("1 N 2 E resign", "1"), ("0 18", "18")]:
+        with pytest.raises(InputError, match=f"unknown action '{word}'"):
+            end(text)
+
+
 def test_rinks_are_checked():
     for options, message in [
         ({"width": 8}, "odd"),

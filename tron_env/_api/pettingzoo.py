@@ -223,6 +223,8 @@ class TurnByTurn(_OneGame, AECEnv):
     def __init__(self, game: str = DEFAULT_GAME, **options: Unpack[PettingZooOptions]) -> None:
         super().__init__(game, **options)
         self.metadata["is_parallelizable"] = self._engine.game.simultaneous
+        # An agent discounts once for each step of its own, so shaping must too.
+        self._engine.settings["waiting_gamma"] = 1
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game.

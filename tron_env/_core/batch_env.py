@@ -116,6 +116,7 @@ class BatchEnv:
         settings = engine.settings
         settings["shaping"] = check_float("shaping", shaping, -1000, 1000)
         settings["shaping_gamma"] = check_float("shaping_gamma", shaping_gamma, 0, 1)
+        settings["waiting_gamma"] = settings["shaping_gamma"]
         settings["autoreset"] = check_bool("autoreset", autoreset)
         settings["illegal_loses"] = check_choice("illegal", illegal, ("raise", "lose")) == "lose"
         if seed is not None:

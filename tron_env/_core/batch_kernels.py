@@ -27,6 +27,7 @@ FORFEIT = -1  # in place of an action: the seat resigns
 SETTINGS = record(
     shaping=np.float64,
     shaping_gamma=np.float64,
+    waiting_gamma=np.float64,  # the same, for a seat that does not act next
     autoreset=np.bool_,
     illegal_loses=np.bool_,
     may_forfeit=np.bool_,
@@ -80,11 +81,13 @@ def _clear(out: Outputs) -> None:
 
 
 @inline
-def _add_potential(state: Record, weight: float, reward: Array) -> None:
+def _add_potential(
+    state: Record, weight: float, gammas: tuple[float, float], reward: Array
+) -> None:
     if weight != 0:
         for seat in range(players_in(state)):
             if state.playing >> seat & 1:
-                reward[seat] += weight * potential(state, seat)
+                reward[seat] += weight * gammas[state.active >> seat & 1] * potential(state, seat)
 
 
 @inline
@@ -153,9 +156,11 @@ def step(
             continue
         was_playing = state.playing
         movers = state.active
-        _add_potential(state, -setting.shaping, reward[i])
+        _add_potential(state, -setting.shaping, (1.0, 1.0), reward[i])
         _play_step(view, state, given[i])
-        _add_potential(state, setting.shaping * setting.shaping_gamma, reward[i])
+        _add_potential(
+            state, setting.shaping, (setting.waiting_gamma, setting.shaping_gamma), reward[i]
+        )
         advance(streams[i])
         if state.playing != was_playing:
             for seat in range(players_in(state)):

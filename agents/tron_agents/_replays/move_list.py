@@ -27,6 +27,9 @@ def read_moves(text: str, game: str | None, options: Mapping[str, Any]) -> Repla
             "turn-based game with a fixed start; if it is the last, name it with --game"
         )
     typed[0].check_options(options)
+    if not any(word.lower() in typed[0].action_ids for _, word in words):
+        # Beside the names of actions, a bare number is more likely a move's number than a move.
+        words = [(k, name) for k, word in words for name in typed[0].split_moves(word)]
     start = now = tron_env.new_position(typed[0].name, **options)
     moves = []
     for number, (line, word) in enumerate(words, 1):
