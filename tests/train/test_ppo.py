@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from tron_env import Map
 from tron_train import _config
 from tron_train._ppo.algorithm import Ppo
 
@@ -26,3 +27,14 @@ def test_the_objective_is_clipped_only_where_that_lowers_it(ratio, gain, loss):
     old_log_probs = batch.log_probs - torch.tensor(ratio).log()
     metrics = ppo._train_step(batch._replace(log_probs=old_log_probs, advantages=signs), 0.0)
     assert metrics["policy_loss"].item() == pytest.approx((loss - gain) / 2, abs=2e-3)
+
+
+def test_shaping_adds_the_same_to_every_return_from_one_start(tmp_path):
+    (tmp_path / "map.txt").write_text(Map(["1    ", "    2", "     ", "  3  "]).to_text())
+    env = {"game": "codingame", "map": tmp_path / "map.txt", "players": 3, "observation": "local"}
+    ppo = {"num_envs": 16, "rollout": 32, "gamma": 0.9, "gae_lambda": 1.0}
+    plain, shaped = (
+        rollout(env={**env, "shaping": weight}, ppo=ppo)[1].returns[:16] for weight in (0.0, 1.0)
+    )
+    assert plain.std() > 0.05
+    assert (shaped - plain).std() < 1e-5 < (shaped - plain).abs().min()

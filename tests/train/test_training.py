@@ -1,5 +1,7 @@
 import errno
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,6 +135,7 @@ def test_a_full_disk_or_a_broken_loss_leaves_the_checkpoint_intact(tmp_path, mon
         ({"sample": 3}, "did you mean 'samples'"),
         ({"ppo.gamma": 2}, "ppo.gamma: Input should be less"),
         ({"ppo.epochs": "many"}, "ppo.epochs"),
+        ({"samples": 1.5}, "samples: Input should be a valid integer"),
         ({"env.mapp": "x"}, "did you mean 'map'"),
         ({"env.seed": 1}, "unknown tron option 'seed'"),
         ({"env.observation": "locale"}, "did you mean 'local'"),
@@ -155,6 +158,27 @@ def test_a_config_reads_the_same_from_notepad(tmp_path, encoding):
     text = _config.shipped()["quick"].read_text()
     (tmp_path / "mine.toml").write_text(text, encoding, newline="\r\n")
     assert _config.load(tmp_path / "mine.toml", {}) == _config.load("quick", {})
+
+
+def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(trained.folder, "greedy")
+    shutil.copy(_config.shipped()["quick"], "mine.toml")
+    Path("room.txt").write_text(tron_env.Map([" " * 9, " 1     2 ", *[" " * 9] * 7]).to_text())
+    overrides = {
+        **TINY,
+        "samples": 1e3,
+        "network.hidden": (1.28e2, np.int64(64)),
+        "start_from": Path("~/greedy"),
+        "env.map": Path("~/room.txt"),
+        "opponents": {Path("greedy"): 1},
+    }
+    result = train(Path("~/mine.toml"), "~/run", overrides=overrides)
+    assert (result.folder, result.config["samples"]) == (tmp_path / "run", 1000)
+    assert result.config["opponents"] == {"./greedy": 1}
+    assert train("mine.toml", "run", resume=True, overrides=overrides).samples == result.samples
+    assert not Path("~").exists()
 
 
 def test_every_shipped_config_is_valid_and_starts_from_its_like():

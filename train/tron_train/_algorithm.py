@@ -6,7 +6,7 @@ from typing import Any
 
 import tron_agents
 from tron_agents import Agent, Evaluation
-from tron_agents._internal import check_workers
+from tron_agents._internal import check_workers, traits
 from tron_agents._internal.storage import Checkpoint, ModelSpec, Tuned
 from tron_env import BatchEnv
 from tron_env._internal import Array, find_game
@@ -19,6 +19,14 @@ def make_env(config: EnvConfig, num_envs: int, **options: Any) -> BatchEnv:
     """A batch without autoreset, whose observations are computed only on demand."""
     find_game(config.game).check_options(config.options, list(EnvConfig.model_fields))
     return BatchEnv(num_envs, autoreset=False, observe=False, **dict(config), **options)
+
+
+def make_agent(spec: str, env: BatchEnv) -> Agent:
+    """The agent for `spec`. A built-in one that cannot play in `env` is refused now."""
+    agent = tron_agents.make(spec)
+    if traits(agent).trusted:
+        agent.act_batch(env)
+    return agent
 
 
 class Algorithm(ABC):

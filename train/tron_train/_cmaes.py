@@ -6,13 +6,12 @@ from typing import cast
 import cmaes
 import numpy as np
 
-import tron_agents
 from tron_agents import Agent
 from tron_agents._internal import AlphaBeta, Greedy, split_spec
 from tron_agents._internal.storage import Checkpoint, Tuned, tuned_agent
 from tron_env import InputError
 from tron_env._internal import MAX_WEIGHT, Array, check_choice, engine_of
-from tron_train._algorithm import Algorithm, Metrics
+from tron_train._algorithm import Algorithm, Metrics, make_agent
 from tron_train._config import Config
 
 
@@ -27,7 +26,7 @@ class Evolution(Algorithm):
             raise InputError(
                 f"evolution.agent must be greedy or alphabeta, not {evolution.agent!r}"
             )
-        agent = cast(Greedy | AlphaBeta, tron_agents.make(evolution.agent))
+        agent = cast(Greedy | AlphaBeta, make_agent(evolution.agent, self.sample_env))
         self._heuristic = agent.heuristic_for(engine_of(self.sample_env).game)
         self._settings.pop("heuristic", None)
         defaults = self._heuristic.defaults

@@ -3,16 +3,18 @@
 import copy
 import os
 import tomllib
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import ConfigDict, Field
 
 from tron_agents._internal import MAX_WORKERS
 from tron_agents._internal.storage import NetworkConfig, StrictModel, validated
 from tron_env import InputError
-from tron_env._internal import DEFAULT_GAME, did_you_mean, read_text
+from tron_env._internal import DEFAULT_GAME, did_you_mean, expand_path, read_text
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began
@@ -150,17 +152,8 @@ def shipped() -> dict[str, Path]:
 
 def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config:
     """A file or a shipped recipe, with `overrides` under dotted keys."""
-    name, recipes = os.fspath(source), shipped()
-    if not os.path.isfile(name) and name not in recipes:
-        raise InputError(
-            f"config {name!r}: no such file or shipped recipe; {did_you_mean(name, recipes)}"
-            f"Shipped: {', '.join(recipes)}"
-        )
-    text = read_text(Path(name) if os.path.isfile(name) else recipes[name])
-    try:
-        data = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: not valid TOML: {error}") from None
+    name = os.fspath(source)
+    data = _read(name)
     for key, value in overrides.items():
         section, dot, inner = key.partition(".")
         if not dot:
@@ -169,10 +162,46 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config
             data[section][inner] = value
         else:
             raise InputError(f"{name}: {section} is not a table, so {key} cannot be set")
+    data = {key: value if key == "env" else _plain(value) for key, value in data.items()}
     config = validated(Config, data, name)
     for key, methods in _METHODS_BY_KEY.items():
         if key in data and config.method not in methods:
             raise InputError(f"{name}: {key} is for the method {' or '.join(methods)}; remove it")
+    if config.env.shaping and config.method not in _METHODS_BY_KEY["ppo"]:
+        warnings.warn(f"{name}: the method {config.method} does not use env.shaping", stacklevel=3)
     if not any(config.opponents.values()):
         raise InputError(f"{name}: opponents: give at least one a weight above 0")
     return config
+
+
+def _read(name: str) -> dict[str, Any]:
+    path = expand_path(name)
+    if not os.path.isfile(path):
+        recipes = shipped()
+        if name not in recipes:
+            raise InputError(
+                f"config {name!r}: no such file or shipped recipe; {did_you_mean(name, recipes)}"
+                f"Shipped: {', '.join(recipes)}"
+            )
+        path = recipes[name]
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not valid TOML: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """In the types that the schema takes: a `Path` as text, a tuple as a list, 1e6 as an int."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        text = os.fspath(value)
+        return f"./{text}" if text.isidentifier() else text  # It never names a built-in agent.
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value

@@ -3,7 +3,6 @@
 import copy
 import functools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -51,7 +50,7 @@ class Learner:
         check_network(config.network, view.shape, int(env.action_space.n), largest_batch)
         self.network = PolicyValue(config.network, view.shape, int(env.action_space.n))
         if config.start_from is not None:
-            self._start_from(Checkpoint(Path(config.start_from)))
+            self._start_from(Checkpoint(config.start_from))
         self.network.to(self.device)
         self._optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 

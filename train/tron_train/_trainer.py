@@ -27,9 +27,9 @@ from tron_agents._internal.storage import (
     save_checkpoint,
 )
 from tron_env import InputError
-from tron_env._internal import error_context, file_errors, write_atomically
+from tron_env._internal import error_context, expand_path, file_errors, write_atomically
 from tron_train import _config, _run_dir
-from tron_train._algorithm import Algorithm, Metrics
+from tron_train._algorithm import Algorithm, Metrics, make_agent
 from tron_train._cmaes import Evolution
 from tron_train._config import START, Config
 from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
@@ -108,7 +108,7 @@ def train(
         KeyboardInterrupt: On Ctrl-C or SIGTERM, after a checkpoint is saved.
     """
     recipe = _config.load(config, overrides or {})
-    folder = Path("runs", Path(config).stem) if out is None else Path(out)
+    folder = Path("runs", Path(config).stem) if out is None else expand_path(out)
     with error_context(os.fspath(config)):
         trainer = _Trainer(recipe, folder, progress or (lambda *_: None))
     with contextlib.ExitStack() as stack:
@@ -152,7 +152,7 @@ class _Trainer:
         self._initial_agent = self._algorithm.agent()
         self._initial_agent.name = START
         for spec in {*config.evaluation.against, *config.evaluation.final_against} - {START}:
-            tron_agents.make(spec)
+            make_agent(spec, self._algorithm.sample_env)
         self._evaluate(["random"], games=1)
         self._samples = self._updates = 0
         self._seconds = 0.0

@@ -15,7 +15,15 @@ from pydantic import AfterValidator, Field
 from tron_agents._core.mlp import MAX_LAYERS, Mlp
 from tron_agents._storage.schema import StrictModel, validated
 from tron_env import InputError, Position
-from tron_env._internal import Array, View, game_of, record_of, short_repr, write_atomically
+from tron_env._internal import (
+    Array,
+    View,
+    expand_path,
+    game_of,
+    record_of,
+    short_repr,
+    write_atomically,
+)
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -96,7 +104,8 @@ def strip_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
 class Checkpoint:
     """A checkpoint file, or that of a run folder, read and checked."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        path = expand_path(source)
         self.path = path = path / FILE_NAME if os.path.isdir(path) else path
         try:
             with safetensors.safe_open(path, "np") as file:

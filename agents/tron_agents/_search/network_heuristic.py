@@ -13,7 +13,9 @@ from tron_env._internal import (
     evaluate,
     inline,
     kernel,
+    lowest_bit,
     observe,
+    players_in,
     record,
     scratch,
     variant,
@@ -33,13 +35,13 @@ def weights_of(network: Mlp, view: View) -> Array:
     size = len(network.parameters)
     dtype = record(
         TAG,
-        view=view.record.dtype,
+        observation=view.record.dtype,  # numba takes a field named `view` for numpy's method
         layers=np.int64,
         sizes=(np.int64, MAX_LAYERS + 1),
         parameters=(np.float32, max(_MIN_PARAMETERS, 1 << size.bit_length())),
     )
     weights = np.zeros(1, dtype)
-    weights["view"] = view.record
+    weights["observation"] = view.record
     weights["layers"] = len(network.sizes) - 1
     weights["sizes"][0, : len(network.sizes)] = network.sizes
     weights["parameters"][0, :size] = network.parameters
@@ -58,10 +60,14 @@ def evaluate_observation(weights: Record, activations: Array) -> float:
 @kernel
 def _observe_and_evaluate(weights: Record, state: Record, seat: int) -> float:
     activations = scratch(BUFFER_SIZE, np.float32)
-    observe(weights.view, state, seat, activations[: weights.sizes[0]])
+    observe(weights.observation, state, seat, activations[: weights.sizes[0]])
     return evaluate_observation(weights, activations)
 
 
 @variant(evaluate, TAG)
 def _evaluate(weights: Record, state: Record, seat: int) -> float:
-    return _observe_and_evaluate(weights, state, seat)
+    """Only active seats are in the data, so the others share the mover's value, negated."""
+    if state.active >> seat & 1:
+        return _observe_and_evaluate(weights, state, seat)
+    mover = lowest_bit(state.active)
+    return -_observe_and_evaluate(weights, state, mover) / (players_in(state) - 1)

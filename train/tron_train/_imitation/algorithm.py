@@ -13,7 +13,7 @@ from tron_agents import Agent
 from tron_agents._internal import Neural, map_jobs, specialist
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec
 from tron_env import InputError
-from tron_env._internal import Array, write_atomically
+from tron_env._internal import Array, expand_path, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._imitation import shards
@@ -73,7 +73,7 @@ class Imitation(Labelling):
         self.learner = Learner(config, env, self._agent, config.imitation.minibatch)
         self._dataset: list[Path] = []
         if config.imitation.data:
-            data = Path(config.imitation.data, _DATA)
+            data = expand_path(config.imitation.data) / _DATA
             self._dataset = sorted(data.glob("[!.]*.npz"))
             if not self._dataset:
                 raise InputError(f"imitation.data: no shards in {data}; name a run's folder")
@@ -165,6 +165,7 @@ class ExpertIteration(Imitation):
         self._best: dict[str, Array] = {}
         if config.start_from is not None:
             self._promote(self.learner.weights())
+        self.agent().act_batch(self.sample_env)  # It refuses a network that is too wide.
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         positions, metrics = super().update(iteration, progress)

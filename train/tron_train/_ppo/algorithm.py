@@ -23,7 +23,7 @@ class Ppo(Algorithm):
         largest_batch = max(seats, min(ppo.minibatch, seats * ppo.rollout))
         self.learner = Learner(config, self.sample_env, "policy", largest_batch)
         pool = League if config.method == "league" else Opponents
-        self._opponents = pool(config, self.learner)
+        self._opponents = pool(config, self.learner, self.sample_env)
         self._collector = Collector(config, self._opponents, self.learner.device)
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:

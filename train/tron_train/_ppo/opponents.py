@@ -2,12 +2,12 @@
 
 import numpy as np
 
-import tron_agents
 from tron_agents import Agent
 from tron_agents._internal import ladder
 from tron_agents._internal.storage import Checkpoint
+from tron_env import BatchEnv
 from tron_env._internal import Array
-from tron_train._algorithm import Metrics
+from tron_train._algorithm import Metrics, make_agent
 from tron_train._config import SELF_PLAY, Config
 from tron_train._learner import Learner, with_prefix
 
@@ -18,9 +18,9 @@ _MIN_WEIGHT = 0.01
 class Opponents:
     """Each game samples one of `agents`, or none for self-play."""
 
-    def __init__(self, config: Config, learner: Learner) -> None:
+    def __init__(self, config: Config, learner: Learner, env: BatchEnv) -> None:
         fixed = {k: weight for k, weight in config.opponents.items() if weight and k != SELF_PLAY}
-        self.agents: list[Agent] = [tron_agents.make(name) for name in fixed]
+        self.agents: list[Agent] = [make_agent(name, env) for name in fixed]
         self._weights = np.array([config.opponents.get(SELF_PLAY, 0), *fixed.values()])
 
     def weights(self) -> Array:
@@ -47,12 +47,12 @@ class League(Opponents):
     Each is sampled by (1 - score) squared: prioritised fictitious self-play (Vinyals et al. 2019).
     """
 
-    def __init__(self, config: Config, learner: Learner) -> None:
+    def __init__(self, config: Config, learner: Learner, env: BatchEnv) -> None:
         self._config = config.league
         self._learner = learner
         self._ladder = config.league.ladder or ladder(config.env.game)[:-1]
         self._snapshots: dict[int, dict[str, Array]] = {}  # by their index in `agents`
-        self.agents = [tron_agents.make(name) for name in self._ladder]
+        self.agents = [make_agent(name, env) for name in self._ladder]
         self.agents += [learner.policy()] * config.league.past
         self._wins, self._games = np.zeros((2, len(self.agents)), np.float32)
         self._joined = np.arange(len(self.agents)) == 0
