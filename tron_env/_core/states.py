@@ -20,11 +20,12 @@ _SEAT_BITS = np.array([[bits >> seat & 1 for seat in range(MAX_SEATS)] for bits 
 
 
 class Layout:
-    """What all states in a batch share: the game, the players and the size of the board."""
+    """What all states in a batch share: the game, the players, the board's size and the threads."""
 
-    def __init__(self, game: Game, example: Array) -> None:
+    def __init__(self, game: Game, example: Array, threads: int = 1) -> None:
         self.game = game
-        self.example = example[:1].copy()
+        self.example = join([example[:1]])
+        self.threads = threads
         self._views: dict[str, View] = {}
 
     def view(self, observation: str | None = None, actions: str | None = None) -> View:
@@ -230,10 +231,9 @@ class _BadIndexError(InputError, IndexError):
 def wrap_records(layout: Layout, records: Array, map_names: Array | None = None) -> States:
     """A batch that shares `records`, which must be contiguous and in this layout."""
     states = object.__new__(States)
-    names = np.broadcast_to(np.array("", object), len(records)) if map_names is None else map_names
     states._layout = layout
     states._records = records
-    states._map_names = names
+    states._map_names = np.array([""] * len(records), object) if map_names is None else map_names
     return states
 
 

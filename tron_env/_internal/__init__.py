@@ -97,4 +97,5 @@ from tron_env._util.files import (
 )
 from tron_env._util.memory import check_memory
 from tron_env._util.settings import parse_settings, split_settings
+from tron_env._util.threads import run_chunks
 from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int
