@@ -279,6 +279,18 @@ class Game(ABC):
         """
         raise NotImplementedError
 
+    def map_of(self, state: Array, name: str) -> object:
+        """Recover the map of a recorded game. Used only for a game that has `maps`.
+
+        Args:
+            state: [1] the game's start.
+            name: The name of its map.
+
+        Returns:
+            A value of the option `map` that needs no file, by default `name`.
+        """
+        return name
+
     def read_map(self, text: str, name: str) -> object:
         """Read an uploaded map. Needed only by a game that has `maps`.
 

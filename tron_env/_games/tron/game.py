@@ -1,5 +1,6 @@
 """Tron's two rule sets on the game interface."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ from tron_env._games.tron import (
     symmetry,
 )
 from tron_env._games.tron.maps import Map
-from tron_env._games.tron.state import DIRECTIONS, Board
+from tron_env._games.tron.state import DIRECTIONS, WALL, Board
 from tron_env._jit import Array
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError
@@ -81,6 +82,17 @@ class Tron(Game):
     def find_maps(self, source: str) -> Mapping[str, object]:
         found = setup.find_maps(source)
         return {one.name: one for one in found} if isinstance(found, list) else {source: source}
+
+    def map_of(self, state: Array, name: str) -> object:
+        if name.partition(":")[0] in ("room", "open", "generated"):
+            with contextlib.suppress(InputError):
+                if _shape(self.setup(name, starts="random").state) == _shape(state):
+                    return name
+        board = Board.of(state)
+        cells = np.where(board.cells == WALL, "#", " ")
+        for seat, (x, y) in enumerate(board.starts):
+            cells[y, x] = str(seat + 1)
+        return Map(tuple(map("".join, cells)), name)
 
     def read_map(self, text: str, name: str) -> object:
         return Map.from_text(text, name)

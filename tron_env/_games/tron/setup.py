@@ -32,6 +32,8 @@ class Generated:
 def find_maps(source: object) -> list[Map] | Generated:
     if isinstance(source, Map):
         return [source]
+    if isinstance(source, dict) and source.keys() == {"rows", "name"}:  # a Map in a Gymnasium spec
+        return [Map(**source)]
     if isinstance(source, list | tuple) and source:
         found = [find_maps(item) for item in source]
         if any(isinstance(maps, Generated) for maps in found):
