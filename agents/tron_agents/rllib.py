@@ -1,5 +1,6 @@
 """RLlib: every game as a `MultiAgentEnv`."""
 
+import itertools
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,6 +16,7 @@ with requires_extra("rllib"):
 
 __all__ = ["register"]
 ByAgent = dict[str, Any]
+_SEEDS_PER_RUNNER = 1 << 20
 
 
 def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
@@ -25,7 +27,8 @@ def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
 
     Args:
         name: The name for `AlgorithmConfig.environment`.
-        **options: Those of the environment. RLlib's `env_config` overrides them.
+        **options: Those of the environment. RLlib's `env_config` overrides them. Each copy of the
+            environment gets its own seed, derived from `seed`.
 
     Returns:
         `name`.
@@ -34,7 +37,15 @@ def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
         InputError: If an option is unknown or out of range.
     """
     _Env({**options})  # A mistake should show here, not in a remote runner.
-    register_env(name, lambda config: _Env({**options, **config}))
+    made = itertools.count()
+
+    def create(config: Any) -> _Env:
+        merged: dict[str, Any] = {**options, **config}
+        if merged.get("seed") is not None:  # With one seed, all copies would play the same games.
+            merged["seed"] += getattr(config, "worker_index", 0) * _SEEDS_PER_RUNNER + next(made)
+        return _Env(merged)
+
+    register_env(name, create)
     return name
 
 
@@ -57,6 +68,7 @@ class _Env(MultiAgentEnv):
         self, *, seed: int | None = None, options: ByAgent | None = None
     ) -> tuple[ByAgent, ...]:
         obs, infos = self._env.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
         self.agents = list(self._env.agents)
         return self._filter(obs, infos, {})
 

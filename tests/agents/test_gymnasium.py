@@ -1,5 +1,7 @@
 import copy
+import gc
 import pickle
+import sys
 
 import gymnasium
 import numpy as np
@@ -33,7 +35,13 @@ def going(direction):
 
 SETTINGS = [
     {"map": "room:7x7", "opponent": ["random", "greedy", "uct:nodes=20"]},
-    {"map": "room:7x7", "opponent": Counter(), "actions": "relative", "seat": 1},
+    {
+        "map": "room:7x7",
+        "opponent": Counter(),
+        "observation": "local",
+        "actions": "relative",
+        "seat": 1,
+    },
     {"game": "codingame", "map": "open:5x4", "players": 3, "shaping": 0.5},
 ]
 
@@ -174,3 +182,73 @@ def test_a_new_opponent_takes_over_in_the_next_game():
         headings.append(record_of(env.position)["heading"][0, 1])
         env.reset(seed=0)
     assert headings == [1, 2]
+
+
+@pytest.mark.parametrize("options", [SETTINGS[2], {"game": "paper-hockey"}, {"map": "room:7x7"}])
+def test_shaping_telescopes_over_the_learners_own_steps(options):
+    """So its discounted sum is minus the first potential, however the game goes."""
+
+    def discounted_return(seed, **shaping):
+        env = gymnasium.make(ID, **{**options, **shaping}, shaping_gamma=0.9, seat=1)
+        env.action_space.seed(seed)
+        _, info = env.reset(seed=3)
+        rewards = []
+        terminated = False
+        while not terminated:
+            _, reward, terminated, _, info = env.step(env.action_space.sample(info["action_mask"]))
+            rewards.append(reward)
+        return np.polyval(rewards[::-1], 0.9), rewards[0]
+
+    shaped, first_rewards = zip(*(discounted_return(k, shaping=2) for k in range(4)), strict=True)
+    plain = [discounted_return(k, shaping=0)[0] for k in range(4)]
+    assert np.ptp(np.subtract(shaped, plain)) < 1e-5
+    assert any(first_rewards)
+
+
+def test_shaping_in_a_simultaneous_game_is_that_of_the_batch():
+    options = {"map": OPEN, "shaping": 2, "shaping_gamma": 0.9}
+    env = gymnasium.make(ID, opponent=going(1), seat=0, **options)
+    batch = BatchEnv(1, **options)
+    env.reset()
+    batch.reset()
+    expected = [batch.step([[action, 1]]).reward[0, 0] for action in (3, 2)]
+    assert [env.step(action)[1] for action in (3, 2)] == pytest.approx(expected)
+    assert all(expected)
+
+
+@pytest.mark.parametrize("seed", [2**62 - 1, 2**64 - 1, 2**70, [2**63, 4, 1]])
+def test_any_non_negative_integer_is_a_seed(seed):
+    native, loop = (gymnasium.make_vec(ID, 3, mode) for mode in (None, "sync"))
+    assert data_equivalence(native.reset(seed=seed), loop.reset(seed=seed), exact=True)
+    seeds = [None, 8, None]
+    assert data_equivalence(native.reset(seed=seeds), loop.reset(seed=seeds), exact=True)
+
+
+def test_copies_of_an_unseeded_environment_play_different_games():
+    env = gymnasium.make(ID, starts="random")
+    assert len({copy.deepcopy(env).reset()[0].tobytes() for _ in range(4)}) > 1
+
+
+def test_a_refused_option_leaves_nothing_for_del(monkeypatch):
+    unraisable = []
+    monkeypatch.setattr(sys, "unraisablehook", unraisable.append)
+    with pytest.raises(InputError, match="greedy"):
+        gymnasium.make_vec(ID, 2, opponent="gredy")
+    gc.collect()
+    assert not unraisable
+
+
+def test_an_unknown_reset_option_is_named():
+    for env in (gymnasium.make(ID), gymnasium.make_vec(ID, 2)):
+        with pytest.warns(UserWarning, match="'positon'"):
+            env.reset(options={"positon": None})
+
+
+def test_a_sync_vector_changes_no_other_environments_metadata():
+    gymnasium.make_vec(ID, 2, "sync")
+    assert "autoreset_mode" not in gymnasium.make(ID).metadata
+
+
+def test_an_observation_that_hides_the_heading_is_named():
+    with pytest.warns(UserWarning, match="heading"):
+        gymnasium.make(ID, actions="relative")

@@ -1,5 +1,7 @@
+import dataclasses
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,11 +44,27 @@ def test_rllib_observes_only_for_active_agents_and_rewards_each_once(options):
     ],
 )
 def test_torchrl_plays_to_the_end_through_deaths_and_turns(make, options):
+    import torch
     from torchrl.envs import PettingZooWrapper, check_env_specs
+    from torchrl.modules import MaskedCategorical
 
     env = PettingZooWrapper(make(**options), use_mask=True, done_on_any=False, seed=0)
     check_env_specs(env)
-    assert env.rollout(200)["next", "done"][-1].all()
+
+    def policy(step):
+        """`(group, "action_mask")` is where `MaskedCategorical` and `ActionMask` are pointed."""
+        for group, agents in env.group_map.items():
+            for mask, agent in zip(step[group, "action_mask"], agents, strict=True):
+                seat = env.possible_agents.index(agent)
+                if seat in env.position.active:
+                    assert mask.tolist() == env.position.action_mask(seat).tolist()
+            logits = torch.zeros(step[group, "action_mask"].shape)
+            masked = MaskedCategorical(logits, mask=step[group, "action_mask"])
+            step[group, "action"] = masked.sample()
+        return step
+
+    torch.manual_seed(0)
+    assert env.rollout(500, policy, trust_policy=True)["next", "done"][-1].all()
 
 
 def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
@@ -56,9 +74,12 @@ def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     replays = tron_agents.match("greedy", "random", map="room:9x9", games=2).replays
-    export("tron/mine-v0", replays, agent="greedy", map="room:9x9", actions="relative")
+    export("tron/mine-v0", replays, agent="greedy", actions="relative")
     dataset = minari.load_dataset("tron/mine-v0")
-    assert dataset.recover_environment().observation_space == dataset.observation_space
+    assert dataset.recover_environment().spec.kwargs == {
+        **{"game": "tron", "map": "room:9x9", "players": 2, "starts": "symmetric"},
+        **{"actions": "relative", "opponent": "random"},
+    }
     for seat, (episode, replay) in enumerate(zip(dataset, replays, strict=True)):
         assert np.array_equal(
             episode.observations, [now.observe(seat) for now in replay.positions()]
@@ -77,6 +98,59 @@ def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
             export(name, replays, **more)
 
 
+@pytest.mark.parametrize("name_the_file", [False, True])
+def test_a_minari_dataset_recovers_the_environment_that_made_it(
+    name_the_file, tmp_path, monkeypatch
+):
+    import minari
+
+    from tron_agents.minari import export
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "map.txt").write_text("1  #   \n       \n  #    \n      2\n")
+    rival = "greedy:seed=1"
+    tron_agents.match("random", rival, map="~/map.txt", games=2, save=tmp_path / "games")
+    more = {"map": Path("~/map.txt")} if name_the_file else {}
+    export("mine-v0", "~/games", agent="random", seat=0, shaping=0.5, **more)
+    (tmp_path / "map.txt").unlink()
+    dataset = minari.load_dataset("mine-v0")
+    (episode,) = dataset
+    env = dataset.recover_environment()
+    assert env.spec.kwargs["opponent"] == rival
+    moves = iter(next(tron_agents.load_replays(tmp_path / "games")).moves)
+    env.unwrapped.set_opponent(tron_agents.from_function(lambda obs, masks: [next(moves)[1]]))
+    assert np.array_equal(env.reset()[0], episode.observations[0])
+    obs, rewards, *_ = zip(*map(env.step, episode.actions), strict=True)
+    assert np.array_equal(obs, episode.observations[1:])
+    assert rewards == pytest.approx(episode.rewards)
+
+
+def test_a_minari_dataset_takes_no_code_from_a_replay(tmp_path, monkeypatch):
+    from tron_agents.minari import export
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    replay = tron_agents.match("random", "greedy", map="room:9x9", games=2).replays[0]
+    replay = dataclasses.replace(replay, agents=("py:bot.py", "greedy:heuristic=mine.py"))
+    with pytest.warns(UserWarning, match="cannot play greedy:heuristic=mine.py, py:bot.py"):
+        assert export("mine-v0", [replay]).env_spec.kwargs["opponent"] == "random"
+
+
+def test_rllib_copies_of_a_seeded_environment_play_different_games():
+    from ray.rllib.env.env_context import EnvContext
+    from ray.tune.registry import ENV_CREATOR, _global_registry
+
+    from tron_agents.rllib import register
+
+    name = register(seed=0, starts="random")
+    starts = set()
+    for worker in (1, 2):
+        create = _global_registry.get(ENV_CREATOR, name)
+        for _ in range(2):
+            starts.add(create(EnvContext({}, worker)).reset()[0]["player_0"].tobytes())
+    assert len(starts) == 4
+
+
 @pytest.mark.parametrize(
     ("module", "absent", "extra"),
     [
@@ -90,4 +164,5 @@ def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
 def test_a_missing_extra_gets_its_install_line(module, absent, extra):
     code = f"import sys; sys.modules[{absent!r}] = None; import {module}"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f'pip install "tron-env[{extra}]"' in done.stderr
+    assert f"for the extra {extra!r}, run: {sys.executable} -m pip install " in done.stderr
+    assert absent.replace("_", "-") in done.stderr.rpartition("pip install")[2]

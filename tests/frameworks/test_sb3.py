@@ -2,6 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -10,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import tron_env
 from tests.reference import masked_random
+from tron_agents import from_function
 from tron_agents.sb3 import LadderCallback, VecEnv
 from tron_env import InputError
 
@@ -88,3 +90,37 @@ def test_a_model_plays_itself_in_turns_and_is_rated_as_it_learns():
     assert env.render().ndim == 3
     returns, _ = evaluate_policy(model, env, 8, return_episode_rewards=True)
     assert [abs(value) for value in returns] == [1] * 8
+
+
+def test_each_environment_has_its_own_seed_and_options():
+    position = tron_env.new_position(seed=1, starts="random", **SMALL)
+    native = VecEnv(3, **SMALL)
+    loop = DummyVecEnv([lambda: gymnasium.make("tron_env:Tron-v0", **SMALL)] * 3)
+    for env in (native, loop):
+        env.seed(2**64 - 2)
+        env.set_options([{}, {"position": position}, {}])
+    assert np.array_equal(native.reset(), loop.reset())
+    assert [one == position for one in native.get_attr("position")] == [False, True, False]
+    ours, theirs = (env.env_method("reset", seed=5, indices=[2]) for env in (native, loop))
+    assert data_equivalence(ours, theirs)
+    assert native.get_attr("position") == loop.get_attr("position")
+
+
+def test_indices_choose_the_environments():
+    asked = []
+
+    def spy(obs, masks):
+        asked.append(len(obs))
+        return masks.argmax(1)
+
+    env = VecEnv(4, **SMALL)
+    env.env_method("set_opponent", from_function(spy), indices=[1, 3])
+    env.env_method("set_opponent", "greedy", indices=np.int64(3))
+    env.reset()
+    env.step(env.action_masks().argmax(1))
+    assert asked == [1]
+    env.set_attr("level", 1)
+    env.set_attr("level", 2, indices=-1)
+    assert env.get_attr("level") == env.env_method("get_wrapper_attr", "level") == [1, 1, 1, 2]
+    with pytest.raises(InputError, match="indices"):
+        env.env_method("close", indices=0)

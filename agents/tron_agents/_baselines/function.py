@@ -2,18 +2,22 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
+from tron_agents._baselines.sb3_policy import SB3Policy, env_options, is_sb3
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Batched
+from tron_agents._core.stateful import Memory, Stateful
+from tron_agents._core.torch_module import evaluating, is_module, to_numpy, to_tensor
 from tron_env import InputError, Position, States
 from tron_env._internal import (
     Array,
+    View,
     check_array,
+    error_context,
     from_view,
     game_of,
     layout_of,
@@ -22,48 +26,77 @@ from tron_env._internal import (
     records_of,
 )
 
-Function = Callable[[Array, Array], Any]
+
+class BatchPolicy(Protocol):
+    """Maps observations [B, ...], masks [B, A] and a memory to actions [B] and the next memory."""
+
+    def check(self, view: View) -> None:
+        """Refuse observations that it cannot take."""
+
+    def initial_memory(self, count: int) -> Memory: ...
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]: ...
 
 
-class FunctionAgent(Batched):
+@dataclass(frozen=True)
+class _Memoryless:
+    function: Callable[[Array, Array], Any]
+
+    def check(self, view: View) -> None:
+        """Nothing is known of what it takes."""
+
+    def initial_memory(self, count: int) -> Memory:
+        return ()
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
+        return self.function(obs, masks), ()
+
+
+class FunctionAgent(Stateful):
     seconds_per_move = 1e-5
 
-    def __init__(self, function: Function, observation: str | None, actions: str | None) -> None:
+    def __init__(self, policy: BatchPolicy, observation: str | None, actions: str | None) -> None:
         super().__init__()
-        self._function = function
+        self._policy = policy
         self._observation = observation
         self._actions = actions
 
     def check(self, position: Position) -> None:
-        game_of(position).checked_view(record_of(position), self._observation, self._actions)
+        view = game_of(position).checked_view(record_of(position), self._observation, self._actions)
+        with error_context(self.name):
+            self._policy.check(view)
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+    def initial_memory(self, states: States, count: int) -> Memory:
+        return self._policy.initial_memory(count)
+
+    def select_with_memory(
+        self, states: States, pairs: Array, rng_keys: Array, memory: Memory
+    ) -> tuple[Array, Memory]:
         game = layout_of(states).game
         view = layout_of(states).view(self._observation, self._actions)
         if not len(pairs):
-            return np.zeros(0, np.int64)
-        answer = self._function(*observe_seats(states, view, pairs))
+            return np.zeros(0, np.int64), memory
+        self._policy.check(view)
+        answer, memory = self._policy(*observe_seats(states, view, pairs), memory)
         chosen = check_array(f"the actions of {self.name}", answer, (len(pairs),), np.int64)
         if not 0 <= chosen.min() <= chosen.max() < len(game.action_names):
             last = len(game.action_names) - 1
             raise InputError(f"the actions of {self.name} must be from 0 to {last}")
-        return from_view(game, view, records_of(states), pairs, chosen)
+        return from_view(game, view, records_of(states), pairs, chosen), memory
 
 
 def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
+    """For a user's object with a `predict` like SB3's."""
     masked = "action_masks" in inspect.signature(model.predict).parameters
     more = {"action_masks": masks} if masked else {}
     return model.predict(obs, deterministic=deterministic, **more)[0]
 
 
 def _masked_argmax(module: Any, obs: Array, masks: Array) -> Any:
-    torch = sys.modules["torch"]
-    like = next(module.parameters(), torch.zeros(0))
-    with torch.no_grad():
-        logits = module(torch.from_numpy(obs).to(like)).float().cpu().numpy()
-    return np.where(
-        masks, check_array("its logits", logits, masks.shape, np.float32), -np.inf
-    ).argmax(1)
+    with evaluating(module):
+        output = to_numpy(module(to_tensor(module, obs)))
+    logits = check_array("its logits", output, masks.shape, np.float32)
+    return np.where(masks, logits, -np.inf).argmax(1)
 
 
 def from_function(
@@ -78,11 +111,13 @@ def from_function(
 
     Args:
         function: `function(obs [B, ...], masks bool [B, A]) -> actions int [B]`, in numpy. Or a
-            torch module from `obs` to logits [B, A], which plays their masked argmax. Or a
-            Stable-Baselines3 model.
+            torch module from `obs` to logits [B, A], which plays their masked argmax, in eval mode
+            and on its own device. Or a Stable-Baselines3 model, which plays with its LSTM state
+            and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its environment.
         observation: The observation that it takes, whatever the environment it plays in uses.
-            By default the game's first.
-        actions: The action mode that it answers in, by default "absolute".
+            By default that of an SB3 model's environment, or else the game's first.
+        actions: The action mode that it answers in. By default that of an SB3 model's
+            environment, or else "absolute".
         name: Its name in results, by default that of the function or of its class.
         deterministic: Passed to the `predict` of a Stable-Baselines3 model.
 
@@ -92,15 +127,27 @@ def from_function(
     Raises:
         InputError: If `function` is none of these.
     """
-    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
-    if hasattr(function, "predict"):
-        decide: Function = functools.partial(_predict, function, deterministic)
-    elif torch and isinstance(function, torch.nn.Module):
-        decide = functools.partial(_masked_argmax, function)
+    policy: BatchPolicy
+    if is_sb3(function):
+        policy = SB3Policy(function, deterministic)
+        trained_with = env_options(getattr(function, "env", None))
+        observation = observation or trained_with.get("observation")
+        actions = actions or trained_with.get("actions")
+    elif hasattr(function, "predict"):
+        policy = _Memoryless(functools.partial(_predict, function, deterministic))
+    elif is_module(function):
+        policy = _Memoryless(functools.partial(_masked_argmax, function))
     elif callable(function):
-        decide = function
+        policy = _Memoryless(function)
     else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
-    agent = FunctionAgent(decide, observation, actions)
+    agent = FunctionAgent(policy, observation, actions)
     agent.name = name or str(getattr(function, "__name__", type(function).__name__))
     return agent
+
+
+def model_opponent(model: Any, view: View) -> Agent:
+    """It samples its actions, and sees what it trained on or, if that is unknown, `view`."""
+    if is_sb3(model) and env_options(getattr(model, "env", None)):
+        return from_function(model, deterministic=False)
+    return from_function(model, view.observation, view.actions, deterministic=False)

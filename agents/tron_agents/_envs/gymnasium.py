@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from tron_agents._envs.options import GymnasiumOptions, Pool
-from tron_agents._envs.single_agent import LearnerBatch
-from tron_env import InputError, Position
+from tron_agents._envs.single_agent import LearnerBatch, check_reset_options
+from tron_env import Position
 from tron_env._internal import (
     DEFAULT_GAME,
     Array,
@@ -45,6 +45,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         render_mode: str | None = None,
         **options: Unpack[GymnasiumOptions],
     ) -> None:
+        self.metadata = {**self.metadata}  # Gymnasium's vector environments write to it.
         self.render_mode = render.checked_mode(render_mode)
         self._batch = LearnerBatch(1, game, **options)
         self.observation_space = self._batch.env.observation_space
@@ -69,7 +70,11 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         Raises:
             InputError: If the seed is negative, or the position does not fit this environment.
         """
-        self._batch.reset(self._all_games, seed, (options or {}).get("position"))
+        options = options or {}
+        check_reset_options(options)
+        if seed is not None:
+            check_seed(seed)
+        self._batch.reset(self._all_games, seed, options.get("position"))
         super().reset(seed=None if seed is None else int(seed))
         return self._observe()
 
@@ -88,7 +93,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         action = check_int("the action", action, 0, int(self._batch.env.action_space.n) - 1)
         reward = self._batch.step([action], self._all_games)
         obs, info = self._observe()
-        return obs, reward.item(), self._batch.terminated().item(), False, info
+        return obs, reward.item(), self._batch.terminated.item(), False, info
 
     def action_masks(self) -> Array:
         """The action mask, under the name that MaskablePPO calls.
@@ -115,7 +120,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         Returns:
             Text for "ansi", uint8 [H, W, 3] for "rgb_array", and otherwise None.
         """
-        return render.render(self.position, self.render_mode)
+        return self._batch.render(0, self.render_mode)
 
     def close(self) -> None:
         """End the opponents' games, which stops those that are programs."""
@@ -145,6 +150,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
     """
 
     metadata = {**render.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
+    closed = True  # until it is whole, so that `__del__` leaves a refused one alone
 
     def __init__(
         self,
@@ -168,13 +174,16 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all_games = np.ones(self.num_envs, bool)
+        self.closed = False
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start new games, and play up to each learner's first decision.
 
         Args:
-            seed: One number, from which game i gets `seed + i`, or a list with one for each game.
-            options: `reset_mask` (bool [N]) chooses the games, and `position` is where they start.
+            seed: One number, from which game i gets `seed + i`, or a list with a number or
+                None for each game.
+            options: `reset_mask` (bool [N]) chooses the games, and `position` is where they start:
+                one for all, or a list with a position or None for each game.
 
         Returns:
             The observations [N, ...] and the info.
@@ -186,14 +195,12 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         games = check_array(
             "reset_mask", options.get("reset_mask", self._all_games), self._all_games.shape, bool
         )
-        if isinstance(seed, list | tuple) and None in seed:
-            if set(seed) != {None}:
-                raise InputError("give a seed for every game, or for none")
-            seed = None
+        check_reset_options(options, ("position", "reset_mask"))
         self._batch.reset(games, seed, options.get("position"))
-        if np.ndim(seed) == 0 and seed is not None:
-            super().reset(seed=check_seed(seed))
-        return self._observe(games)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        obs, masks = self._observe()
+        return obs, self._info(masks, games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         """Take an action in each game, and play up to each learner's next decision.
@@ -210,15 +217,16 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         """
         batch = self._batch
         final_info: Info = {}
-        restart = batch.terminated() & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        restart = batch.terminated & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
         reward = batch.step(actions, ~restart)
-        ended = batch.terminated() & ~restart
+        ended = batch.terminated & ~restart
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             restart = ended
             final_info = self._final_info(ended)
         if restart.any():
             batch.reset(restart)
-        obs, info = self._observe(self._all_games)
+        obs, masks = self._observe()
+        info = self._info(masks, self._all_games)
         return obs, reward, ended, np.zeros(self.num_envs, bool), {**final_info, **info}
 
     def set_opponent(self, opponent: Pool) -> None:
@@ -238,23 +246,31 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         Returns:
             A tuple with what the single environment's `render` gives for each game.
         """
-        positions = map(self._batch.env.position, range(self.num_envs))
-        return tuple(render.render(position, self.render_mode) for position in positions)
+        return tuple(self._batch.render(i, self.render_mode) for i in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         """End the opponents' games, which stops those that are programs."""
         self._batch.close()
 
-    def _observe(self, games: Array) -> tuple[Array, Info]:
-        """The observations of all games, and the info of `games` (bool [N])."""
-        obs, masks = self._batch.observe()
-        masks[~games] = 0
-        info = {"action_mask": masks, "seat": self._batch.seats * games}
-        return obs, {**info, "_action_mask": games.copy(), "_seat": games.copy()}
+    def _observe(self) -> tuple[Array, Array]:
+        if self.render_mode == "human":
+            self.render()
+        return self._batch.observe()
+
+    def _info(self, masks: Array, games: Array) -> Info:
+        """The info of `games` (bool [N]), with zeros for the others, from `masks` [N, A]."""
+        seats = self._batch.seats.copy()
+        if not games.all():
+            masks[~games] = seats[~games] = 0
+        flags = {"_action_mask": games.copy(), "_seat": games.copy()}
+        return {"action_mask": masks, "seat": seats, **flags}
 
     def _final_info(self, ended: Array) -> Info:
-        obs, info = self._observe(ended)
-        last = np.full(self.num_envs, None, object)
-        last[ended] = np.fromiter(obs[ended], object)
+        rows = np.flatnonzero(ended)
+        obs, masks = self._batch.observe(rows)
+        final_obs = np.empty(self.num_envs, object)
+        final_obs[rows] = np.fromiter(obs, object, len(rows))
+        final_masks = np.zeros((self.num_envs, masks.shape[1]), masks.dtype)
+        final_masks[rows] = masks
         flags = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
-        return {"final_obs": last, "final_info": info, **flags}
+        return {"final_obs": final_obs, "final_info": self._info(final_masks, ended), **flags}

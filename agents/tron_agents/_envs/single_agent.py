@@ -1,22 +1,30 @@
 """A batch seen by one learner in each game, while agents play the other seats."""
 
+import warnings
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
+from tron_agents._baselines.function import model_opponent
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import traits
 from tron_agents._core.seating import CALLER, Seating
+from tron_agents._envs import kernels
 from tron_agents._envs.options import Pool
 from tron_agents._registry.specs import make
 from tron_env import BatchEnv, InputError, Position
 from tron_env._internal import (
     MAX_GAMES,
     Array,
-    Engine,
+    InputWarning,
     check_array,
     check_int,
     check_observations,
+    check_seed,
     engine_of,
     refuse_batch_options,
+    render,
 )
 
 _SEAT_SALT = -2
@@ -24,7 +32,93 @@ _OPPONENT_SALT = -3
 _MAX_RESETS = 100
 
 
-class LearnerBatch:
+def check_reset_options(options: Mapping[str, Any], known: Collection[str] = ("position",)) -> None:
+    """Wrappers pass on options of their own, so an unknown one is no error."""
+    for name in options.keys() - known:
+        message = f"reset ignores the option {name!r}; it takes {' and '.join(known)}"
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+class Learners:
+    """N learners in the games of a `BatchEnv`. `learners` are bool [N]."""
+
+    def __init__(
+        self, num_envs: int, per_game: int, game: str, illegal: str = "lose", **options: Any
+    ) -> None:
+        refuse_batch_options(options)
+        self.num_envs = check_int("num_envs", num_envs, per_game, MAX_GAMES)
+        games = self.num_envs // per_game
+        self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
+        self.engine = engine_of(self.env)
+        check_observations(self.engine.game, self.engine.view, self.num_envs)
+        if warning := self.engine.game.view_warning(self.engine.view):
+            warnings.warn(warning, InputWarning, stacklevel=4)
+        self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), per_game))  # game, seat
+        self.terminated = np.zeros(self.num_envs, bool)
+
+    def position(self, learner: int) -> Position:
+        return self.env.position(self.pairs[learner, 0])
+
+    def render(self, learner: int, mode: str | None) -> Any:
+        return render.render(self.position(learner), mode)
+
+    def observe(self, learners: Array | None = None) -> tuple[Array, Array]:
+        """New observations and int8 masks, for all learners or for some."""
+        obs, masks = self.engine.observe(self.pairs if learners is None else self.pairs[learners])
+        return obs, masks.view(np.int8)
+
+    def reset(self, learners: Array, seed: Any = None, position: Any = None) -> None:
+        """`seed` and `position` are each one for all games, or a list in which None is allowed."""
+        games = learners.reshape(self.env.num_envs, -1)[:, 0]
+        if isinstance(seed, list | tuple) or isinstance(position, list | tuple):
+            self._reset_each(games, seed, position)
+        else:
+            self._start(games, seed, position)
+
+    def step(self, actions: object, learners: Array) -> Array:
+        """Take `actions` [N] for `learners`, and return the rewards [N]."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """End the opponents' games."""
+
+    def _start(self, games: Array, seed: Any, positions: Any) -> None:
+        raise NotImplementedError
+
+    def _reset_each(self, games: Array, seed: Any, position: Any) -> None:
+        """`BatchEnv.reset` takes seeds and positions for all its games or for none."""
+        if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
+            check_seed(seed)
+            seed = range(int(seed), int(seed) + len(games))
+        seeds = _one_each("seed", seed, games)
+        positions = _one_each("position", position, games)
+        seeded = np.array([one is not None for one in seeds])
+        placed = np.array([one is not None for one in positions])
+        seeds = [0 if one is None else one for one in seeds]
+        for one in seeds:
+            check_seed(one)
+        kinds = sorted(set(zip(placed[games].tolist(), seeded[games].tolist(), strict=True)))
+        if len(kinds) > 1 and games.all() and not self.engine.started:
+            self._start(games, None, None)  # The first reset must start every game.
+        for is_placed, is_seeded in reversed(kinds):  # Positions may be refused, so they go first.
+            group = games & (placed == is_placed) & (seeded == is_seeded)
+            self._start(group, seeds if is_seeded else None, positions if is_placed else None)
+
+
+def _one_each(what: str, value: Any, games: Array) -> list[Any]:
+    """A value for each game, from one for all, one for each, or one for each of `games`."""
+    if value is None or isinstance(value, Position):
+        return [value] * len(games)
+    values = list(value)
+    if len(values) == len(games):
+        return values
+    if len(values) != games.sum():
+        raise InputError(f"give one {what}, or a list of {len(games)}, not of {len(values)}")
+    remaining = iter(values)
+    return [next(remaining) if chosen else None for chosen in games]
+
+
+class LearnerBatch(Learners):
     """Between calls, each game waits for its learner's action, or that learner is out."""
 
     def __init__(
@@ -33,141 +127,134 @@ class LearnerBatch:
         game: str,
         opponent: Pool = "random",
         seat: int | None = None,
-        illegal: str = "lose",
         **options: Any,
     ) -> None:
-        refuse_batch_options(options)
-        self.env = env = BatchEnv(
-            num_envs, game, illegal=illegal, autoreset=False, observe=False, **options
-        )
-        self.engine = engine_of(env)
-        check_observations(self.engine.game, self.engine.view, env.num_envs)
-        self._seating = Seating(env, [])
+        super().__init__(num_envs, 1, game, **options)
+        last_seat = self.env.players - 1
+        self._fixed_seat = None if seat is None else check_int("seat", seat, 0, last_seat)
+        self.seats = np.zeros(self.num_envs, np.int64)
+        self._seating = Seating(self.env, [])
+        self._pool_start = np.zeros(self.num_envs, np.int64)  # in `Seating.agents`
+        self._pool_size = np.zeros(self.num_envs, np.int64)
         self.set_opponent(opponent)
-        self._fixed_seat = None if seat is None else check_int("seat", seat, 0, env.players - 1)
-        self._games = np.arange(env.num_envs)
-        self._all_pairs = np.ascontiguousarray(
-            np.indices((env.num_envs, env.players)).reshape(2, -1).T
-        )
-        self.seats = np.zeros(env.num_envs, np.int64)
+        # The learner discounts once for each step of its own, so shaping must too.
+        self.engine.settings["waiting_gamma"] = 1
 
-    def set_opponent(self, opponent: Pool) -> None:
+    def set_opponent(self, opponent: Pool, learners: Array | slice = slice(None)) -> None:
         """Running games keep their opponents."""
         specs: list[Any] = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
         if not specs:
             raise InputError("opponent is an empty pool; give at least one")
-        pool = [make(spec) for spec in specs]
         seating = self._seating
+        agents = [*seating.agents, *map(self._make, specs)]
+        self._pool_start[learners] = len(seating.agents)
+        self._pool_size[learners] = len(specs)
+        # Drop the agents that are in no pool and no game.
         taken = seating.agent_ids != CALLER
-        staying, places = np.unique(seating.agent_ids[taken], return_inverse=True)
-        seating.set_agents(pool + [seating.agents[k] for k in staying])
-        seating.agent_ids[taken] = len(pool) + places
-        self._pool_size = len(pool)
+        pools = set(zip(self._pool_start.tolist(), self._pool_size.tolist(), strict=True))
+        pooled = [start + k for start, size in pools for k in range(size)]
+        kept = np.union1d(pooled, seating.agent_ids[taken])
+        seating.set_agents([agents[k] for k in kept])
+        seating.agent_ids[taken] = np.searchsorted(kept, seating.agent_ids[taken])
+        self._pool_start = np.searchsorted(kept, self._pool_start)
 
-    def position(self, learner: int) -> Position:
-        return self.env.position(learner)
+    def step(self, actions: object, learners: Array) -> Array:
+        self.engine.check_started()
+        chosen = check_array("actions", actions, self.seats.shape, np.int64)
+        num_actions = len(self.engine.game.action_names)
+        joint = np.zeros(self._seating.agent_ids.shape, np.int64)
+        playing = self.engine.records["playing"]
+        refusal = kernels.submit_actions(playing, self.seats, learners, chosen, num_actions, joint)
+        if refusal == kernels.OUT_OF_RANGE:
+            raise InputError(f"each action must be a whole number from 0 to {num_actions - 1}")
+        if refusal == kernels.ENDED:
+            raise InputError("a game has ended; call reset() before stepping it again")
+        reward = np.zeros(self.num_envs)
+        self._seating.act(joint, learners)
+        self._seating.step(joint, learners)
+        self._play_opponents(learners, reward)
+        self._seating.leave(self.terminated)
+        return reward
 
-    def reset(self, games: Array, seed: Any = None, position: Position | None = None) -> None:
-        """Start new `games` (bool [N]). One that ends before the learner's turn is replaced."""
+    def close(self) -> None:
+        self._seating.leave(self.engine.all_games)
+
+    def _make(self, spec: Any) -> Agent:
+        if not hasattr(spec, "predict") or isinstance(spec, Agent):
+            return make(spec)
+        agent = model_opponent(spec, self.engine.view)
+        traits(agent).check(Position(self.engine.game, self.engine.setup.state))
+        return agent
+
+    def _start(self, games: Array, seed: Any, positions: Any) -> None:
+        """A game that ends before its learner's first turn is replaced."""
         for _ in range(_MAX_RESETS):
             left = self._seating.positions(games)
-            self.env.reset(seed, games, position)  # It may refuse, so the opponents leave after it.
+            self.env.reset(seed, games, positions)  # It may refuse, so the opponents leave after.
             self._seating.leave(games, left)
             self._draw_seats(games)
-            self._play_opponents(games, np.zeros(len(games)))
-            games = games & self.terminated()
+            self._play_opponents(games, np.zeros(self.num_envs))
+            games = games & self.terminated
             seed = None
             if not games.any():
                 return
         raise InputError("games keep ending before the learner moves; use another map or seat")
 
-    def step(self, actions: object, games: Array) -> Array:
-        """Take `actions` [N] in `games` (bool [N]), and return the learners' rewards [N]."""
-        self.engine.check_started()
-        chosen = check_array("actions", actions, self.seats.shape, np.int64)
-        last = int(self.env.action_space.n) - 1
-        if (games & ((chosen < 0) | (chosen > last))).any():  # before an opponent is asked
-            raise InputError(f"each action must be a whole number from 0 to {last}")
-        if (games & self.terminated()).any():
-            raise InputError("a game has ended; call reset() before stepping it again")
-        joint = np.zeros_like(self._seating.agent_ids)
-        joint[self._games, self.seats] = chosen
-        self._seating.act(joint, games)
-        reward = self._seating.step(joint, games).reward[self._games, self.seats].astype(np.float64)
-        self._play_opponents(games, reward)
-        self._seating.leave(games & self.terminated())
-        return reward
-
-    def terminated(self) -> Array:
-        """bool [N]: the learners whose episode has ended."""
-        return self.engine.records["playing"] >> self.seats & 1 == 0  # type: ignore[no-any-return]
-
-    def observe(self, games: Array | None = None) -> tuple[Array, Array]:
-        """Fresh observations and int8 masks, for all games or for `games` (bool [N])."""
-        return _observe(self.engine, np.column_stack([self._games, self.seats]), games)
-
-    def close(self) -> None:
-        self._seating.leave(np.ones(len(self.seats), bool))
-
     def _draw_seats(self, games: Array) -> None:
-        env = self.env
-        drawn = (
-            self.engine.rng_keys(_SEAT_SALT, self._all_pairs[:: env.players].copy()) % env.players
-        )
-        self.seats[games] = drawn[games] if self._fixed_seat is None else self._fixed_seat
-        agent_ids = self.engine.rng_keys(_OPPONENT_SALT, self._all_pairs).reshape(-1, env.players)
-        agent_ids %= self._pool_size
-        agent_ids[self._games, self.seats] = CALLER
+        rows = np.flatnonzero(games)
+        players = self.env.players
+        pairs = np.empty((len(rows), players, 2), np.int64)
+        pairs[:, :, 0] = rows[:, None]
+        pairs[:, :, 1] = np.arange(players)
+        drawn = self.engine.rng_keys(_SEAT_SALT, pairs[:, 0].copy()) % players
+        seats = drawn if self._fixed_seat is None else self._fixed_seat
+        self.seats[rows] = self.pairs[rows, 1] = seats
+        keys = self.engine.rng_keys(_OPPONENT_SALT, pairs.reshape(-1, 2)).reshape(-1, players)
+        agent_ids = self._seating.agent_ids.copy()
+        agent_ids[rows] = self._pool_start[rows, None] + keys % self._pool_size[rows, None]
+        agent_ids[rows, seats] = CALLER
         self._seating.seat(games, agent_ids)
 
     def _play_opponents(self, games: Array, reward: Array) -> None:
-        """Let the opponents move until each learner is active or out."""
-        states = self.engine.records
-        while (
-            waiting := games & ((states["playing"] ^ states["active"]) >> self.seats & 1 > 0)
-        ).any():
-            joint = np.zeros_like(self._seating.agent_ids)
+        """Add the last step's rewards, and play on until each learner is active or out."""
+        records = self.engine.records
+        waiting = games.copy()
+        inputs = records["playing"], records["active"], self.seats, self.engine.out.reward
+        while kernels.collect(*inputs, reward, self.terminated, waiting):
+            joint = np.zeros(self._seating.agent_ids.shape, np.int64)
             self._seating.act(joint, waiting)
-            reward += self._seating.step(joint, waiting).reward[self._games, self.seats]
+            self._seating.step(joint, waiting)
 
 
-class SelfPlayBatch:
-    """A `LearnerBatch` for self-play: learners 2i and 2i + 1 have the seats of game i."""
+class SelfPlayBatch(Learners):
+    """Learners 2i and 2i + 1 have the seats of game i."""
 
-    def __init__(self, num_envs: int, game: str, illegal: str = "lose", **options: Any) -> None:
-        refuse_batch_options(options)
-        games = (check_int("num_envs", num_envs, 2, MAX_GAMES) + 1) // 2
-        self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
-        self.engine = engine_of(self.env)
+    def __init__(self, num_envs: int, game: str, **options: Any) -> None:
+        super().__init__(num_envs, 2, game, **options)
         if num_envs % 2 or self.env.players != 2 or not self.engine.game.simultaneous:
             raise InputError(
                 "opponent 'self' needs an even num_envs and two players who move at once; "
                 "for other games call env.set_opponent(model)"
             )
-        check_observations(self.engine.game, self.engine.view, num_envs)
-        self._pairs = np.column_stack(np.divmod(np.arange(num_envs), 2))
 
-    def position(self, learner: int) -> Position:
-        return self.env.position(learner // 2)
-
-    def reset(self, learners: Array, seed: Any = None, position: Position | None = None) -> None:
-        self.env.reset(seed, learners[::2], position)
+    def reset(self, learners: Array, seed: Any = None, position: Any = None) -> None:
+        """Game i takes the i-th of a list of seeds, and its two learners' position."""
+        if isinstance(seed, list):
+            seed = seed[: self.env.num_envs]
+        if isinstance(position, list):
+            if position[::2] != position[1::2]:
+                raise InputError("learners 2i and 2i + 1 share a game; give them the same position")
+            position = position[::2]
+        if (learners[::2] != learners[1::2]).any():
+            raise InputError("learners 2i and 2i + 1 share a game; reset them together")
+        super().reset(learners, seed, position)
 
     def step(self, actions: object, learners: Array) -> Array:
         chosen = check_array("actions", actions, learners.shape, np.int64)
-        return self.env.step(chosen.reshape(-1, 2), learners[::2]).reward.flatten()
+        step = self.env.step(chosen.reshape(-1, 2), learners[::2])
+        self.terminated = np.repeat(step.done, 2)
+        return step.reward.flatten()
 
-    def terminated(self) -> Array:
-        return np.repeat(self.engine.records["playing"] == 0, 2)
-
-    def observe(self, learners: Array | None = None) -> tuple[Array, Array]:
-        return _observe(self.engine, self._pairs, learners)
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-
-def _observe(engine: Engine, pairs: Array, chosen: Array | None) -> tuple[Array, Array]:
-    pairs = pairs if chosen is None else pairs[chosen]
-    obs, masks = engine.observe(pairs)
-    return obs, masks.view(np.int8)
+    def _start(self, games: Array, seed: Any, positions: Any) -> None:
+        self.env.reset(seed, games, positions)
+        self.terminated[np.repeat(games, 2)] = False
