@@ -97,7 +97,7 @@ def search() -> Row:
         start = perf_counter()
         for position in map(env.position, range(SEARCHED)):
             agent.analyse(position, 0)
-            evaluations += int(agent._searches["tron"][0]["evaluations"][0])
+            evaluations += int(agent._idle["tron"][0].bot["evaluations"][0])
         return evaluations / (perf_counter() - start)
 
     evaluations, floods = medians(ours, flood_rate(env, moves=0))

@@ -23,7 +23,7 @@ def ours(agent: AlphaBeta) -> tuple[float, int]:
     """Evaluations a second, and whole rounds searched."""
     began = perf_counter()
     agent.act(START, 0)
-    bot = agent._searches["tron"][0][0]
+    bot = agent._idle["tron"][0].bot[0]
     return bot["evaluations"] / (perf_counter() - began), int(bot["depth"])
 
 

@@ -48,19 +48,69 @@ def test_a_head_may_stand_on_a_trail_that_has_just_vanished():
     assert seen.observe(0)[0, 5, 5:7].tolist() == [1, 1]
 
 
+class Listener(Agent):
+    def __init__(self):
+        self.told = []
+        self.returns = None
+
+    def act(self, position, seat):
+        return 1
+
+    def on_step(self, position, actions):
+        self.told.append((actions, position.active))
+
+    def on_end(self, position):
+        self.returns = position.returns
+
+
 @pytest.mark.parametrize(
-    ("protocol", "text"),
+    ("protocol", "text", "expected", "told", "returns"),
     [
-        ("2010", "3 x"),
-        ("2010", "3 2\n1 2"),
-        ("2010", "3 1\n   "),
-        ("codingame", "2 2"),
-        ("codingame", "2 0\n0 0 0 0\n30 0 30 0"),
-        ("2011", ""),
+        (
+            "codingame",
+            "2 1,4 4 4 3,28 0 28 0,2 1,-1 -1 -1 -1,28 0 29 0,2 1,-1 -1 -1 -1,28 0 29 1",
+            ["RIGHT", "DOWN", "DOWN"],
+            [({1: 1}, (0,)), ({}, ())],
+            (-1, 1),
+        ),
+        ("codingame", "2 1,-1 -1 -1 -1,0 0 0 0", ["RIGHT"], [], None),
+        ("2010", "3 2,1 #,# 2,3 2,#1#,# #,3 2,###, 1#", ["2", "3", "4"], [({0: 1}, ())], (1, -1)),
     ],
 )
-def test_bad_input_to_a_bot_is_refused(protocol, text):
-    with pytest.raises(InputError):
+def test_the_last_survivor_goes_on_answering(protocol, text, expected, told, returns):
+    listener = Listener()
+    assert list(answers(listener, protocol, iter(text.split(",")), 0)) == expected
+    assert (listener.told, listener.returns) == (told, returns)
+
+
+def test_a_command_may_begin_at_home_or_be_a_bare_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "answer").write_text("2\n")
+    program = tmp_path / "ann's bot"
+    program.write_text('#!/bin/sh\nread size; read row; cat "${1:-$HOME/answer}"; read size\n')
+    program.chmod(0o700)
+    now = reference.position("1 2")
+    for command in (program, "~/ann's bot", '"~/ann\'s bot" ~/answer'):
+        bot = make(f"exec:{command}").with_limits(**LIMITS)
+        assert bot.act(now, 0) == 1
+        bot.on_end(now)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "text", "message"),
+    [
+        ("2010", "3 x", "line 1: expected WIDTH HEIGHT"),
+        ("2010", "3 2\n1 2", "ends in the middle of the turn"),
+        ("2010", "3 1\n   ", "show the players 1 and 2"),
+        ("2010", "3 1\n1  ", "the starts are 1"),
+        ("codingame", "2 2", "the bot's seat"),
+        ("codingame", "2 0\n0 0 0 0\n30 0 30 0", "a coordinate of seat 1"),
+        ("codingame", "2 0\n-1 -1 -1 -1\n3 0 3 0", "this bot is out"),
+        ("2011", "", "did you mean '2010'"),
+    ],
+)
+def test_bad_input_to_a_bot_is_refused(protocol, text, message):
+    with pytest.raises(InputError, match=message):
         list(answers(make("random"), protocol, iter(text.splitlines()), 0))
 
 
@@ -107,15 +157,7 @@ def test_a_bot_may_write_a_great_deal_to_stderr():
 
 
 def test_a_bot_is_told_the_steps_between_its_turns():
-    told = []
-
-    class Listener(Agent):
-        def act(self, position, seat):
-            return 1
-
-        def on_step(self, position, actions):
-            told.append((actions, position.active))
-
+    listener = Listener()
     lines = "3 0,0 0 0 0,5 5 5 5,6 5 6 5,3 0,0 0 1 0,-1 -1 -1 -1,6 5 5 5"
-    assert list(answers(Listener(), "codingame", iter(lines.split(",")), 0)) == ["RIGHT"] * 2
-    assert told == [({0: 1}, (1,)), ({}, (2,)), ({2: 3}, (0,))]
+    assert list(answers(listener, "codingame", iter(lines.split(",")), 0)) == ["RIGHT"] * 2
+    assert listener.told == [({0: 1}, (1,)), ({}, (2,)), ({2: 3}, (0,))]

@@ -1,7 +1,10 @@
 import _thread
 import functools
 import gc
+import multiprocessing
+import os
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +17,8 @@ import tron_env
 from tests import reference
 from tests.reference import position
 from tron_agents import make
+from tron_agents._baselines.simple import Greedy
+from tron_agents._core import compiled
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._search.budget import with_time
 
@@ -127,17 +132,49 @@ def test_tables_keep_their_stated_size_over_a_thousand_games():
     gc.collect()
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    entries, space = agent._searches["tron"][1]
+    ((_, (entries, space)),) = agent._idle["tron"]
     assert 1 << 20 < entries.nbytes + sum(part.nbytes for part in space) <= 2 << 20
     assert kept < 1 << 19
 
 
-def test_ctrl_c_ends_a_long_search():
+@pytest.mark.parametrize("stack_bytes", [0, 1 << 26], ids=["in this thread", "in another"])
+def test_ctrl_c_ends_a_long_search(stack_bytes, monkeypatch):
+    monkeypatch.setattr(compiled, "_BASE_STACK_BYTES", stack_bytes)
     now = tron_env.new_position(seed=1)
     make("alphabeta:nodes=10").act(now, 0)
+    threads = set(threading.enumerate())
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        make("alphabeta:ms=60000").act(now, 0)
+        make("alphabeta:ms=600000").act(now, 0)
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("spec", ["alphabeta:ms=50"])
+def test_a_child_forked_during_a_search_can_search(spec):
+    agent = make(spec)
+    now = tron_env.new_position(seed=1)
+    agent.act(now, 0)
+    done = threading.Event()
+
+    def keep_searching():
+        while not done.is_set():
+            agent.act(now, 0)
+
+    threading.Thread(target=keep_searching).start()
+    try:
+        for _ in range(8):
+            time.sleep(0.005)
+            child = multiprocessing.get_context("fork").Process(target=agent.act, args=(now, 0))
+            child.start()
+            child.join(30)
+            child.kill()
+            assert child.exitcode == 0
+    finally:
+        done.set()
 
 
 @pytest.mark.parametrize(("game", "players"), [("tron", 4), ("codingame", 3)])
@@ -184,19 +221,33 @@ def test_regions_agree_with_networkx(width, height, players):
         assert {seat: cells(owner == seat) for seat in range(players)} == plain.voronoi()
 
 
-def test_the_deepest_search_fits_a_small_stack():
-    bends = ["#" * 15 + " ", " " * 16, " " + "#" * 15, " " * 16] * 4
-    rows = ["1" + " " * 15, *bends[:13], "2" + " " * 15]  # one corridor, of over 120 cells
-    agent, now, found = make("alphabeta:depth=100"), position(*rows), []
-    agent.analyse(position("1 2"), 0)  # Compiling needs more.
-    before = threading.stack_size(512 << 10)  # that of a thread on macOS
+def on_a_small_stack(function):
+    before = threading.stack_size(64 << 10)
     try:
-        thread = threading.Thread(target=lambda: found.append(agent.analyse(now, 0)))
-        thread.start()
-        thread.join()
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function).result()
     finally:
-        threading.stack_size(before)
-    assert found[0].nodes > 120
+        assert threading.stack_size(before) == 64 << 10
+
+
+def test_deep_searches_run_on_a_small_stack():
+    bends = ["#" * 63 + " ", " " * 64, " " + "#" * 63, " " * 64] * 15
+    rows = ["1" + " " * 63, *bends[:57], "2" + " " * 63]  # one long corridor
+    corridor = position(*rows)
+    hockey = tron_env.new_position("paper-hockey", width=7, height=7)
+    for spec, now in [
+        ("alphabeta:nodes=2000", corridor),
+        ("territory:nodes=20000", corridor),
+        ("alphabeta:nodes=20000", hockey),
+    ]:
+        analysis = on_a_small_stack(functools.partial(make(spec, seed=0).analyse, now, 0))
+        assert analysis.line == make(spec, seed=0).analyse(now, 0).line
+        assert analysis.nodes > 120
+    solve = functools.partial(tron_agents.solve, corridor, nodes=5000, table_mb=1)
+    assert on_a_small_stack(solve) == solve()
+    with pytest.raises(tron_env.InputError, match="cannot compile"):
+        broken = tron_agents.heuristic("tron")(lambda weights, state, seat: weights.absent)
+        on_a_small_stack(lambda: Greedy(heuristic=broken).act(corridor, 0))
 
 
 def test_threads_may_share_an_agent():

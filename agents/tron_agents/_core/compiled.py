@@ -5,13 +5,13 @@ The `bot` record holds an agent's settings and search state, `memory` its large 
 """
 
 import functools
-import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis
 from tron_agents._core.built_in import Batched
+from tron_agents._core.stack import call_with_stack
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, InputError, Position, States
 from tron_env._internal import (
@@ -35,6 +35,8 @@ from tron_env._internal import (
 
 MAX_PV = 64
 _REPORT_COPIES = 4  # the copies that an analysis needs at its peak
+_BASE_STACK_BYTES = 1 << 20  # for the caller, the compiler, and the scratch arrays of a leaf
+_FRAME_BYTES = 8 << 10  # for each ply, apart from its copies of the state
 NO_MEMORY = np.zeros(0, np.uint8)
 
 
@@ -49,6 +51,11 @@ def report_dtype(actions: int) -> np.dtype[Any]:
         pv=(np.int16, (MAX_PV, MAX_SEATS)),  # the principal variation: [step, seat]
         pv_length=np.int64,
     )
+
+
+def stack_bytes(plies: int, states: Array) -> int:
+    """A generous bound on the stack that kernels need, if they recurse so deep with such states."""
+    return _BASE_STACK_BYTES + (plies + 2) * (_FRAME_BYTES + 2 * states.itemsize)
 
 
 def bot_record(*tags: str, **fields: Any) -> Array:
@@ -88,13 +95,27 @@ def argmax_update(score: Any, best: Any, ties: int, stream: Record) -> tuple[boo
     return False, ties
 
 
+class Worker(NamedTuple):
+    """What one search at a time works in."""
+
+    bot: Array
+    memory: Any
+
+    def stop(self) -> None:
+        """From another thread, end its searches at their next check. It is of no use afterwards."""
+        if "budget" in (self.bot.dtype.names or ()):
+            self.bot["budget"]["max_nodes"] = 0
+
+
 class Compiled(Batched):
     games: tuple[str, ...] = ()  # the games that it plays; empty for all
     trusted = True
+    max_plies = 0  # how deep its kernels recurse
 
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._searches: dict[str, tuple[Array, Any, threading.Lock]] = {}
+        # By game. A search takes one out, so threads need no lock that a fork could leave held.
+        self._idle: dict[str, list[Worker]] = {}
 
     def plays(self, game: str) -> bool:
         return super().plays(game) and game in (self.games or [game])
@@ -110,22 +131,31 @@ class Compiled(Batched):
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         """Absolute actions [B]. There is one of `reports` for each pair, or one for all."""
         game = layout_of(states).game
-        if game.name not in self._searches:
-            if self.games and game.name not in self.games:
-                raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
-            with error_context(self.name):
-                self._searches[game.name] = *self.init_search(game), threading.Lock()
+        records = records_of(states)
         actions = np.empty(len(pairs), np.int64)
-        bots, memory, in_use = self._searches[game.name]
+        worker = self._take_worker(game)
+        search = functools.partial(
+            _select_actions, *worker, records, pairs, rng_keys, reports, actions
+        )
         try:
-            with in_use:
-                _select_actions(bots, memory, records_of(states), pairs, rng_keys, reports, actions)
+            call_with_stack(stack_bytes(self.max_plies, records), search, worker.stop)
         except (CompileError, KeyError) as error:
             raise InputError(f"{self.name}: numba cannot compile it: {cause_of(error)}") from error
+        self._idle[game.name].append(worker)
         return actions
 
+    def _take_worker(self, game: Game) -> Worker:
+        try:
+            return self._idle.setdefault(game.name, []).pop()
+        except IndexError:
+            pass
+        if self.games and game.name not in self.games:
+            raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
+        with error_context(self.name):
+            return Worker(*self.init_search(game))
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_searches": {}}
+        return {**vars(self), "_idle": {}}
 
 
 class Analysing(Compiled):

@@ -31,4 +31,11 @@ class Protocol(ABC):
 
     @abstractmethod
     def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
-        """The bot's side: the position and its own seat, for each prompt in `lines`."""
+        """The bot's side: the position and its own seat, for each prompt in `lines`.
+
+        The position is over if the referee asks the last survivor for another move.
+        """
+
+    @abstractmethod
+    def survivors_move(self, position: Position, seat: int) -> int:
+        """What the winner answers then."""

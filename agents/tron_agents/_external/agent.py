@@ -14,7 +14,7 @@ from tron_agents._external.process import BotError, Process
 from tron_agents._search.budget import MAX_MS, with_time
 from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError, Position
-from tron_env._internal import check_choice, check_float, error_context
+from tron_env._internal import check_choice, check_float, error_context, expand_path
 
 # Move overhead: of its `ms`, a bot keeps this for reading the board and for scheduler stalls.
 _PIPE_SHARE = 0.15
@@ -25,7 +25,7 @@ class External(BuiltIn):
     """A program that speaks its game's protocol. Each game starts it anew.
 
     Args:
-        command: Split as a shell would, but run without one.
+        command: Split as a shell would, with `~/` expanded, but run without one.
     """
 
     seconds_per_move = 0.02
@@ -33,15 +33,7 @@ class External(BuiltIn):
     def __init__(self, command: str) -> None:
         if os.name != "posix":
             raise InputError("exec: agents need Linux or macOS; on Windows use WSL")
-        try:
-            self._command = shlex.split(command)
-        except ValueError as error:
-            raise InputError(f"the command cannot be split: {error}") from None
-        if not self._command or not shutil.which(self._command[0]):
-            raise InputError(
-                "no such program, or it is not executable; write ./NAME for one in this folder, "
-                "and quotes round a path with spaces"
-            )
+        self._command = _split_command(command)
         self.move_ms: float | None = None
         self.first_move_ms: float | None = None
         self._process: Process | None = None
@@ -99,6 +91,24 @@ class External(BuiltIn):
         return {**vars(self), "_process": None, "_opening": None}
 
 
+def _split_command(command: str) -> list[str]:
+    """As a shell would, except that a command that is only a program's path needs no quotes."""
+    whole = expand_path(command.strip())
+    if "/" in command and shutil.which(whole.absolute()):
+        return [str(whole.absolute())]
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"the command cannot be split: {error}") from None
+    words = [os.path.expanduser(word) if "/" in word else word for word in words]
+    if not words or not shutil.which(words[0]):
+        raise InputError(
+            "no such program, or it is not executable; write ./NAME for one in this folder, "
+            "and quotes round a path with spaces"
+        )
+    return words
+
+
 def _limit(name: str, ms: float | None) -> float | None:
     return None if ms is None else check_float(name, ms, 1, MAX_MS)
 
@@ -114,13 +124,17 @@ def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -
     last = None
     agent = with_time(agent, lambda seconds: seconds - min(_PIPE_SHARE * seconds, _PIPE_SECONDS))
     for position, seat in _turns(protocol, lines):
-        if last is None:
+        if last is None and not position.over:
             agent.on_start(position, seat, seed)
-        else:
+            last = position
+        elif last is not None and not last.over:
             for step in protocol.steps(last, position):
                 agent.on_step(*step)
-        last = position
-        yield protocol.answers[checked_action(agent, position, seat)]
+            last = position
+        if position.over:
+            yield protocol.answers[protocol.survivors_move(position, seat)]
+        else:
+            yield protocol.answers[checked_action(agent, position, seat)]
     if last is not None:
         agent.on_end(last)
 

@@ -86,6 +86,7 @@ class Searching(Analysing):
     """An agent with a budget and tables of a fixed size."""
 
     nodes_in_10_ms = 20_000
+    max_plies = 2 * MAX_DEPTH  # with extensions
 
     def __init__(
         self,

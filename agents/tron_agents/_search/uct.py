@@ -66,6 +66,7 @@ class Uct(Searching):
     """
 
     nodes_in_10_ms = 6000
+    max_plies = 0
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         bot = bot_record(

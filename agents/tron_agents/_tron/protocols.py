@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tron_agents._core.protocol import Protocol
-from tron_env import InputError, Map, Position
+from tron_env import InputError, Position
 from tron_env._internal import Array, check_int, error_context, find_game, record_of
 from tron_env._internal.tron import FREE, WALL, Board, check_size, read_map, swapped
 
@@ -48,7 +48,7 @@ def _non_blank(lines: Iterator[Line]) -> Iterator[Line]:
     return (line for line in lines if line.text.strip())
 
 
-def _read_board(header: Line, lines: Iterator[Line]) -> Map:
+def _read_board(header: Line, lines: Iterator[Line], before: Board | None) -> Board:
     """It detects a swapped width and height before it waits for rows that would never come."""
     name = f"the board on line {header.number}"
     width, height = _numbers(header, 2, "WIDTH HEIGHT")
@@ -59,10 +59,17 @@ def _read_board(header: Line, lines: Iterator[Line]) -> Map:
     ):
         raise swapped(name, width, height)
     rows += [text for _, text in _following(header, lines, height - len(rows))]
+    marks = [(x, y) for y, row in enumerate(rows) for x, mark in enumerate(row) if mark == "1"]
+    alone = len(marks) == 1 and not any("2" in row for row in rows)
+    if alone and before and before.cells.shape == (height, width):  # The opponent has crashed.
+        trails = [row.replace("1", "#") for row in rows]
+        walls = read_map([header.text, *trails], name, header.number).walls
+        board = Board.empty("classic", walls, 2).with_starts(np.array([*marks, before.heads[1]]))
+        return replace(board, playing=0b01, returns=np.array([0.0, -1.0]))
     parsed = read_map([header.text, *rows], name, header.number)
     if len(parsed.starts) != 2 or parsed.width != width:
         raise InputError(f"{name} must be {width} wide, and show the players 1 and 2")
-    return parsed
+    return Board.empty("classic", parsed.walls, 2).with_starts(np.array(parsed.starts))
 
 
 def _with_headings(before: Board | None, board: Board) -> Board:
@@ -80,13 +87,30 @@ class _Tron(Protocol):
     def steps(self, before: Position, after: Position) -> Iterator[tuple[Position, dict[int, int]]]:
         """A seat that has gone is taken to have forfeited, as no protocol tells its last move."""
         headings = Board.of(record_of(after)).headings.tolist()
+        alive = after.playing or (after.returns.index(1),)
         for _ in range(before.players):
-            actions = {seat: headings[seat] for seat in before.active if seat in after.playing}
-            before = before.play(*actions.values()) if actions else before.forfeit(*before.active)
+            actions = {seat: headings[seat] for seat in before.active if seat in alive}
+            if gone := set(before.active) - set(alive):
+                before = before.forfeit(*gone)
+            else:
+                before = before.play(*actions.values())
             if before.over or before.active == after.active:
                 yield after, actions
                 return
             yield before, actions
+
+    def survivors_move(self, position: Position, seat: int) -> int:
+        """Onto a free cell, if there is one."""
+        board = Board.of(record_of(position))
+        free = np.pad(board.cells == FREE, 1)
+        x, y = board.heads[seat] + 1
+        return next((move for (dx, dy), move in _HEADINGS.items() if free[y + dy, x + dx]), 0)
+
+    def _position(self, board: Board, seat: int) -> Position:
+        if board.playing == 1 << seat:
+            returns = np.where(np.arange(len(board.returns)) == seat, 1.0, board.returns)
+            board = replace(board, returns=returns, playing=0, active=0)
+        return Position(find_game(self.game), board.state())
 
 
 class Contest2010(_Tron):
@@ -113,10 +137,8 @@ class Contest2010(_Tron):
         numbered = _numbered(lines)
         board = None
         for header in _non_blank(numbered):
-            parsed = _read_board(header, numbered)
-            fresh = Board.empty("classic", parsed.walls, 2).with_starts(np.array(parsed.starts))
-            board = _with_headings(board, fresh)
-            yield Position(find_game(self.game), board.state()), 0
+            board = _with_headings(board, _read_board(header, numbered, board))
+            yield self._position(board, 0), 0
 
 
 class CodinGame(_Tron):
@@ -163,7 +185,7 @@ class CodinGame(_Tron):
             ]
             with error_context(f"the turn on line {header.number}"):
                 board = _with_headings(board, _updated(board, rows, seat))
-            yield Position(find_game(self.game), board.state()), seat
+            yield self._position(board, seat), seat
 
 
 def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
@@ -180,8 +202,8 @@ def _updated(before: Board | None, rows: list[list[int]], seat: int) -> Board:
             if cells[y, x] not in (FREE, player):
                 raise InputError(f"the seats {cells[y, x]} and {player} are both on {x} {y}")
             cells[y, x] = player
-    if seat not in alive or len(alive) < 2:
-        raise InputError("the game is over for this bot, so it has no move to make")
+    if seat not in alive:
+        raise InputError("this bot is out, so it has no move to make")
     playing = sum(1 << player for player in alive)
     returns = board.returns.copy()
     if playing & ~board.playing:

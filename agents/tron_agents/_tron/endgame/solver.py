@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import bot_record
+from tron_agents._core.compiled import Worker, bot_record, stack_bytes
+from tron_agents._core.stack import call_with_stack
 from tron_agents._search import transposition_table
 from tron_agents._search.budget import (
     BUDGET,
@@ -174,6 +175,10 @@ def solve(
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
     memory = new_memory(check_table_mb(table_mb))
-    length, proven = _solve(bot, memory, state, int(seat))
+    length, proven = call_with_stack(
+        stack_bytes(_MAX_LOOKAHEAD, state),
+        lambda: _solve(bot, memory, state, int(seat)),
+        Worker(bot, memory).stop,
+    )
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

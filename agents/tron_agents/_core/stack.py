@@ -1,0 +1,71 @@
+"""Running a deep recursion safely, whatever the stack of the calling thread."""
+
+import ctypes
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
+_MAIN_STACK_BYTES = 2_000_000  # the least that Python has on Windows
+_POLL_SECONDS = 0.1  # Windows delivers no Ctrl-C during a wait.
+_known = threading.local()
+_resizing = threading.Lock()  # `threading.stack_size` is one setting for the whole process.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_resizing.acquire,
+        after_in_parent=_resizing.release,
+        after_in_child=_resizing.release,
+    )
+
+
+def call_with_stack(size: int, function: Callable[[], T], stop: Callable[[], None]) -> T:
+    """Call `function` here if this thread's stack has `size` bytes, and else on a new thread.
+
+    If the wait for that thread is interrupted, `stop` must make `function` return soon.
+    """
+    if not hasattr(_known, "size"):
+        _known.size = _stack_bytes()
+    if _known.size >= size:
+        return function()
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run)
+    try:
+        with _resizing:
+            default = threading.stack_size(1 << size.bit_length())
+            try:
+                thread.start()
+            finally:
+                threading.stack_size(default)
+        while thread.is_alive():
+            thread.join(_POLL_SECONDS)
+    except BaseException:
+        stop()
+        raise
+    return future.result()
+
+
+def _stack_bytes() -> int:
+    """The size of this thread's stack, or a lower estimate."""
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        attributes = (ctypes.c_uint64 * 16)()  # room for a pthread_attr_t
+        size = ctypes.c_size_t()
+        if libc.pthread_getattr_np(ctypes.c_ulong(threading.get_ident()), attributes) == 0:
+            libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
+            libc.pthread_attr_destroy(attributes)
+            return size.value
+    elif sys.platform == "darwin":
+        get_size = ctypes.CDLL(None).pthread_get_stacksize_np
+        get_size.restype = ctypes.c_size_t
+        return int(get_size(ctypes.c_void_p(threading.get_ident())))
+    return _MAIN_STACK_BYTES if threading.current_thread() is threading.main_thread() else 0
