@@ -39,11 +39,14 @@ def test_the_ids_are_registered():
 def test_the_aec_view_hides_moves_already_chosen():
     env = tron_env.env()
     env.reset(seed=0)
-    obs, state = env.observe("player_1"), env.state()
+    start = env.position
     env.step(0)
     assert env.agent_selection == "player_1"
-    assert np.array_equal(env.last()[0], obs)
-    assert np.array_equal(env.state(), state)
+    assert np.array_equal(env.last()[0], start.observe(1))
+    assert np.array_equal(env.state(), start.observe(0))
+    env.step(2)
+    assert env.position == start.play(0, 2)
+    assert np.array_equal(env.observe("player_1"), env.position.observe(1))
 
 
 def test_aec_shaping_telescopes_over_an_agents_own_steps():
