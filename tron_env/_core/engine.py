@@ -1,7 +1,6 @@
 """The arrays and kernels behind a `BatchEnv`. Its methods trust their arguments."""
 
 import functools
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -45,9 +44,11 @@ class Engine:
         self.streams = np.zeros(num_envs, STREAM)
         self.origins = np.zeros(num_envs, batch_kernels.ORIGIN)
         self.all_games = np.ones(num_envs, bool)
+        self._starting = np.ones(num_envs, bool)
         self.started = False
         self._seeded = False
-        self._lock = threading.RLock()
+        # Cheaper than a lock, and as safe: CPython switches threads only at calls and loops.
+        self._busy = False
         # What `advance` reads, and what it writes.
         self.actions = np.zeros(seats, np.int64)
         self.stepping = np.ones(num_envs, bool)
@@ -68,8 +69,9 @@ class Engine:
 
     def start(self, games: Array, records: Array | None = None, seeds: Array | None = None) -> None:
         """Start `games` (bool [N]) from the setup, or from one of `records` each."""
-        if not self._lock.acquire(False):
+        if self._busy:
             raise InputError(_IN_USE)
+        self._busy = True
         try:
             if seeds is not None:
                 self.seed(seeds, games)
@@ -77,7 +79,7 @@ class Engine:
                 self.seed(check_seed(None) + np.arange(len(games)), self.all_games)
             self._start(games, records)
         finally:
-            self._lock.release()
+            self._busy = False
 
     def load(self, records: Array, seeds: Array, map_name: str) -> None:
         """Start every game from records in this batch's layout, all on one map."""
@@ -90,8 +92,9 @@ class Engine:
 
         `inputs` are new values for those two, copied in while no other thread can step.
         """
-        if not self._lock.acquire(False):
+        if self._busy:
             raise InputError(_IN_USE)
+        self._busy = True
         try:
             if inputs is not None:
                 self.actions[:], self.stepping[:] = inputs
@@ -99,7 +102,7 @@ class Engine:
             if refusal >= 0:
                 raise_refusal(self.states, self.view, self.actions, refusal)
         finally:
-            self._lock.release()
+            self._busy = False
 
     def check_started(self) -> None:
         if not self.started:
@@ -135,8 +138,13 @@ class Engine:
             self.records[games] = records
             self.origins["source"][games] = -1
             self.origins["serial"][games] += 1
-        batch_kernels.publish(self.view.record, self.records, games, self.out)
+        self._starting[:] = games
+        self._publish_kernel()
         self.started = True
+
+    @functools.cached_property
+    def _publish_kernel(self) -> Callable[[], None]:
+        return bind(batch_kernels.publish, self.view.record, self.records, self._starting, self.out)
 
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
@@ -145,7 +153,4 @@ class Engine:
         return bind(batch_kernels.step, self.view.record, self.settings, *games, *inputs, self.out)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_step_kernel", "_lock")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        return {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}
