@@ -1,10 +1,15 @@
 """Tables and JSON on stdout, and progress on stderr. Users' text is never read as markup."""
 
 import contextlib
+import functools
 import json
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -14,21 +19,57 @@ if TYPE_CHECKING:
     from tron_agents import Evaluation, MatchResult, Score
 
 _PIPE_WIDTH = 200
+_results: TextIO = sys.stdout
 
 
-def _console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def reserve_stdout() -> None:
+    """Let only `write` reach stdout. All else, even from C or a child process, goes to stderr."""
+    global _results
+    if sys.stdout is None:
+        fail("stdout is closed")
+    if sys.stderr is None:
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    # A name may not fit the terminal's encoding.
+    _results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+    os.dup2(sys.stderr.fileno(), 1)
+    sys.stdout = sys.stderr
+
+
+def write(text: str) -> None:
+    """Print a result."""
+    if error := _print(text, _results):
+        fail(f"cannot write to stdout: {error.strerror}")
+
+
+def say(message: str) -> None:
+    """Print to stderr. If that is closed, the work goes on."""
+    _print(message, sys.stderr)
+
+
+def fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    raise typer.Exit(2)
+
+
+def _print(text: str, stream: TextIO) -> OSError | None:
+    try:
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        # Else flushing the rest would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return error
+    return None
+
+
+def _console(stream: TextIO) -> Console:
+    console = Console(file=stream, markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     return console
 
 
-def say(message: str) -> None:
-    _console(stderr=True).print(message, soft_wrap=True)
-
-
 def print_json(data: Mapping[str, Any]) -> None:
-    print(json.dumps(data, default=str))
+    write(json.dumps(data, default=str))
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -37,7 +78,10 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
         table.add_column(column, overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
-    _console().print(title, table, soft_wrap=False)
+    console = _console(_results)
+    with console.capture() as captured:
+        console.print(title, table, soft_wrap=False)
+    write(captured.get().removesuffix("\n"))
 
 
 def with_interval(value: float, interval: Sequence[float]) -> tuple[str, str]:
@@ -63,7 +107,12 @@ def print_scores(title: str, first_column: str, scores: Sequence["Score"]) -> No
 
 def warn(facts: Mapping[str, Any]) -> None:
     for warning in facts["warnings"]:
-        say(f"warning: {warning}")
+        warn_once(warning)
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    say(f"warning: {message}")
 
 
 def print_match(result: "MatchResult") -> None:
@@ -75,7 +124,7 @@ def print_match(result: "MatchResult") -> None:
             False: f"{first} is not {result.sprt.elo:g} Elo stronger than {second}",
             None: "not clear yet; allow more --games",
         }
-        print(
+        write(
             f"SPRT: {verdicts[result.sprt.stronger]} (log-likelihood ratio {result.sprt.llr:.2f})"
         )
     warn(result.facts)
@@ -93,7 +142,7 @@ def print_evaluation(result: "Evaluation") -> None:
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[..., None]]:
     """Yields `show(task, done, total, scores)`. In a log it writes a line for each tenth."""
-    console = _console(stderr=True)
+    console = _console(sys.stderr)
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),

@@ -1,5 +1,8 @@
 import hashlib
+import itertools
 import json
+import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,8 +13,10 @@ from tests.env.test_maps import is_fair
 from tron_agents import Agent, match
 from tron_agents._arena.openings import fair_setups, openings
 from tron_agents._arena.stats.intervals import interval
+from tron_agents._internal import check_faults
 from tron_env import InputError, Map, Position
 from tron_env._core.game import find_game
+from tron_env._internal import InputWarning
 
 
 def opening_positions(count, seed=0, game="tron", **options):
@@ -94,6 +99,7 @@ class Faulty(Agent):
         (Faulty(0), "ZeroDivisionError"),
         (Faulty(1), "from 0 to 3, not 7"),
         (tron_agents.from_function(lambda obs, masks: 1 / 0), "ZeroDivisionError"),
+        (tron_agents.from_function(lambda obs, masks: sys.exit(3)), "SystemExit: 3"),
     ],
 )
 def test_an_agent_that_fails_loses_and_the_match_goes_on(agent, error):
@@ -101,6 +107,9 @@ def test_an_agent_that_fails_loses_and_the_match_goes_on(agent, error):
     assert (result.agents[0].losses, result.agents[0].faults, result.agents[1].faults) == (6, 6, 0)
     assert error in result.agents[0].errors[0]
     assert result.replays[0].end.returns == (-1, 1)
+    assert [game.faults for game in result.replays] == [
+        ((k, *result.agents[0].errors),) for k in (0, 1)
+    ]
 
 
 def test_agents_are_told_of_each_game_and_remember_no_other():
@@ -148,6 +157,8 @@ def test_an_interval_is_not_empty_when_all_games_are_won():
         (["random"], {}, "2 to 4 agents"),
         (["random"] * 3, {"players": 2}, "as many seats"),
         (["random"] * 2, {"games": 0}, "games must be"),
+        (["random"] * 2, {"move_ms": -1}, "move_ms must be"),
+        (["random"] * 2, {"map": "room:9x9", "maps": "room:7x7"}, "give one"),
         (["random"] * 2, {"workers": 0}, "workers must be"),
         (["random"] * 2, {"mapp": "room:9x9"}, "did you mean 'map'"),
         (["random", tron_agents.from_function(max, observation="locl")], {}, "'local'"),
@@ -163,3 +174,94 @@ def test_a_bad_match_is_refused(agents, options, message):
 def test_an_evaluation_counts_the_faults_of_its_opponents():
     result = tron_agents.evaluate("random", against=Faulty(0), games=2).to_dict()
     assert json.loads(json.dumps(result))["opponents"][0]["opponent_faults"] == 2
+
+
+def test_a_score_from_nothing_but_faults_is_an_error_with_the_first_traceback():
+    for agent, opponent in itertools.permutations([Faulty(0), "random"]):
+        with pytest.raises(InputError, match=r"1 // self\.answer"):
+            check_faults(tron_agents.evaluate(agent, opponent, games=2))
+
+    class FailsInOneSeat(Agent):
+        def act(self, position, seat):
+            return 1 // seat
+
+    result = tron_agents.evaluate(FailsInOneSeat(), "random", games=2)
+    check_faults(result)
+    assert "1 // seat" in result.opponents[0].traceback
+
+
+def test_an_error_after_the_last_turn_is_a_warning_and_no_fault():
+    class Untidy(Agent):
+        def act(self, position, seat):
+            return 0
+
+        def on_end(self, position):
+            raise OSError("no log")
+
+    result = match(Untidy(), "random", games=2)
+    assert (result.agents[0].faults, result.replays[0].faults) == (0, ())
+    assert "Untidy raised after its last turn" in result.facts["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("agents", "seatings"), [("AB", 4), ("ABC", 12), ("ABBB", 4), ("AABC", 12), ("ABCD", 24)]
+)
+def test_each_opening_is_played_equally_in_every_permutation(agents, seatings, tmp_path):
+    named = [tron_agents.make("random") for _ in agents]
+    for agent, name in zip(named, agents, strict=True):
+        agent.name = name
+    result = match(*named, players=4, map="room:11x11", games=47, save=tmp_path / "games")
+    games = list(tron_agents.load_replays(tmp_path / "games"))
+    assert len(games) == result.games == 48
+    counts = Counter((game.start, game.agents) for game in games)
+    assert len(set(counts.values())) == 1
+    assert len(counts) == seatings * len(result.agents[0].openings)
+    assert len({game.seed for game in games}) == 48
+
+
+def test_the_order_of_three_agents_changes_nothing():
+    options = {"game": "codingame", "map": "open:5x4", "games": 60}
+    orders = itertools.permutations(["greedy", "hugger", "random"])
+    assert len({frozenset(match(*order, **options).agents) for order in orders}) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        ({"move_ms": 5}, "move_ms limits only exec: agents"),
+        ({"first_move_ms": 5}, "first_move_ms limits only"),
+        ({"map": ["room:9x9", "room:8x7"]}, "only the first 1 of the 2 maps"),
+    ],
+)
+def test_an_argument_with_no_effect_gets_a_warning(options, warning):
+    (found,) = match("greedy", "random", games=2, **options).facts["warnings"]
+    assert found.startswith(warning)
+
+
+def test_a_skipped_map_is_named_in_the_results(tmp_path):
+    for name in ("a.txt", "b.bak"):
+        (tmp_path / name).write_text("1    \n     \n    2\n")
+    with pytest.warns(InputWarning, match="b.bak"):
+        result = match("greedy", "random", games=2, map=tmp_path)
+    assert "b.bak" in result.facts["warnings"][0]
+
+
+def test_any_non_negative_integer_is_a_seed():
+    def play(seed):
+        return match("random", "random", games=20, seed=seed)
+
+    large = play(2**64 - 1)
+    assert large == play(2**64 - 1) == play(large.facts["seed"])
+    assert large.agents != play(2**200).agents
+
+
+def test_saving_loses_neither_a_file_that_appears_nor_the_scores(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    late = tmp_path / "games.jsonl"
+    with pytest.warns(InputWarning, match="games-2.jsonl"):
+        match("greedy", "random", games=2, save="~/games.jsonl", progress=lambda *_: late.touch())
+    assert late.read_text() == ""
+    assert len(list(tron_agents.load_replays("~/games-2.jsonl"))) == 2
+    (gone := tmp_path / "gone").mkdir()
+    with pytest.raises(InputError, match=r"The scores were greedy: \d"):
+        match("greedy", "random", games=2, save=gone / "games", progress=lambda *_: gone.rmdir())

@@ -6,6 +6,7 @@ import tron_agents
 from tests.agents.test_matches import Faulty
 from tron_agents import load_replays, match
 from tron_env import InputError
+from tron_env._internal import InputWarning
 
 RECORD = "+OK|5 1|1   2\n|ann|bob|EWEW|D|+OK\n"
 STORED = (
@@ -51,6 +52,7 @@ def test_version_1_and_2010_records_open_however_they_were_saved(tmp_path, text,
         ("\n", "it is empty"),
         ("hello", "not a replay file"),
         (STORED.replace('"version": 1', '"version": 2'), "upgrade"),
+        (STORED + STORED.replace('"version": 1', '"version": 2'), "line 3: version 2"),
         (STORED[:-20], "game 1: not a game"),
         (STORED.replace(" -,W", ""), "stops after step 1"),
         (STORED.replace('"moves"', '"unfinished":true,"moves"'), "the game has ended"),
@@ -79,6 +81,19 @@ def test_faults_and_unfinished_games_are_stored(tmp_path):
     ]
     tron_agents.save_replays(tmp_path / "both", games)
     assert list(load_replays(tmp_path / "both")) == games
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_joined_end_to_end_are_read_whole(tmp_path, encoding):
+    parts = STORED, STORED.replace('"seed":7', '"seed":8')
+    (tmp_path / "games").write_bytes(b"".join(part.encode(encoding) for part in parts))
+    assert [game.seed for game in load_replays(tmp_path / "games")] == [7, 8]
+
+
+def test_options_that_a_file_does_not_need_get_a_warning(tmp_path):
+    (tmp_path / "game").write_text(STORED)
+    with pytest.warns(InputWarning, match="not used: game, blitz"):
+        assert len(list(load_replays(tmp_path / "game", "yinsh", blitz=True))) == 1
 
 
 def test_the_contest_records(shared):

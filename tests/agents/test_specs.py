@@ -1,14 +1,19 @@
+import os
 import pickle
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import tron_agents
 import tron_env
 from tests.reference import position
+from tests.release.cases import STORED
 from tron_agents import make
 from tron_env import InputError
+from tron_env._internal import InputWarning
 
 BOT = """
 import tron_agents
@@ -71,7 +76,13 @@ def test_an_agent_from_a_file(tmp_path, suffix, action):
 
 
 @pytest.mark.parametrize(
-    ("source", "message"), [("1 / 0", "ZeroDivisionError"), ("def", "SyntaxError"), ("", "has 0")]
+    ("source", "message"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("def", "SyntaxError"),
+        ("raise SystemExit", "SystemExit"),
+        ("", "has 0"),
+    ],
 )
 def test_a_broken_file_is_named(tmp_path, source, message):
     (tmp_path / "broken.py").write_text(source)
@@ -115,3 +126,29 @@ def test_a_heuristic_that_does_not_compile_is_named(tmp_path, typo, message):
     (tmp_path / "typo.py").write_text(HEURISTIC.replace("weights.appetite", typo))
     with pytest.raises(InputError, match=f"cannot compile.*{message}"):
         make(f"greedy:heuristic={tmp_path}/typo.py").act(position("1  2"), 0)
+
+
+def test_a_path_always_names_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="no such file or run folder"):
+        make(Path("./neural"))
+    shutil.copytree(STORED / "imitation-1", "random")
+    assert type(make(Path("random"))) is type(make("./random")) is not type(make("random"))
+    Path("bot.py").write_text(BOT)
+    for spec, action in ((Path("bot.py"), 0), ("bot.py:eastward,turns=1", 2)):
+        assert make(spec).act(None, 0) == action
+
+
+def test_a_quoted_value_may_hold_commas_spaces_and_colons(tmp_path):
+    (tmp_path / "bot.py").write_text(BOT)
+    assert make(f'py:{tmp_path}/bot.py,way="a, b:c"').way == "a, b:c"
+    with pytest.raises(InputError, match="unknown setting 'note'"):
+        make(f'{STORED}/imitation-1:note="a, b:c"')
+
+
+def test_a_missing_plug_in_folder_gets_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("TRON_PLUGINS", f"~/absent{os.pathsep}~")
+    (tmp_path / "straight.py").write_text(BOT)
+    with pytest.warns(InputWarning, match="absent, which is not a folder"):
+        assert make("straight:way=2").way == 2

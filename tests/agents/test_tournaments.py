@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -17,8 +18,11 @@ from stable_baselines3 import PPO
 import tron_agents
 import tron_env
 from tests.agents.test_specs import BOT, HEURISTIC
+from tests.release import cases
 from tron_agents import load_replays, make, match, tournament
+from tron_agents._arena.digests import digests
 from tron_agents._arena.stats import sprt
+from tron_agents._internal import cores
 from tron_env import InputError, Map
 
 SMALL = {"map": ["room:9x9", "room:8x7"], "games": 20}
@@ -69,7 +73,7 @@ def test_two_agents_take_the_spare_seats_in_turn(tmp_path):
 
 @pytest.mark.parametrize(
     ("agents", "games"),
-    [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 60)],
+    [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 72)],
 )
 def test_a_free_for_all(agents, games):
     result = tournament(agents, players=4, map="room:11x11", games=60)
@@ -109,6 +113,98 @@ def test_a_folder_is_resumed_only_as_it_was(tmp_path):
         tournament(["random", "hugger"], tmp_path, resume=True, **SMALL)
     job.unlink()
     assert tournament(["random", "hugger"], tmp_path, resume=True, **SMALL) == first
+
+
+def test_three_seats_resume_in_every_permutation_and_format_1_in_its_rotations(tmp_path):
+    stored = cases.TOURNAMENTS["tournament-three-seats-1"]
+    options = {**stored, "agents": ["hugger", "greedy", "random"], "map": ["open:5x4", "open:4x5"]}
+    whole = tournament(out=tmp_path / "new", **options)
+    next(tmp_path.glob("new/games/*")).unlink()
+    assert tournament(out=tmp_path / "new", resume=True, **options) == whole
+    games = list(load_replays(tmp_path / "new"))
+    assert (len(games), len({game.agents for game in games})) == (12, 6)
+    returns = [game.end.returns[game.agents.index("greedy")] for game in games]
+    assert (np.mean(returns) + 1) / 2 == pytest.approx(whole.agents[1].score)
+
+    old = shutil.copytree(cases.STORED / "tournament-three-seats-1", tmp_path / "old")
+    assert "only rotates" in tournament(out=old, resume=True, **stored).facts["warnings"][0]
+    assert len({game.agents for game in load_replays(old)}) == 3
+
+
+LAZY = """
+import tron_agents
+
+class Lazy(tron_agents.Agent):
+    def __init__(self, table=None):
+        pass
+
+    def act(self, position, seat):
+        return 0
+
+    def unused(self):
+        from parts import deep
+"""
+
+
+@pytest.mark.parametrize(
+    ("spec", "edited"),
+    [
+        ("py:lazy.py", "lazy.py"),
+        ("py:lazy.py", "parts/deep.py"),
+        ("lazy.py,table=table.csv", "table.csv"),
+        ("plugged", "tron_plugins/plugged.py"),
+        ("exec:./bot.sh", "bot.sh"),
+        ("exec:sh bot.sh", "bot.sh"),
+        ("run", "run/checkpoint.safetensors"),
+    ],
+)
+def test_resuming_with_an_edited_agent_is_refused(spec, edited, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    shutil.copytree(cases.STORED / "imitation-1", "run")
+    files = {"lazy.py": LAZY, "tron_plugins/plugged.py": LAZY, "bot.sh": "#!/bin/sh\n"}
+    for name in [*files, "parts/deep.py", "table.csv", "unrelated.py"]:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(files.get(name, ""))
+    Path("bot.sh").chmod(0o755)
+
+    def play():
+        return tournament([spec, "random"], "t", resume=True, map="room:7x7", games=2)
+
+    first = play()
+    Path("unrelated.py").write_text("# edited")
+    assert play() == first
+    if spec == "run":
+        shutil.copy(cases.STORED / "expert-1/checkpoint.safetensors", edited)
+    else:
+        Path(edited).write_text(Path(edited).read_text() + "# edited")
+    with pytest.raises(InputError, match=f"{Path(edited).name} of .* changed"):
+        play()
+
+
+def test_a_digest_covers_the_weights_of_a_module_and_the_file_of_a_heuristic(tmp_path):
+    network = torch.nn.Linear(417, 4)
+    (tmp_path / "hungry.py").write_text(HEURISTIC)
+    agents = (
+        tron_agents.from_function(network, "local"),
+        make(f"greedy:heuristic={tmp_path}/hungry.py"),
+    )
+    agents[1].name = "renamed"
+    before = [digests(agent, "tron") for agent in agents]
+    assert before == [digests(agent, "tron") for agent in agents]
+    network.bias.data += 1
+    (tmp_path / "hungry.py").write_text(HEURISTIC + "# edited")
+    assert all(digests(agent, "tron") != old for agent, old in zip(agents, before, strict=True))
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    shutil.copytree(cases.STORED / "imitation-1", "home/run")
+    tournament(["~/run", "random"], "~/t", map="room:7x7", games=2)
+    tron_agents.save_replays("~/games", load_replays("~/t"))
+    assert len(list(load_replays("home/games"))) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 @pytest.fixture
@@ -246,9 +342,41 @@ def test_a_two_node_cluster_gives_the_same_result_when_a_worker_and_a_node_die(
     subprocess.run(command, cwd=pytestconfig.rootpath, check=True, timeout=600)
 
 
-def test_ray_local_gives_the_same_result(tron):
-    arguments = "match", "uct:nodes=20", "random", "--maps", "room:9x9", "--json"
-    assert tron(*arguments, "--ray", "local").stdout == tron(*arguments).stdout
+ON_LOCAL_RAY = """
+import os, ray, tron_agents
+
+class Homely(tron_agents.Agent):
+    def act(self, position, seat):
+        assert [os.environ.get(name) for name in NAMES] == [BEFORE.get(name) for name in NAMES]
+        return position.action_mask(seat).argmax()
+
+def progress(done, total):
+    assert ray.nodes()[0]["NodeManagerAddress"] == "127.0.0.1"
+    assert BEFORE.items() <= os.environ.items()
+
+NAMES = "HOME", "NUMBA_CACHE_DIR", "RAY_USAGE_STATS_ENABLED"
+BEFORE = dict(os.environ)
+agents = Homely(), "uct:nodes=20"
+for _ in range(2):  # The second cluster has another home folder.
+    result = tron_agents.match(*agents, map="room:9x9", ray="local", progress=progress)
+assert dict(os.environ) == BEFORE, os.environ.items() ^ BEFORE.items()
+assert result == tron_agents.match(*agents, map="room:9x9")
+assert result.agents[0].faults == 0
+"""
+
+
+def test_ray_local_gives_the_same_result_on_loopback_and_leaves_the_environment():
+    subprocess.run([sys.executable, "-c", ON_LOCAL_RAY], check=True, timeout=600)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it needs Linux")
+def test_the_default_workers_respect_the_cpu_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert cores() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def test_plug_ins_are_found_in_a_folder_and_by_entry_point(tmp_path, monkeypatch):

@@ -1,5 +1,8 @@
+import inspect
 import json
+import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
@@ -8,10 +11,13 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import platformdirs
 import pytest
 import typer
 from PIL import Image
 
+import tron_agents
+from tron_agents._internal import BUILT_IN, catalogue
 from tron_agents._neural.checkpoint import Checkpoint
 from tron_app._cli.commands import app
 
@@ -100,6 +106,12 @@ def test_agents_lists_the_specs(tron):
     assert re.search(r"alphabeta .* ms, nodes, depth", tron("agents").stdout)
 
 
+def test_agents_works_without_docstrings(monkeypatch):
+    monkeypatch.setattr(BUILT_IN["random"], "__doc__", None)
+    monkeypatch.setattr(inspect, "getdoc", lambda kind: kind.__doc__)  # as under `python -OO`
+    assert catalogue()[0].name == "random"
+
+
 def test_version(tron):
     assert tron("--version").stdout == f"tron-env {version('tron-env')}\n"
 
@@ -110,16 +122,80 @@ def test_solve(tron, tmp_path):
     assert (result["moves"], result["proven"]) == ("EE", True)
 
 
-def test_a_bot_keeps_its_stdout_clean_and_does_not_import_torch(tron, tmp_path):
-    (tmp_path / "chatty.py").write_text(
-        "import sys, tron_agents\n"
-        "class Chatty(tron_agents.Agent):\n"
-        "    def act(self, position, seat):\n"
-        "        print('torch' in sys.modules)\n"
-        "        return 1\n"
+CHATTY = """
+import atexit, ctypes, os, sys, tron_agents
+print("on import")
+atexit.register(print, "at exit", file=sys.__stdout__)
+
+class Chatty(tron_agents.Agent):
+    def __init__(self, quits=False):
+        self.quits = quits
+
+    def act(self, position, seat):
+        print("torch", "torch" in sys.modules)
+        ctypes.CDLL(None).puts(b"from C")
+        os.system("echo from a child; cat > /dev/null")
+        return os._exit(0) if self.quits else 1
+"""
+
+
+def test_a_bot_keeps_its_pipes_to_itself_and_does_not_import_torch(tron, tmp_path):
+    (tmp_path / "chatty.py").write_text(CHATTY)
+    board = "3 1\n1 2\n" + "\n" * 20_000  # more than Python reads ahead
+    done = tron("bot", "py:chatty.py", "--protocol", "2010", stdin=board * 2)
+    assert (done.stdout, done.stderr.count("torch False")) == ("2\n2\n", 2)
+    done = tron("bot", "py:chatty.py,quits=true", stdin=board, status=2)
+    assert "an agent or a plug-in exited" in done.stderr
+
+
+@pytest.mark.parametrize(("settings", "workers", "faults"), [("", 2, 0), (",quits=true", 1, 4)])
+def test_an_agent_that_prints_or_exits_leaves_json_whole(tron, tmp_path, settings, workers, faults):
+    (tmp_path / "chatty.py").write_text(CHATTY)
+    (tmp_path / "maps").mkdir()
+    for name in "ab":  # a job for each worker
+        (tmp_path / f"maps/{name}.txt").write_text("1    \n     \n    2\n")
+    flags = "--maps", "maps", "--games", 4, "--workers", workers, "--json"
+    done = tron("match", f"chatty.py{settings}", "random", *flags)
+    assert json.loads(done.stdout)["agents"][0]["faults"] == faults
+    assert "from a child" in done.stderr
+
+
+def test_a_match_is_saved_although_its_pipes_are_closed(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tron_app", "match", "greedy", "random", "--save"]
+    done = subprocess.run([*command, tmp_path / "a"], stdout=writer, stderr=subprocess.PIPE)
+    assert done.stderr.endswith(b"error: cannot write to stdout: Broken pipe\n")
+    both = subprocess.run([*command, tmp_path / "b"], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == both.returncode == 2
+    assert len(list(tron_agents.load_replays(tmp_path / "b"))) == 100
+
+
+def test_a_report_that_does_not_fit_is_one_line_after_the_results(tmp_path):
+    tron_agents.match("greedy", "random")  # The limit is not meant for the kernel cache.
+    command = [sys.executable, "-m", "tron_app", "tournament", "greedy", "random", "--out=~/t"]
+    done = subprocess.run(
+        [*command, "--games", "20", "--json"],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "HOME": str(tmp_path), "XDG_CACHE_HOME": platformdirs.user_cache_dir()},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
     )
-    done = tron("bot", "py:chatty.py", "--protocol", "2010", stdin="3 1\n1 2\n" * 2)
-    assert (done.stdout, done.stderr.count("False")) == ("2\n2\n", 2)
+    assert (done.returncode, json.loads(done.stdout)["games"]) == (2, 20)
+    assert re.search(r"\nerror: .*File too large.*--resume\n$", done.stderr)
+    assert len(list(tron_agents.load_replays(tmp_path / "t"))) == 20
+
+
+def test_a_gif_reads_only_its_own_game(tron, tmp_path):
+    (game, _) = tron_agents.match("greedy", "random", games=2).replays
+    tron_agents.save_replays(tmp_path / "games", [game])
+    header, line = (tmp_path / "games").read_text().splitlines()
+    (tmp_path / "games").write_text("\n".join([header, "{damaged", line, "{damaged"]))
+    done = tron("replay", "games", "--gif", "a.gif", "--number", 2)
+    assert re.search(r"\n *2 .* greedy vs random", done.stdout)
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == len(game.moves) + 1
 
 
 def test_help_imports_neither_numba_nor_torch():
@@ -135,6 +211,8 @@ def test_help_imports_neither_numba_nor_torch():
         ("match gredy random", "did you mean 'greedy'"),
         ("match random random --maps [bold]absent.txt", "[bold]absent.txt"),
         ("match random random --option seed=1", "not an option of the game"),
+        ("match random random --maps a --option map=b", "disagree"),
+        ("match quits.py random --json", "importing it raised SystemExit"),
         ("eval . ", "checkpoint.safetensors: no such file"),
         ("match random random --sprt-elo 9", "--sprt-elo works only with --sprt"),
         ("replay games --number 2", "--number works only with --gif or --html"),
@@ -142,10 +220,12 @@ def test_help_imports_neither_numba_nor_torch():
         ("train quik", "did you mean 'quick'"),
     ],
 )
-def test_bad_input_gets_status_2_and_one_line(tron, arguments, message):
+def test_bad_input_gets_status_2_and_one_line(tron, tmp_path, arguments, message):
+    (tmp_path / "quits.py").write_text("import os; os._exit(0)")
     done = tron(*arguments.split(), status=2)
     assert message in done.stderr
-    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+    lines = [line for line in done.stderr.splitlines() if "compiling kernels" not in line]
+    assert (done.stdout, len(lines)) == ("", 1)
 
 
 def test_train_ends_with_a_table_and_a_self_contained_report(tron, tmp_path):

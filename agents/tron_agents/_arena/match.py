@@ -2,23 +2,22 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from tron_agents._arena.pairing import Pairing
-from tron_agents._arena.runner import Played
+from tron_agents._arena.saving import save_games
 from tron_agents._arena.schedule import Schedule
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats import sprt as sequential
-from tron_agents._arena.stats.intervals import Score
-from tron_agents._core.replay import Replay, save_replays
+from tron_agents._arena.stats.intervals import Score, score_to_dict
+from tron_agents._core.replay import Replay
 from tron_agents._registry.specs import Spec, ladder
 from tron_env import InputError
-from tron_env._internal import MAX_SEATS, GameOptions, check_float, check_new
+from tron_env._internal import MAX_SEATS, GameOptions, check_float, check_new, expand_path
 
 SPRT_GAMES = 20_000
 
@@ -52,7 +51,7 @@ class MatchResult:
         Returns:
             What `tron match --json` prints.
         """
-        agents = list(map(asdict, self.agents))
+        agents = list(map(score_to_dict, self.agents))
         sprt = self.sprt and asdict(self.sprt)
         return {**self.facts, "games": self.games, "agents": agents, "sprt": sprt}
 
@@ -87,7 +86,7 @@ class Evaluation:
             What `tron eval --json` prints.
         """
         rows = zip(self.opponents, self.opponent_faults, strict=True)
-        opponents = [{**asdict(row), "opponent_faults": faults} for row, faults in rows]
+        opponents = [{**score_to_dict(row), "opponent_faults": faults} for row, faults in rows]
         return {**self.facts, "agent": self.agent, "games": self.games, "opponents": opponents}
 
 
@@ -105,12 +104,13 @@ def match(
     progress: Progress | None = None,
     **options: Unpack[GameOptions],
 ) -> MatchResult:
-    """Play agents against each other, on every opening from every seat.
+    """Play agents against each other, on every opening in every permutation of the seats.
 
     Args:
         *agents: Two to four specs or agents. With more `players`, the last takes the spare seats.
         game: The game's name. By default that of a trained agent, or else "tron".
-        games: How many to play, rounded up to whole openings. By default about 100, and every map.
+        games: How many to play, rounded up to whole openings. By default the openings cover every
+            map and number about 100 / `players`.
         seed: Seeds the openings and the agents' random choices.
         sprt: A margin in Elo. The match stops once it is clear whether the first of two agents is
             that much stronger or no stronger. `games` is then the limit, by default 20,000.
@@ -137,7 +137,7 @@ def match(
         sprt = check_float("the sprt margin", sprt, 1, 1000)
         games = SPRT_GAMES if games is None else games
     if save is not None:
-        check_new(Path(save))
+        check_new(expand_path(save))
     if len(agents) > 2 and options.get("players") is None:
         options["players"] = len(agents)
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
@@ -157,9 +157,9 @@ def match(
             if verdict and verdict.stronger is not None:
                 pairing.keep_first(verdict.openings)
                 break
-    if save is not None:
-        save_replays(save, _in_order(schedule, kept))
     scores = tuple(pairing.score_of(k, name) for k, name in enumerate(schedule.names))
+    if save is not None:
+        save_games(expand_path(save), schedule, kept, scores)
     return MatchResult(
         scores[0].games, scores, verdict, schedule.examples(pairing), schedule.facts()
     )
@@ -168,16 +168,7 @@ def match(
 def _verdict(pairing: Pairing, margin: float) -> sequential.Verdict:
     """The SPRT on the openings before the first unfinished one, so job order does not matter."""
     returns = pairing.returns[: np.append(pairing.finished, False).argmin()]
-    return sequential.decide((returns[:, pairing.seating == 0].mean(axis=1) + 1) / 2, margin)
-
-
-def _in_order(schedule: Schedule, jobs: list[Played]) -> Iterator[Replay]:
-    """The games that count, by pairing and then by opening."""
-    places = {(one.lineup, int(n)): (one, k) for one in jobs for k, n in enumerate(one.numbers)}
-    for lineup, pairing in schedule.pairings.items():
-        for number in range(len(pairing.returns)):
-            played, k = places[lineup, number]
-            yield from played.replays(k, schedule.opening(number), schedule.names)
+    return sequential.decide((returns[:, pairing.seatings == 0].mean(axis=1) + 1) / 2, margin)
 
 
 def evaluate(
@@ -221,7 +212,7 @@ def evaluate(
         InputError: As in `match`, or if `against` is empty.
     """
     if save is not None:
-        check_new(Path(save))
+        check_new(expand_path(save))
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
     made = settings.make_agents([agent])
     settings = settings.with_defaults(made)
@@ -233,13 +224,25 @@ def evaluate(
     schedule = Schedule(made, settings, suite and settings.options.keys() <= {"players"})
     pairings = schedule.plan([(0, *[k] * (schedule.players - 1)) for k in range(1, len(made))])
     kept = [played for played in schedule.play() if save is not None]
+    scores = tuple(one.score_of(0, schedule.names[one.lineup[1]]) for one in pairings)
     if save is not None:
-        save_replays(save, _in_order(schedule, kept))
+        save_games(expand_path(save), schedule, kept, scores)
     return Evaluation(
         schedule.names[0],
         pairings[0].games,
-        tuple(one.score_of(0, schedule.names[one.lineup[1]]) for one in pairings),
+        scores,
         tuple(len(one.errors_of(one.lineup[1])) for one in pairings),
         tuple(schedule.examples(one)[0] for one in pairings),
         schedule.facts(),
     )
+
+
+def check_faults(result: Evaluation) -> None:
+    """Raise, with the first traceback, if a score comes from nothing but faults."""
+    other_seats = result.facts["players"] - 1
+    for score, theirs in zip(result.opponents, result.opponent_faults, strict=True):
+        if score.faults + theirs / other_seats >= score.games:
+            raise InputError(
+                f"every game of {result.agent} against {score.name} ended in a fault. The first:\n"
+                f"{score.traceback}"
+            )

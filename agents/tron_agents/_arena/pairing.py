@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from tron_agents._arena.runner import Lineup, Played, rotations
+from tron_agents._arena.runner import Played
+from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.stats.intervals import Score, score
 from tron_env._internal import Array
 
 
 class Pairing:
-    def __init__(self, lineup: Lineup, openings: int) -> None:
+    """K openings, each played in the R `seatings` [R, P]."""
+
+    def __init__(self, lineup: Lineup, seatings: Array, openings: int) -> None:
         self.lineup = lineup
-        self.seating = rotations(lineup)
+        self.seatings = seatings
         self.finished = np.zeros(openings, bool)
-        self.returns = np.zeros((openings, *self.seating.shape))  # [openings, rotations, seats]
-        self.fingerprints = np.zeros((openings, len(lineup)), np.int64)
+        self.returns = np.zeros((openings, *seatings.shape))  # [K, R, P]
+        self.fingerprints = np.zeros((openings, len(seatings)), np.int64)
         self.errors: list[tuple[int, int, str]] = []  # an opening, an agent, and its error
+        self.late_errors: dict[int, str] = {}  # by agent, one of those that forfeited no game
+        self.tracebacks: dict[int, str] = {}  # the first of each agent
         self.first_job: Played | None = None
 
     @property
@@ -23,13 +28,17 @@ class Pairing:
 
     def record(self, played: Played) -> None:
         numbers = played.numbers
-        players = len(self.lineup)
         self.finished[numbers] = True
-        self.returns[numbers] = played.returns.reshape(-1, players, players)
-        self.fingerprints[numbers] = played.fingerprints().reshape(-1, players)
+        self.returns[numbers] = played.returns.reshape(-1, *self.seatings.shape)
+        self.fingerprints[numbers] = played.fingerprints().reshape(-1, len(self.seatings))
         for game, seat, text in played.faults:
-            at_fault = self.seating[game % players, seat]
-            self.errors.append((int(numbers[game // players]), int(at_fault), text))
+            k, seating = divmod(game, len(self.seatings))
+            agent = int(self.seatings[seating, seat])
+            if played.forfeited(game, seat):
+                self.errors.append((int(numbers[k]), agent, text))
+            else:
+                self.late_errors[agent] = min(text, self.late_errors.get(agent, text))
+        self.tracebacks = {**played.tracebacks, **self.tracebacks}
         if numbers[0] == 0:
             self.first_job = played
 
@@ -42,8 +51,9 @@ class Pairing:
         return [text for _, at_fault, text in sorted(self.errors) if at_fault == agent]
 
     def score_of(self, agent: int, name: str) -> Score:
-        mine = np.broadcast_to(self.seating == agent, self.returns.shape)
-        return score(name, self.returns, mine, self.errors_of(agent))
+        mine = np.broadcast_to(self.seatings == agent, self.returns.shape)
+        traceback = self.tracebacks.get(agent) or next(iter(self.tracebacks.values()), None)
+        return score(name, self.returns, mine, self.errors_of(agent), traceback)
 
     def repeats(self, opening_keys: Array) -> int:
         """How many games have the same opening and moves as another before them."""

@@ -1,9 +1,11 @@
 """A schedule: line-ups of agents that all play the same openings, split into jobs."""
 
 import contextlib
+import functools
 import itertools
 import math
 import platform
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -13,7 +15,8 @@ import numpy as np
 from tron_agents._arena import runner
 from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
-from tron_agents._arena.runner import Job, Lineup, Played
+from tron_agents._arena.runner import Job, Played
+from tron_agents._arena.seatings import Lineup, permutations, rotations
 from tron_agents._arena.settings import Settings
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
@@ -44,48 +47,57 @@ class Schedule:
         self.seed = check_seed(settings.seed)
         self._suite = suite
         suite_options = self.game.suite if suite else {}
-        self._setups = fair_setups(self.game, {**suite_options, **settings.options})
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            self._setups = fair_setups(self.game, {**suite_options, **settings.options})
+        for one in caught:  # Such as of skipped maps. They belong in the results too.
+            warnings.warn(one.message, stacklevel=3)
         self.players = players_of(self._setups[0].state)
-        games = settings.games
-        if games is None:  # Enough for every map, and equally many on each.
-            tour = len(self._setups) * self.players
-            games = math.ceil(DEFAULT_GAMES / tour) * tour
-        self.count = math.ceil(check_int("games", games, 1, MAX_GAMES) / self.players)
-        self.maps = [setup.names[0] for setup in self._setups[: self.count]]
-        self._openings: list[Openings] = []
+        self.count = 0  # of the openings
+        self.maps: list[str] = []
         self.pairings: dict[Lineup, Pairing] = {}
+        self.warnings = [*(str(one.message) for one in caught), *settings.warnings(agents)]
+        self._openings: list[Openings] = []
 
     def opening(self, number: int) -> Position:
         k, map_index = divmod(number, len(self.maps))
         part = self._openings[map_index]
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
-    def plan(self, lineups: Sequence[Lineup]) -> list[Pairing]:
-        """Check the limits, and then make the openings."""
-        check_int("the games in all", len(lineups) * self.count * self.players, 1, MAX_GAMES)
+    def plan(self, lineups: Sequence[Lineup], rotations_only: bool = False) -> list[Pairing]:
+        """Check the limits, and then make the openings. All line-ups have equally many seatings."""
+        seat = rotations if rotations_only else functools.partial(permutations, names=self.names)
+        per_opening = len(seat(lineups[0]))
+        if self.settings.games is None:  # Enough for every map, and equally many on each.
+            tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * self.players))
+            self.count = tours * len(self._setups)
+        else:
+            games = check_int("games", self.settings.games, 1, MAX_GAMES)
+            self.count = math.ceil(games / per_opening)
+        self.maps = [setup.names[0] for setup in self._setups[: self.count]]
+        check_int("the games in all", len(lineups) * self.count * per_opening, 1, MAX_GAMES)
         largest = max(setup.state.itemsize for setup in self._setups)
         size = _OPENING_COPIES * self.count * largest
         check_memory("the openings", size, "play fewer games at a time")
         self._openings = openings(self._setups, self.count, None if self._suite else self.seed)
         for agent, number in itertools.product(self.agents, range(len(self.maps))):
             traits(agent).check(self.opening(number))
-        self.pairings = {lineup: Pairing(lineup, self.count) for lineup in lineups}
+        self.pairings = {lineup: Pairing(lineup, seat(lineup), self.count) for lineup in lineups}
         return list(self.pairings.values())
 
     def play(self) -> Generator[Played, None, None]:
         """Play the openings that the pairings still lack, earliest first, and record them."""
         jobs = [job for pairing in self.pairings.values() for job in self._jobs(pairing)]
         jobs.sort(key=lambda job: job.openings.numbers[0])
-        total = self.count * len(self.pairings)
-        done = total - sum(len(job.openings.numbers) for job in jobs)
+        total = sum(pairing.games for pairing in self.pairings.values())
+        done = total - sum(job.games for job in jobs)
         results = map_jobs(runner.play, self.agents, jobs, self._workers(jobs), self.settings.ray)
         with contextlib.closing(results):
             for _, played in results:
                 self.pairings[played.lineup].record(played)
-                done += len(played.numbers)
+                done += len(played.steps)
                 yield played
                 if self.settings.progress:
-                    self.settings.progress(done * self.players, total * self.players)
+                    self.settings.progress(done, total)
 
     def facts(self) -> dict[str, Any]:
         """The metadata that reproduces the games, and any warnings about them."""
@@ -99,7 +111,7 @@ class Schedule:
             "maps": self.maps,  # opening k is on map k modulo their number
             "suite": SUITE_VERSION if self._suite else None,
             "seed": self.seed,
-            "warnings": list(self._warnings()),
+            "warnings": list(dict.fromkeys([*self.warnings, *self._warnings()])),
         }
 
     def examples(self, pairing: Pairing) -> tuple[Replay, ...]:
@@ -107,14 +119,21 @@ class Schedule:
         played = pairing.first_job
         assert played is not None
         counted = played.numbers < len(pairing.returns)
-        k = int((played.steps[:: self.players] * counted).argmax())
+        k = int((played.steps[:: len(played.seatings)] * counted).argmax())
         return tuple(played.replays(k, self.opening(played.numbers[k]), self.names))
 
     def _warnings(self) -> Iterator[str]:
+        if len(self.maps) < len(self._setups):
+            yield (
+                f"only the first {len(self.maps):,} of the {len(self._setups):,} maps are played; "
+                "raise the number of games"
+            )
         keys = np.zeros(self.count, np.int64)
         for part in self._openings:
             keys[part.numbers] = part.keys
         for pairing in self.pairings.values():
+            for agent, text in sorted(pairing.late_errors.items()):
+                yield f"{self.names[agent]} raised after its last turn, which lost no game: {text}"
             repeats = pairing.repeats(keys)
             games = pairing.games
             if repeats > _MAX_REPEAT_SHARE * games:
@@ -128,18 +147,18 @@ class Schedule:
         """If none were asked for: every core, if the games take long enough to gain by it."""
         if self.settings.workers is not None:
             return check_workers(self.settings.workers)
-        seconds = sum(self._seconds(job.lineup) * len(job.openings.numbers) for job in jobs)
+        seconds = sum(self._seconds(job.lineup) * job.games for job in jobs)
         return cores() if self.settings.ray or seconds > _MIN_PARALLEL_SECONDS else 1
 
     def _seconds(self, lineup: Lineup) -> float:
-        """The estimated time for one opening."""
-        per_round = sum(traits(self.agents[k]).seconds_per_move for k in lineup)
-        return self.players * _MOVES_PER_GAME * per_round
+        """The estimated time for one game."""
+        return _MOVES_PER_GAME * sum(traits(self.agents[k]).seconds_per_move for k in lineup)
 
     def _jobs(self, pairing: Pairing) -> Iterator[Job]:
-        fitting = min(_JOB_SECONDS / self._seconds(pairing.lineup), _MAX_JOB_GAMES / self.players)
-        size = max(1, int(fitting))
+        fitting = min(_JOB_SECONDS / self._seconds(pairing.lineup), _MAX_JOB_GAMES)
+        size = max(1, int(fitting / len(pairing.seatings)))
         for part in self._openings:
             left = np.flatnonzero(~pairing.finished[part.numbers])
             for first in range(0, len(left), size):
-                yield Job(self.game, pairing.lineup, part[left[first : first + size]], self.seed)
+                chosen = part[left[first : first + size]]
+                yield Job(self.game, pairing.lineup, pairing.seatings, chosen, self.seed)

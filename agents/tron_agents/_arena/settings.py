@@ -1,14 +1,17 @@
 """The arguments that `match`, `evaluate` and `tournament` share."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._external.agent import External
+from tron_agents._parallel.ray import LOCAL
 from tron_agents._registry.specs import Spec, make
-from tron_env._internal import DEFAULT_GAME
+from tron_agents._search.budget import MAX_MS
+from tron_env import InputError
+from tron_env._internal import DEFAULT_GAME, check_float
 
 Progress = Callable[[int, int], object]  # called with the games played and the total
 
@@ -27,6 +30,12 @@ class Settings:
     progress: Progress | None
     options: Mapping[str, Any]
 
+    def __post_init__(self) -> None:
+        if self.options.get("map") is not None and self.options.get("maps") is not None:
+            raise InputError("map and maps are the same option; give one")
+        for name, ms in self._time_limits().items():
+            check_float(name, ms, 1, MAX_MS)
+
     def make_agents(self, specs: Sequence[Spec]) -> list[Agent]:
         """The agents, with the time limits set on those that are programs."""
         return [
@@ -43,3 +52,18 @@ class Settings:
         if players > 2 and game == default:
             options.setdefault("players", players)
         return dataclasses.replace(self, game=game, options=options)
+
+    def warnings(self, agents: Sequence[Agent]) -> Iterator[str]:
+        """A warning for each argument that has no effect."""
+        if not any(isinstance(agent, External) for agent in agents):
+            for name in self._time_limits():
+                yield (
+                    f"{name} limits only exec: agents, and none plays here; give a search its time "
+                    "in its spec, as in alphabeta:ms=20"
+                )
+        if self.ray not in (None, LOCAL) and self.workers not in (None, 1):
+            yield "workers has no effect on an existing Ray cluster, whose cores are all used"
+
+    def _time_limits(self) -> dict[str, float]:
+        limits = {"move_ms": self.move_ms, "first_move_ms": self.first_move_ms}
+        return {name: ms for name, ms in limits.items() if ms is not None}

@@ -1,21 +1,27 @@
 """A tournament's folder: its plan, and one atomic file for each job as it ends."""
 
 import contextlib
+import functools
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
+from tron_agents._arena.digests import digests
 from tron_agents._arena.runner import INACTIVE, Played
 from tron_agents._arena.schedule import Schedule
+from tron_agents._arena.seatings import Lineup, permutations, rotations
 from tron_agents._core.replay import Replay
 from tron_agents._storage import archive
 from tron_agents._storage.schema import StrictModel, validated
 from tron_env import InputError, Position
 from tron_env._internal import (
+    MAX_SEATS,
+    Array,
     error_context,
     file_errors,
     locked,
@@ -24,7 +30,8 @@ from tron_env._internal import (
     write_atomically,
 )
 
-FORMAT = 1
+FORMAT = 2
+_ROTATIONS_FORMAT = 1  # It rotated the seats, and kept no digests.
 PLAN = "tournament.json"
 GAMES = "games"
 _ARRAYS = ("numbers", "seeds", "returns", "steps", "moves")
@@ -37,8 +44,16 @@ class _Plan(StrictModel):
     seed: int
     limits: list[float | None]
     maps: _Names
-    lineups: Annotated[list[Annotated[list[int], Field(min_length=2)]], Field(min_length=1)]
+    lineups: Annotated[
+        list[Annotated[list[int], Field(min_length=2, max_length=MAX_SEATS)]], Field(min_length=1)
+    ]
+    digests: list[dict[str, str]] = []  # for each agent
     openings: _Names
+
+    def seatings(self, lineup: Lineup) -> Array:
+        if self.format == _ROTATIONS_FORMAT:
+            return rotations(lineup)
+        return permutations(lineup, self.agents)
 
 
 class _JobHeader(StrictModel):
@@ -53,6 +68,7 @@ def _plan_of(schedule: Schedule) -> _Plan:
         limits=[schedule.settings.move_ms, schedule.settings.first_move_ms],
         maps=schedule.maps,
         lineups=list(map(list, schedule.pairings)),
+        digests=[digests(agent, schedule.game.name) for agent in schedule.agents],
         openings=[schedule.opening(number).to_text() for number in range(schedule.count)],
     )
 
@@ -63,7 +79,7 @@ def _read_plan(folder: Path) -> _Plan:
         version = data["format"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{folder}: no whole {PLAN} here; name a folder of a tournament") from None
-    if version != FORMAT:
+    if version not in (_ROTATIONS_FORMAT, FORMAT):
         raise InputError(
             f"{folder}: format {short_repr(version)} is not known here; upgrade tron-env"
         )
@@ -71,6 +87,11 @@ def _read_plan(folder: Path) -> _Plan:
     if not all(0 <= agent < len(plan.agents) for lineup in plan.lineups for agent in lineup):
         raise InputError(f"{folder / PLAN}: a line-up has an agent that it does not name")
     return plan
+
+
+def has_rotations_only(folder: Path) -> bool:
+    """Whether a tournament was begun there that must go on with rotations of the seats."""
+    return os.path.exists(folder / PLAN) and _read_plan(folder).format == _ROTATIONS_FORMAT
 
 
 @contextlib.contextmanager
@@ -86,14 +107,37 @@ def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[None]:
             )
         stored = _read_plan(folder)
         for key, value in plan:
-            if getattr(stored, key) != value:
+            if key not in ("format", "digests") and getattr(stored, key) != value:
                 raise InputError(
                     f"{folder}: that tournament has other {key}; resume it with the same "
                     "arguments, or use another --out"
                 )
-        for played in _stored_jobs(folder, plan):
+        _check_digests(folder, stored, plan)
+        if stored.format == _ROTATIONS_FORMAT:
+            schedule.warnings += _old_format_warnings(plan)
+        for played in _stored_jobs(folder, stored):
             schedule.pairings[played.lineup].record(played)
         yield
+
+
+def _check_digests(folder: Path, stored: _Plan, plan: _Plan) -> None:
+    for agent, before, now in zip(plan.agents, stored.digests, plan.digests, strict=False):
+        for name, digest in before.items():
+            if now.get(name) != digest:
+                raise InputError(
+                    f"{folder}: {name} of {agent} changed after this tournament began; restore it "
+                    f"or use another --out, or, if it plays the same, delete its digest in {PLAN}"
+                )
+
+
+def _old_format_warnings(plan: _Plan) -> Iterator[str]:
+    if len(plan.seatings(tuple(plan.lineups[0]))) > len(plan.lineups[0]):
+        yield (
+            "this tournament is of format 1, which only rotates the seats, so the order of the "
+            "agents biases its ratings; a new one plays every permutation"
+        )
+    if names := [name for name, found in zip(plan.agents, plan.digests, strict=True) if found]:
+        yield f"this tournament is of format 1, so edits to {', '.join(names)} cannot be detected"
 
 
 def save(folder: Path, played: Played) -> None:
@@ -109,14 +153,20 @@ def _write(path: Path, data: bytes) -> None:
         write_atomically(path, data)
 
 
-def _stored_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
+def _stored_jobs(folder: Path, plan: _Plan, openings: int | None = None) -> Iterator[Played]:
+    """All jobs, or those that hold any of the first `openings`."""
+    lineups = set(map(tuple, plan.lineups))
     for path in sorted((folder / GAMES).glob("[!.]*.npz")):
+        first = path.stem.rpartition("_")[2]
+        if openings is not None and first.isdecimal() and int(first) >= openings:
+            continue
         played = None
         with contextlib.suppress(InputError):
             header, arrays = archive.unpack(path, "about", _ARRAYS)
             about = validated(_JobHeader, header, path)
-            columns = dict(zip(_ARRAYS, arrays, strict=True))
-            played = Played(tuple(about.lineup), faults=about.faults, **columns)
+            columns: dict[str, Any] = dict(zip(_ARRAYS, arrays, strict=True))
+            if (lineup := tuple(about.lineup)) in lineups:
+                played = Played(lineup, plan.seatings(lineup), faults=about.faults, **columns)
         if played is None or not _is_valid(played, plan):
             raise InputError(f"{path}: damaged; delete it, and --resume will play its games again")
         yield played
@@ -124,10 +174,9 @@ def _stored_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
 
 def _is_valid(played: Played, plan: _Plan) -> bool:
     players = len(played.lineup)
-    games = played.numbers.size * players
+    games = played.numbers.size * len(played.seatings)
     return bool(
-        list(played.lineup) in plan.lineups
-        and "".join(getattr(played, name).dtype.kind for name in _ARRAYS) == "iifii"
+        "".join(getattr(played, name).dtype.kind for name in _ARRAYS) == "iifii"
         and played.numbers.ndim == 1
         and games > 0
         and 0 <= played.numbers.min() <= played.numbers.max() < len(plan.openings)
@@ -141,17 +190,27 @@ def _is_valid(played: Played, plan: _Plan) -> bool:
     )
 
 
-def stored_replays(folder: Path, about: int | None = None) -> Iterator[Replay]:
-    """All games, or roughly `about` games from the first openings, and at least one opening."""
+def stored_replays(folder: Path, about: int) -> Iterator[Replay]:
+    """Roughly `about` games from the first openings, and at least one opening."""
+    return (load() for load in lazy_games(folder, about))
+
+
+def lazy_games(folder: Path, about: int | None = None) -> Iterator[Callable[[], Replay]]:
+    """For each game, a function that builds it."""
     plan = _read_plan(folder)
-    openings = len(plan.openings) if about is None else about // sum(map(len, plan.lineups))
-    for played in _stored_jobs(folder, plan):
-        for k in np.flatnonzero(played.numbers < max(1, openings)).tolist():
-            number = played.numbers[k]
-            with error_context(f"{folder / PLAN}: opening {number}"):
-                start = Position.from_text(plan.openings[number])
-                if start.players != len(played.lineup):
-                    raise InputError(f"it is not for {len(played.lineup)} players")
-            yield from played.replays(
-                k, with_map_name(start, plan.maps[number % len(plan.maps)]), plan.agents
-            )
+    per_opening = len(plan.lineups) * len(plan.seatings(tuple(plan.lineups[0])))
+    openings = len(plan.openings) if about is None else max(1, about // per_opening)
+    for played in _stored_jobs(folder, plan, None if about is None else openings):
+        for game in np.flatnonzero(np.repeat(played.numbers < openings, len(played.seatings))):
+            yield functools.partial(_replay, folder, plan, played, int(game))
+
+
+def _replay(folder: Path, plan: _Plan, played: Played, game: int) -> Replay:
+    number = played.numbers[game // len(played.seatings)]
+    with error_context(f"{folder / PLAN}: opening {number}"):
+        start = Position.from_text(plan.openings[number])
+        if start.players != len(played.lineup):
+            raise InputError(f"it is not for {len(played.lineup)} players")
+    return played.replay(
+        game, with_map_name(start, plan.maps[number % len(plan.maps)]), plan.agents
+    )

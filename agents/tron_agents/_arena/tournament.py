@@ -7,20 +7,19 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from tron_agents._arena.pairing import Pairing
-from tron_agents._arena.runner import Lineup
 from tron_agents._arena.schedule import MAX_GAMES, Schedule
+from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._internal import Array, GameOptions, check_int, check_memory
+from tron_env._internal import Array, GameOptions, check_int, check_memory, expand_path
 
 MAX_AGENTS = 64
 ANCHOR = "intermediate"
@@ -119,8 +118,8 @@ def tournament(
         The ratings and the cross table.
 
     Raises:
-        InputError: As in `match`, or if `out` is in use, or holds files that are not this
-            tournament's or that `resume` was not given for.
+        InputError: As in `match`, or if `out` is in use, holds files but `resume` is false, or was
+            begun with other arguments or before an agent's code or weights changed.
     """
     from tron_agents._arena import store  # Bots start faster without pydantic.
 
@@ -135,15 +134,17 @@ def tournament(
     check_int(
         "the games in all", math.comb(len(made), schedule.players) * schedule.players, 0, MAX_GAMES
     )
+    folder = None if out is None else expand_path(out)
+    rotations_only = resume and folder is not None and store.has_rotations_only(folder)
+    pairings = schedule.plan(_lineups(len(made), schedule.players, gauntlet), rotations_only)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
-    pairings = schedule.plan(_lineups(len(made), schedule.players, gauntlet))
     with contextlib.ExitStack() as stack:
-        if out is not None:
-            stack.enter_context(store.claim(Path(out), schedule, resume))
+        if folder is not None:
+            stack.enter_context(store.claim(folder, schedule, resume))
         for played in stack.enter_context(contextlib.closing(schedule.play())):
-            if out is not None:
-                store.save(Path(out), played)
+            if folder is not None:
+                store.save(folder, played)
     return _rated(schedule, pairings)
 
 
@@ -168,7 +169,7 @@ def _points(pairings: list[Pairing], agents: int) -> Array:
     """[openings, i, j] the points of i against j. A free-for-all counts for each pair in it."""
     points = np.zeros((len(pairings[0].returns), agents, agents))
     for pairing in pairings:
-        for returns, seating in zip(pairing.returns.swapaxes(0, 1), pairing.seating, strict=True):
+        for returns, seating in zip(pairing.returns.swapaxes(0, 1), pairing.seatings, strict=True):
             for (a, i), (b, j) in itertools.permutations(enumerate(seating), 2):
                 if i != j:
                     points[:, i, j] += (np.sign(returns[:, a] - returns[:, b]) + 1) / 2

@@ -1,6 +1,7 @@
 """The copies of an agent that play one seat of one game each, and what becomes of their errors."""
 
 import copy
+import traceback
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
@@ -29,13 +30,14 @@ class Player(Protocol):
 
 class Copies:
     """An agent's error is raised, unless this is a `referee`. Then its seat forfeits, and `faults`
-    has the first message under (game, seat).
+    and `tracebacks` have its first error under (game, seat).
     """
 
     def __init__(self, referee: bool = False) -> None:
         self.referee = referee
         self.by_game: dict[int, dict[int, Player]] = {}
         self.faults: dict[tuple[int, int], str] = {}
+        self.tracebacks: dict[tuple[int, int], str] = {}
 
     def start(self, game: int, seat: int, agent: Player, position: Position, seed: int) -> None:
         """Seat a new copy of `agent`."""
@@ -60,13 +62,18 @@ class Copies:
         for seat, player in self.by_game.pop(game, {}).items():
             self._guarded(game, seat, player.on_end, position)
 
+    def record_fault(self, game: int, seat: int, error: BaseException) -> None:
+        if (game, seat) not in self.faults:
+            self.faults[game, seat] = describe(error)
+            self.tracebacks[game, seat] = "".join(traceback.format_exception(error))
+
     def _guarded(self, game: int, seat: int, call: Callable[..., T], *args: object) -> T | None:
         try:
             return call(*args)
         except (Exception, SystemExit) as error:
             if not self.referee:
                 raise
-            self.faults.setdefault((game, seat), describe(error))
+            self.record_fault(game, seat, error)
             return None
 
 

@@ -6,6 +6,7 @@ None is imported until its name is asked for, or until a heuristic's name is not
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -15,19 +16,25 @@ from typing import Any
 from tron_agents._core.agent import Agent
 from tron_agents._core.user_modules import describe, load_module, only
 from tron_env import InputError
+from tron_env._internal import InputWarning, expand_path
 
 FOLDER, VARIABLE = "tron_plugins", "TRON_PLUGINS"
 
 
 def _files() -> list[Path]:
-    folders = [FOLDER, *filter(None, os.environ.get(VARIABLE, "").split(os.pathsep))]
-    return [file for folder in folders for file in sorted(Path(folder).glob("[!_.]*.py"))]
+    named = [expand_path(name) for name in os.environ.get(VARIABLE, "").split(os.pathsep) if name]
+    for folder in named:
+        if not os.path.isdir(folder):
+            warnings.warn(
+                f"{VARIABLE} names {folder}, which is not a folder", InputWarning, stacklevel=2
+            )
+    return [file for folder in [Path(FOLDER), *named] for file in sorted(folder.glob("[!_.]*.py"))]
 
 
 def _load(point: EntryPoint) -> Any:
     try:
         return point.load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"the entry point {point.value} raised {describe(error)}") from error
 
 

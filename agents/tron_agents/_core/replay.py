@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from pathlib import Path
 
 from tron_env import InputError, Position
 from tron_env._internal import (
     FORFEIT,
     error_context,
+    expand_path,
     file_errors,
     game_of,
     with_map_name,
@@ -134,4 +134,4 @@ def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> Non
         InputError: If the file cannot be written.
     """
     with file_errors(path, "save it elsewhere"):
-        write_atomically(Path(path), map(str.encode, to_lines(replays)))
+        write_atomically(expand_path(path), map(str.encode, to_lines(replays)))

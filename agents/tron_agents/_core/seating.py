@@ -8,7 +8,6 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import Batched, traits
 from tron_agents._core.copies import Copies, start_seeds
 from tron_agents._core.turns import Turns
-from tron_agents._core.user_modules import describe
 from tron_env import BatchEnv, InputError, Position, Step
 from tron_env._internal import FORFEIT, Array, active_pairs, check_actions, check_array, engine_of
 
@@ -36,6 +35,7 @@ class Seating:
         self.agent_ids = np.full((env.num_envs, env.players), CALLER)
         self._copies = Copies(referee)
         self.faults = self._copies.faults
+        self.tracebacks = self._copies.tracebacks
         self.set_agents(agents)
 
     def set_agents(self, agents: Sequence[Agent]) -> None:
@@ -103,14 +103,14 @@ class Seating:
             if may_fault:
                 check_actions(self.engine.states, self.engine.view, pairs, chosen)
             return chosen
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not may_fault:
                 raise
-            if len(pairs) > 1:  # Only the games in which it fails are lost.
-                halves = np.array_split(pairs, 2)
-                return np.concatenate([self._ask_shared(agent, half) for half in halves])
-            self.faults[int(pairs[0, 0]), int(pairs[0, 1])] = describe(error)
-            return np.array([FORFEIT])
+            if len(pairs) == 1:
+                self._copies.record_fault(int(pairs[0, 0]), int(pairs[0, 1]), error)
+                return np.array([FORFEIT])
+        halves = np.array_split(pairs, 2)  # Only the games in which it fails are lost.
+        return np.concatenate([self._ask_shared(agent, half) for half in halves])
 
     def _actions_of(self, agent: Agent, pairs: Array) -> Array:
         if isinstance(agent, Batched):

@@ -38,7 +38,7 @@ def load_module(path: Path, name: str | None = None) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         exec(compile(source, file, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         del sys.modules[name]
         raise InputError(f"{path}: importing it raised {describe(error)}") from error
     _loaded[name] = file.name, {**_imported_from(file.parent), file.name: source}

@@ -33,7 +33,7 @@ class External(BuiltIn):
     def __init__(self, command: str) -> None:
         if os.name != "posix":
             raise InputError("exec: agents need Linux or macOS; on Windows use WSL")
-        self._command = _split_command(command)
+        self._command = split_command(command)
         self.move_ms: float | None = None
         self.first_move_ms: float | None = None
         self._process: Process | None = None
@@ -91,7 +91,7 @@ class External(BuiltIn):
         return {**vars(self), "_process": None, "_opening": None}
 
 
-def _split_command(command: str) -> list[str]:
+def split_command(command: str) -> list[str]:
     """As a shell would, except that a command that is only a program's path needs no quotes."""
     whole = expand_path(command.strip())
     if "/" in command and shutil.which(whole.absolute()):

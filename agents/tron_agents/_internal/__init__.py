@@ -3,6 +3,7 @@
 They import nothing else that is private here. docs/architecture.md describes the main names.
 """
 
+from tron_agents._arena.match import check_faults
 from tron_agents._arena.stats.student_t import t_975
 from tron_agents._arena.tournament import Rating
 from tron_agents._baselines.alphabeta import AlphaBeta
@@ -18,6 +19,6 @@ from tron_agents._parallel.pool import MAX_WORKERS, check_workers, cores, map_jo
 from tron_agents._parallel.ray import connected
 from tron_agents._registry.built_in import BUILT_IN, LEVELS, split_spec
 from tron_agents._registry.specs import catalogue, ladder
-from tron_agents._replays.load import games_in
+from tron_agents._replays.load import games_in, lazy_replays
 from tron_agents._search.budget import with_time
 from tron_agents._specialists import specialist

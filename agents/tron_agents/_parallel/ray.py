@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+import json
 import logging
 import os
+import site
 import tempfile
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,38 @@ from tron_env import InputError
 from tron_env._internal import requires_extra
 
 LOCAL = "local"
-# Ray reads some of these when it is imported.
 _STAY_LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_worker_niceness": "0",  # Else any other work on the machine starves the games.
 }
+_USER_VALUES = "TRON_ENV_USER_VALUES"  # JSON: the user's own values of the variables set for Ray
 _JOBS_AHEAD = 4  # for each core
+
+
+@contextlib.contextmanager
+def _environment(values: Mapping[str, str | None]) -> Iterator[None]:
+    """Set variables within the block. None unsets one."""
+    before = {name: os.environ.get(name) for name in values}
+    _set_variables(values)
+    try:
+        yield
+    finally:
+        _set_variables(before)
+
+
+def _set_variables(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+def _user_environment() -> contextlib.AbstractContextManager[None]:
+    """Undo `on_loopback` for the user's code, here or in a worker."""
+    return _environment(json.loads(os.environ.get(_USER_VALUES, "{}")))
 
 
 @contextlib.contextmanager
@@ -33,28 +59,46 @@ def on_loopback() -> Iterator[None]:
     Ray would listen on the machine's address and send a report, and without a bootstrap file in
     the home folder it would probe the clouds' metadata addresses, even with its statistics off.
     """
-    kernels = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
+    with requires_extra("ray"):
+        from ray._private import ray_constants
     with tempfile.TemporaryDirectory(prefix="tron-env-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        changes = {**_STAY_LOCAL, "HOME": home, "NUMBA_CACHE_DIR": kernels}
-        before = {name: os.environ[name] for name in changes.keys() & os.environ.keys()}
-        os.environ.update(changes)
+        values = {
+            **_STAY_LOCAL,
+            "HOME": home,
+            # Workers must still find these, which are under the real home folder by default.
+            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir(),
+            "PYTHONUSERBASE": site.getuserbase(),
+            "PYTHONBREAKPOINT": os.environ.get("PYTHONBREAKPOINT"),  # Ray sets it and leaves it.
+        }
+        own = {name: os.environ.get(name) for name in [*values, _USER_VALUES]}
+        was_enabled = ray_constants.ENABLE_RAY_CLUSTER  # Ray read its variable on import.
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        _forget_token()
         try:
-            yield
+            with _environment({**values, _USER_VALUES: json.dumps(own)}):
+                yield
         finally:
-            for name in changes:
-                del os.environ[name]
-            os.environ.update(before)
+            ray_constants.ENABLE_RAY_CLUSTER = was_enabled
+            _forget_token()
+
+
+def _forget_token() -> None:
+    """Newer versions cache the token in the home folder, which a cluster under another lacks."""
+    with contextlib.suppress(ImportError):
+        from ray._raylet import AuthenticationTokenLoader
+
+        AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextlib.contextmanager
 def connected(address: str, workers: int) -> Iterator[Any]:
+    with requires_extra("ray"):
+        import ray
+    if ray.is_initialized():  # The caller's own connection stays as it is.
+        yield ray
+        return
     with on_loopback() if address == LOCAL else contextlib.nullcontext():
-        with requires_extra("ray"):
-            import ray
-        if ray.is_initialized():  # The caller's own connection stays as it is.
-            yield ray
-            return
         own = {"num_cpus": workers, "include_dashboard": False} if address == LOCAL else {}
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
@@ -63,16 +107,22 @@ def connected(address: str, workers: int) -> Iterator[Any]:
                 f"--ray {address}: {error}; check the address, or use 'local'"
             ) from None
         try:
-            yield ray
+            with _user_environment():
+                yield ray
         finally:
             ray.shutdown()
+
+
+def _run(packed: bytes, job: Any) -> Any:
+    with _user_environment():
+        return payload.run(packed, job)
 
 
 def map_on_ray(
     packed: bytes, jobs: Sequence[Any], address: str, workers: int
 ) -> Generator[tuple[int, Any], None, None]:
     with connected(address, workers) as ray:
-        task = ray.remote(num_cpus=1, max_retries=3)(payload.run)
+        task = ray.remote(num_cpus=1, max_retries=3)(_run)
         shared = ray.put(packed)
         waiting = enumerate(jobs)
         running: dict[Any, int] = {}

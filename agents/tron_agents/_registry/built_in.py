@@ -11,7 +11,7 @@ from tron_agents._neural.value_search import Neural
 from tron_agents._search.heuristics import settings_of
 from tron_agents._search.uct import Uct
 from tron_agents._specialists import SPECIALISTS
-from tron_env._internal import check_choice, parse_settings
+from tron_env._internal import check_choice, parse_settings, split_settings
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": Random,
@@ -41,7 +41,7 @@ def split_spec(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def spec_settings(text: str) -> dict[str, Any]:
-    return parse_settings(text.split(",") if text.strip() else [])
+    return parse_settings(split_settings(text))
 
 
 def built_in(name: str, settings: dict[str, Any]) -> Agent:

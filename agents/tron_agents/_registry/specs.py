@@ -1,17 +1,20 @@
 """One string names an agent everywhere: `name` or `name:key=value,...`."""
 
+import contextlib
 import inspect
 import os
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tron_agents._core import plugins
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._core.user_modules import describe, load_module
-from tron_agents._external.agent import External
+from tron_agents._external.agent import External, split_command
+from tron_agents._neural.model import SHIPPED
 from tron_agents._registry.built_in import (
     ALIASES,
     BUILT_IN,
@@ -22,9 +25,11 @@ from tron_agents._registry.built_in import (
 )
 from tron_agents._search.heuristics import settings_of
 from tron_env import InputError
-from tron_env._internal import check_choice, did_you_mean, short_repr
+from tron_env._internal import check_choice, did_you_mean, expand_path, short_repr
 
 Spec = str | os.PathLike[str] | Agent
+_MAX_PATH = 4096
+_PYTHON_SPEC = re.compile(r"(.+?\.py)(?::(\w+)(?![\w=]))?(?:[,:](.*))?", re.IGNORECASE)
 
 
 def make(spec: Spec, seed: int | None = None) -> Agent:
@@ -32,7 +37,7 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
 
     Args:
         spec: "name", "name:key=value,...", a run folder or checkpoint, "py:FILE.py" or
-            "exec:COMMAND". An agent is returned as it is.
+            "exec:COMMAND". A `Path` always names a file or folder. An agent is returned as it is.
         seed: Seeds the random choices of a built-in or trained agent.
 
     Returns:
@@ -46,7 +51,7 @@ def make(spec: Spec, seed: int | None = None) -> Agent:
     if not isinstance(spec, str | os.PathLike):
         hint = "; wrap it with tron_agents.from_function" if callable(spec) else ""
         raise InputError(f"an agent is a spec string or an Agent, not {type(spec).__name__}{hint}")
-    text = os.fspath(spec).strip()
+    text = spec.strip() if isinstance(spec, str) else _path_spec(spec)
     try:
         agent = _build(text, seed)
     except InputError as error:
@@ -70,7 +75,8 @@ class Entry(NamedTuple):
 
 def catalogue() -> list[Entry]:
     """What a spec can name."""
-    summaries = {name: inspect.getdoc(kind) or "" for name, kind in BUILT_IN.items()}
+    # `python -OO` removes docstrings.
+    summaries = {name: inspect.getdoc(kind) or "Built in." for name, kind in BUILT_IN.items()}
     return [
         *(
             Entry(k, summaries[k].splitlines()[0], settings_of(kind))
@@ -84,49 +90,100 @@ def catalogue() -> list[Entry]:
     ]
 
 
-def _build(text: str, seed: int | None) -> Agent:
-    head, _, rest = text.partition(":")
-    if head == "py":
-        return _from_python(rest)
-    if head == "exec":
-        return External(rest)
-    name = head.strip().lower()
-    if name in BUILT_IN or name in ALIASES:
-        name, settings = split_spec(text)
-        return built_in(name, {"seed": seed, **settings})
-    plugged_in = plugins.agents()
-    if name in plugged_in:
-        return _made_by(plugged_in[name](), spec_settings(rest))
-    path, _, rest = (text, "", "") if os.path.exists(text) else text.rpartition(":")
-    if os.path.exists(path):
-        # Other bots start faster without pydantic.
-        from tron_agents._neural.checkpoint import Checkpoint
-        from tron_agents._registry.trained import load_agent
+def files_of(text: str, game: str) -> list[Path]:
+    """The paths that a spec may name: its code, weights or program, and its settings' values."""
+    from tron_agents._neural.checkpoint import FILE_NAME
 
-        return load_agent(Checkpoint(Path(path)), {"seed": seed, **spec_settings(rest)})
-    known = [*BUILT_IN, *ALIASES, *plugged_in]
+    words = []
+    with contextlib.suppress(ValueError):  # An agent's name need not be a spec.
+        spec = _parse(text)
+        if spec.kind == "exec":
+            program, *arguments = split_command(spec.target)
+            words = [shutil.which(program) or program, *arguments]
+        elif spec.kind == "built-in":
+            words = [f"{SHIPPED}/{spec.target}-{game}.safetensors"]
+        elif spec.kind != "plug-in":
+            words = [spec.target, f"{spec.target}/{FILE_NAME}"]
+        words += spec_settings(spec.settings).values()
+    return [Path(os.path.expanduser(word)) for word in words if isinstance(word, str)]
+
+
+class _Parsed(NamedTuple):
+    kind: Literal["built-in", "plug-in", "python", "exec", "checkpoint"]
+    target: str  # a name, a path or a command
+    settings: str = ""
+    factory: str = ""
+
+
+def _path_spec(path: os.PathLike[str]) -> str:
+    """`Path` drops a leading "./", without which the text might name a built-in agent."""
+    text = os.fspath(path)
+    name = text.partition(":")[0].strip().lower()
+    is_taken = name in ("py", "exec", *BUILT_IN, *ALIASES, *plugins.agents())
+    return f".{os.sep}{text}" if is_taken else text
+
+
+def _parse(text: str) -> _Parsed:
+    head, _, rest = text.partition(":")
+    name = head.strip().lower()
+    if head == "exec":
+        return _Parsed("exec", rest)
+    if name in BUILT_IN or name in ALIASES:
+        return _Parsed("built-in", name, rest)
+    parts = _PYTHON_SPEC.fullmatch(rest if head == "py" else text)
+    if parts and (head == "py" or os.path.isfile(expand_path(parts[1]))):
+        return _Parsed("python", parts[1], parts[3] or "", parts[2] or "")
+    if head == "py":
+        raise InputError("write it as py:FILE.py or py:FILE.py:factory,key=value")
+    if name in plugins.agents():
+        return _Parsed("plug-in", name, rest)
+    path = text
+    while (
+        path
+    ):  # The longest prefix that exists, as both the path and the settings may hold colons.
+        if os.path.exists(expand_path(path)):
+            return _Parsed("checkpoint", path, text[len(path) + 1 :])
+        path = path[:_MAX_PATH].rpartition(":")[0]
+    known = [*BUILT_IN, *ALIASES, *plugins.agents()]
     raise InputError(
-        f"unknown agent {short_repr(text)}, and no such run folder or checkpoint: "
+        f"unknown agent {short_repr(text)}, and no such file or run folder: "
         f"{did_you_mean(head, known)}Known: {', '.join(known)}, py:FILE, exec:COMMAND"
     )
 
 
-def _from_python(text: str) -> Agent:
-    parts = re.fullmatch(r"(.+?\.py)(?::(\w+)(?![\w=]))?(?:[,:](.*))?", text, re.IGNORECASE)
-    if not parts:
-        raise InputError("write it as py:FILE.py or py:FILE.py:factory,key=value")
-    module = load_module(Path(parts[1]))
-    settings = spec_settings(parts[3] or "")
-    own = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")}
-    if parts[2]:
-        return _made_by(own[check_choice(f"factory in {parts[1]}", parts[2], own)], settings)
-    return _made_by(plugins.agent_class(module, parts[1]), settings)
+def _build(text: str, seed: int | None) -> Agent:
+    spec = _parse(text)
+    if spec.kind == "exec":
+        return External(spec.target)
+    if spec.kind == "built-in":
+        name, settings = split_spec(text)
+        return built_in(name, {"seed": seed, **settings})
+    settings = spec_settings(spec.settings)
+    if spec.kind == "python":
+        return _made_by(_factory_in(spec.target, spec.factory), settings)
+    if spec.kind == "plug-in":
+        return _made_by(plugins.agents()[spec.target](), settings)
+    # Other bots start faster without pydantic.
+    from tron_agents._neural.checkpoint import Checkpoint
+    from tron_agents._registry.trained import load_agent
+
+    return load_agent(Checkpoint(expand_path(spec.target)), {"seed": seed, **settings})
+
+
+def _factory_in(file: str, name: str) -> Callable[..., Any]:
+    module = load_module(Path(file))
+    if not name:
+        return plugins.agent_class(module, file)
+    own: dict[str, Callable[..., Any]] = {
+        k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")
+    }
+    return own[check_choice(f"factory in {file}", name, own)]
 
 
 def _made_by(factory: Callable[..., Any], settings: dict[str, Any]) -> Agent:
     try:
         agent = factory(**settings)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"making it raised {describe(error)}") from error
     if not isinstance(agent, Agent):
         raise InputError(f"the factory must return an Agent, not {type(agent).__name__}")

@@ -1,11 +1,13 @@
 """Reading games from a replay file, a contest's record, a list of moves or a tournament."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
 from tron_agents._core.replay import FORMAT, VERSION, Replay, from_line
@@ -15,11 +17,16 @@ from tron_env import InputError
 from tron_env._internal import (
     MAX_TEXT,
     GameOptions,
+    InputWarning,
     error_context,
+    expand_path,
     join_lines,
     open_lines,
     short_repr,
 )
+
+Loader = Callable[[], Replay]
+_HEADER = re.compile(r'^\s*\{\s*"(format|version)"')
 
 
 def load_replays(
@@ -39,20 +46,37 @@ def load_replays(
         InputError: If the file is unreadable, or a game is illegal, or stops early without
             being marked as `unfinished`.
     """
-    if not os.path.isdir(path):
-        with open_lines(Path(path)) as lines:
-            yield from games_in(lines, Path(path).name, game, options)
-        return
-    from tron_agents._arena.store import stored_replays  # Bots start faster without pydantic.
+    for load in lazy_replays(path, game, options):
+        yield load()
 
-    for number, replay in enumerate(stored_replays(Path(path)), 1):
-        with error_context(f"{path}: game {number}"):
-            yield _checked(replay)
+
+def lazy_replays(
+    path: str | os.PathLike[str], game: str | None, options: Mapping[str, Any]
+) -> Iterator[Loader]:
+    """For each game, a function that parses and checks it, so that skipping one is cheap."""
+    file = expand_path(path)
+    if not os.path.isdir(file):
+        with open_lines(file) as lines:
+            for load in _lazy_games(lines, file.name, game, options):
+                yield error_context(file)(load)
+        return
+    from tron_agents._arena.store import lazy_games  # Bots start faster without pydantic.
+
+    _warn_if_given(file.name, game, options)
+    for number, load in enumerate(lazy_games(file), 1):
+        yield functools.partial(_checked, f"{file}: game {number}", load)
 
 
 def games_in(
     lines: Iterator[str], name: str, game: str | None, options: Mapping[str, Any]
 ) -> Iterator[Replay]:
+    """The games in the lines of a file called `name`."""
+    return (load() for load in _lazy_games(lines, name, game, options))
+
+
+def _lazy_games(
+    lines: Iterator[str], name: str, game: str | None, options: Mapping[str, Any]
+) -> Iterator[Loader]:
     """A replay file is read line by line, so it may have any length."""
     skipped = 0
     first = next(lines, "")
@@ -63,14 +87,29 @@ def games_in(
         raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):
         text = join_lines(itertools.chain(["\n" * skipped, first], lines))
-        records = (one.read_record(text, name) for one in SPECIALISTS)
-        yield next(filter(None, records), None) or read_moves(text, game, options)
+        record = next(filter(None, (one.read_record(text, name) for one in SPECIALISTS)), None)
+        if record:
+            _warn_if_given(name, game, options)
+        replay = record or read_moves(text, game, options)
+        yield lambda: replay
         return
     _check_header(first)
-    filled = ((k, line) for k, line in enumerate(lines, skipped + 2) if line.strip())
-    for number, (line_number, line) in enumerate(filled, 1):
-        with error_context(f"line {line_number}, game {number}"):
-            yield _checked(from_line(line))
+    _warn_if_given(name, game, options)
+    numbers = itertools.count(1)
+    for line_number, line in enumerate(lines, skipped + 2):
+        line = line.lstrip("\ufeff")  # Files that were joined keep their marks and headers.
+        if _HEADER.search(line):
+            with error_context(f"line {line_number}"):
+                _check_header(line)
+        elif line.strip():
+            place = f"line {line_number}, game {next(numbers)}"
+            yield functools.partial(_checked, place, functools.partial(from_line, line))
+
+
+def _warn_if_given(name: str, game: str | None, options: Mapping[str, Any]) -> None:
+    if given := ", ".join(options if game is None else ["game", *options]):
+        message = f"{name} records its own game and options, so these are not used: {given}"
+        warnings.warn(message, InputWarning, stacklevel=2)
 
 
 def _check_header(line: str) -> None:
@@ -84,9 +123,11 @@ def _check_header(line: str) -> None:
         raise InputError(f"version {short_repr(version)} is not known here; upgrade tron-env")
 
 
-def _checked(replay: Replay) -> Replay:
-    if replay.end.over and replay.unfinished:
-        raise InputError("it is marked as unfinished, but the game has ended")
-    if not replay.end.over and not replay.unfinished:
-        raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
+def _checked(place: str, load: Loader) -> Replay:
+    with error_context(place):
+        replay = load()
+        if replay.end.over and replay.unfinished:
+            raise InputError("it is marked as unfinished, but the game has ended")
+        if not replay.end.over and not replay.unfinished:
+            raise InputError(f"it stops after step {len(replay.moves)}, before the game ends")
     return replay

@@ -1,13 +1,10 @@
 """The commands for single agents: `tron bot`, `tron solve` and `tron agents`."""
 
-import contextlib
 import dataclasses
 import gc
-import io
 import os
-import sys
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -27,11 +24,11 @@ def bot(
     from tron_agents._internal import answers
     from tron_env._internal import decode_lines
 
-    referee = sys.stdout
-    lines = decode_lines(cast(io.BufferedReader, sys.stdin.buffer))
-    with contextlib.redirect_stdout(sys.stderr):  # What an agent prints is not an answer.
-        for answer in answers(tron_agents.make(spec, seed), protocol, lines, seed):
-            print(answer, file=referee, flush=True)
+    agent_stdin = os.open(os.devnull, os.O_RDONLY)
+    with os.fdopen(os.dup(0), "rb") as referee:
+        os.dup2(agent_stdin, 0)  # A child of the agent must not take the referee's lines.
+        for answer in answers(tron_agents.make(spec, seed), protocol, decode_lines(referee), seed):
+            output.write(answer)
             gc.freeze()  # Collecting all that numba loaded would take longer than a move.
 
 
@@ -50,7 +47,7 @@ def solve(
         output.print_json({**dataclasses.asdict(solution), "length": len(solution.moves)})
     else:
         verdict = "proven the longest" if solution.proven else "the longest found, not proven"
-        print(f"{len(solution.moves)} moves, {verdict}\n{solution.moves}")
+        output.write(f"{len(solution.moves)} moves, {verdict}\n{solution.moves}")
 
 
 def list_agents(as_json: shared.Json = False) -> None:

@@ -1,8 +1,8 @@
 """The `tron` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
-import io
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Annotated
 
@@ -10,6 +10,7 @@ import typer
 
 from tron_app import _output as output
 from tron_app._cli import agents, browser, matches, replays, training
+from tron_app._cli.guard import guarded
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name, command in _COMMANDS.items():
-    app.command(name)(command)
+    app.command(name)(guarded(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,14 +56,12 @@ def main() -> None:
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # As Ctrl-C does, these end the bots too.
         if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: output.warn_once(str(message))
     try:
         app()
     except ValueError as error:
-        from tron_env import InputError
-
-        if not isinstance(error, InputError):
+        # By name, because importing tron_env is one of the things that can raise it.
+        if not any(kind.__name__ == "InputError" for kind in type(error).__mro__):
             raise
         output.say(f"error: {error}")
         sys.exit(2)

@@ -34,6 +34,8 @@ def print_evaluations(results: Sequence[Evaluation], as_json: bool) -> None:
         runs = [result.to_dict() for result in results]
         together = {**first.facts, "games": first.games, "opponents": rows, "runs": runs}
         output.print_json(together if rows else runs[0])
+        for result in results:
+            output.warn(result.facts)
         return
     for result in results:
         output.print_evaluation(result)

@@ -61,7 +61,7 @@ def match(
     flags: shared.MatchFlags,
     as_json: shared.Json = False,
 ) -> None:
-    """Play agents against each other, with every opening from every seat."""
+    """Play agents against each other, on every opening in every seating."""
     import tron_agents
 
     shared.only_with("--sprt", sprt, sprt_elo=sprt_elo)
@@ -74,6 +74,7 @@ def match(
         )
     if as_json:
         output.print_json(result.to_dict())
+        output.warn(result.facts)
     else:
         output.print_match(result)
 
@@ -81,7 +82,7 @@ def match(
 @shared.with_match_flags
 def tournament(
     agents: Annotated[list[str], Argument(help="Two or more specs.")],
-    out: Annotated[Path, Option(help="The folder for the games and the results.")],
+    out: Annotated[Path, shared.path_option("The folder for the games and the results.")],
     resume: Annotated[bool, Option("--resume", help="Play only the games it lacks.")] = False,
     gauntlet: Annotated[
         bool, Option("--gauntlet", help="Play only the first agent's pairings.")
@@ -93,6 +94,7 @@ def tournament(
     """Rate agents by a round robin, and write JSON, CSV and report.html."""
     import tron_agents
     from tron_app._reports.tournament import print_standings, write_standings
+    from tron_env._internal import file_errors
 
     arguments = flags.arguments(tron_agents.tournament)
     with output.progress_bar() as show:
@@ -104,10 +106,13 @@ def tournament(
             progress=functools.partial(show, "playing"),
             **arguments,
         )
-    report = write_standings(result, out)
-    if as_json:
-        output.print_json(result.to_dict())
-    else:
-        print_standings(result)
-    output.warn(result.facts)
+    try:
+        with file_errors(out, "the games are stored, so fix that and add --resume"):
+            report = write_standings(result, out)
+    finally:
+        if as_json:
+            output.print_json(result.to_dict())
+        else:
+            print_standings(result)
+        output.warn(result.facts)
     output.say(f"Report: {report}")

@@ -3,16 +3,30 @@
 import dataclasses
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from tron_app import _output as output
+
 GameOptions = Annotated[
     list[str] | None, Option("--option", metavar="KEY=VALUE", help="An option of the game.")
 ]
-Save = Annotated[Path | None, Option(help="A new file for the replays.")]
+
+
+def _home(path: Path | None) -> Path | None:
+    return path and Path(os.path.expanduser(path))
+
+
+def path_option(help: str, **more: Any) -> Any:
+    """An option in which `~` is expanded, as no shell does in `--out=~/x`."""
+    return Option(help=help, callback=_home, **more)
+
+
+Save = Annotated[Path | None, path_option("A new file for the replays.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 
 
@@ -36,7 +50,7 @@ class MatchFlags:
         int | None,
         Option(
             help="Games for each pairing, rounded up to whole openings.",
-            show_default="about 100, and every map",
+            show_default="about 100 for two agents, and every map",
         ),
     ] = None
     seed: Annotated[int, Option(help="Seeds the openings and the agents' random choices.")] = 0
@@ -59,8 +73,8 @@ class MatchFlags:
         flags = dataclasses.asdict(self)
         options = game_options(function, flags.pop("option"))
         for key, flag in (("map", "maps"), ("players", "players")):
-            if (value := flags.pop(flag)) is not None:
-                options[key] = value
+            if (value := flags.pop(flag)) is not None and options.setdefault(key, value) != value:
+                output.fail(f"--{flag} and --option {key} disagree; give one")
         return {**flags, **options}
 
 
@@ -85,19 +99,16 @@ def with_match_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def game_options(function: Callable[..., Any], pairs: list[str] | None) -> dict[str, Any]:
     """The values of `--option`, which must not be `function`'s own parameters."""
-    from tron_env import InputError
     from tron_env._internal import parse_settings
 
     options = parse_settings(pairs or [])
     for key in options.keys() & inspect.signature(function).parameters.keys():
-        raise InputError(f"--option {key}: not an option of the game; see --help")
+        output.fail(f"--option {key}: not an option of the game; see --help")
     return options
 
 
 def only_with(needed: str, is_given: object, **flags: object) -> None:
     """Refuse flags that would do nothing."""
-    from tron_env import InputError
-
     for flag, value in flags.items():
         if value is not None and not is_given:
-            raise InputError(f"--{flag.replace('_', '-')} works only with {needed}; leave it out")
+            output.fail(f"--{flag.replace('_', '-')} works only with {needed}; leave it out")

@@ -1,7 +1,9 @@
 """The output of `tron replay`: a list, an animation and a page."""
 
+import functools
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +13,9 @@ from tron_agents import Agent, Replay
 from tron_app import _output as output
 from tron_app._viewer.page import replay_page
 from tron_env import InputError
-from tron_env._internal import check_choice, check_int, drawing_of, file_errors, write_atomically
+from tron_env._internal import check_choice, drawing_of, file_errors, write_new
 
-_PAGE_GAMES = 10
+Loaders = Iterator[Callable[[], Replay]]  # as from `lazy_replays`
 _MAX_FRAMES = 300
 _FRAME_MS = 80
 _LAST_FRAME_MS = 2000
@@ -25,42 +27,45 @@ class Row(NamedTuple):
     returns: tuple[float, ...]
     steps: int
 
+    @staticmethod
+    def of(game: Replay) -> "Row":
+        return Row(game.start.map_name, game.agents, game.end.returns, len(game.moves))
 
-def lost_by(name: str, games: Iterable[Replay]) -> Iterator[Replay]:
+
+def lost_by(name: str, games: Loaders) -> Loaders:
     """Those in which some other agent did better than the best of its seats."""
     names = set[str]()
-    for game in games:
+    for load in map(functools.cache, games):
+        game = load()
         names.update(game.agents)
         own = [
             value for who, value in zip(game.agents, game.end.returns, strict=True) if who == name
         ]
         if own and max(own) < max(game.end.returns):
-            yield game
+            yield load
     check_choice("--lost-by agent", name, sorted(names))
 
 
-def listed(games: Iterable[Replay], first: int | None) -> tuple[list[Row], list[Replay]]:
-    """A row for each game, and a page of the games themselves from the number `first` on."""
-    rows = []
-    kept = []
-    for number, game in enumerate(games, 1):
-        rows.append(Row(game.start.map_name, game.agents, game.end.returns, len(game.moves)))
-        if first and first <= number < first + _PAGE_GAMES:
-            kept.append(game)
-    if first and not rows:
-        raise InputError("there is no such game to show; leave out --gif and --html")
-    if first:
-        check_int("--number", first, 1, len(rows))
-    return rows, kept
+def select(
+    games: Loaders, first: int, count: int, list_skipped: bool
+) -> tuple[list[Row], list[Replay]]:
+    """Up to `count` games from the number `first` on, after any rows for the earlier ones."""
+    rows: list[Row] = []
+    for number, load in enumerate(games, 1):
+        if number == first:
+            return rows, [load(), *(other() for other in itertools.islice(games, count - 1))]
+        if list_skipped:
+            rows.append(Row.of(load()))
+    raise InputError(f"there is no game {first:,} to show; check --number and --lost-by")
 
 
-def print_rows(rows: Sequence[Row], as_json: bool) -> None:
+def print_rows(rows: Sequence[Row], first: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"games": [row._asdict() for row in rows]})
         return
     lines = [
         (k, name, " vs ".join(agents), " ".join(f"{value:.2g}" for value in returns), steps)
-        for k, (name, agents, returns, steps) in enumerate(rows, 1)
+        for k, (name, agents, returns, steps) in enumerate(rows, first)
     ]
     output.print_table(f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines)
 
@@ -84,4 +89,4 @@ def write_page(
 
 def _write(path: Path, data: bytes) -> None:
     with file_errors(path, "save it elsewhere"):
-        write_atomically(path, data)
+        write_new(path, data)

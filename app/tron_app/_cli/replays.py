@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tron_app import _output as output
 from tron_app._cli import options as shared
+
+_PAGE_GAMES = 10
 
 
 def replay(
@@ -15,8 +18,12 @@ def replay(
     lost_by: Annotated[
         str | None, Option(metavar="NAME", help="Only the games that this agent lost.")
     ] = None,
-    gif: Annotated[Path | None, Option(help="A new file for an animation of one game.")] = None,
-    html: Annotated[Path | None, Option(help="A new file for a page with up to 10 games.")] = None,
+    gif: Annotated[
+        Path | None, shared.path_option("A new file for an animation of one game.")
+    ] = None,
+    html: Annotated[
+        Path | None, shared.path_option("A new file for a page with up to 10 games.")
+    ] = None,
     number: Annotated[
         int | None,
         Option(min=1, help="The game for --gif, and the first for --html.", show_default="1"),
@@ -32,8 +39,12 @@ def replay(
     option: shared.GameOptions = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Check that games follow the rules to their end, and list their results."""
+    """Check that games follow the rules to their end, and list their results.
+
+    With --gif or --html it reads only the games that they show, unless --json asks for all.
+    """
     import tron_agents
+    from tron_agents._internal import lazy_replays
     from tron_app._cli import replay_output
     from tron_env._internal import check_new
 
@@ -41,16 +52,27 @@ def replay(
     shared.only_with("--gif or --html", gif or html, number=number)
     shared.only_with("--html", html, analyst=analyst, policy=policy)
     shared.only_with("an analyst", analyses, policy=policy)
+    if gif and gif == html:
+        output.fail("--gif and --html name the same file; choose another")
     for path in filter(None, (gif, html)):
         check_new(path)
     search = tron_agents.make(analyst or "expert", seed=0) if analyses else None
     shown_policy = tron_agents.make(policy) if policy else None
     options = shared.game_options(tron_agents.load_replays, option)
-    every = (one for file in files for one in tron_agents.load_replays(file, game, **options))
-    games = every if lost_by is None else replay_output.lost_by(lost_by, every)
-    rows, shown = replay_output.listed(games, number or 1 if gif or html else None)
-    if gif:
-        replay_output.write_gif(shown[0], gif)
-    if html:
-        replay_output.write_page(shown, search, shown_policy, html)
-    replay_output.print_rows(rows, as_json)
+    games: replay_output.Loaders = (
+        load for file in files for load in lazy_replays(file, game, options)
+    )
+    if lost_by is not None:
+        games = replay_output.lost_by(lost_by, games)
+    first = number or 1
+    rows: list[replay_output.Row] = []
+    if gif or html:
+        rows, shown = replay_output.select(games, first, _PAGE_GAMES if html else 1, as_json)
+        if gif:
+            replay_output.write_gif(shown[0], gif)
+        if html:
+            replay_output.write_page(shown, search, shown_policy, html)
+        rows += map(replay_output.Row.of, shown)
+    if as_json or not rows:
+        rows += (replay_output.Row.of(load()) for load in games)
+    replay_output.print_rows(rows, first, as_json)

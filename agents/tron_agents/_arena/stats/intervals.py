@@ -1,6 +1,7 @@
 """An agent's result over paired openings, with its interval."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Score:
         faults: The number of its errors, timeouts and illegal actions. Each forfeits a game.
         errors: The first few distinct messages of those faults.
         openings: Its score in each opening.
+        traceback: That of its first fault, or else of an opponent's; None if there was no fault.
     """
 
     name: str
@@ -33,6 +35,7 @@ class Score:
     faults: int
     errors: tuple[str, ...]
     openings: tuple[float, ...]
+    traceback: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def games(self) -> int:
@@ -42,6 +45,11 @@ class Score:
     def __str__(self) -> str:
         counts = f"{self.wins} wins, {self.draws} draws, {self.losses} losses, {self.faults} faults"
         return f"{self.name}: {self.score:.3f} ({self.ci95[0]:.3f} to {self.ci95[1]:.3f}), {counts}"
+
+
+def score_to_dict(result: Score) -> dict[str, Any]:
+    """Without the traceback, whose paths differ between workers."""
+    return {key: value for key, value in asdict(result).items() if key != "traceback"}
 
 
 def interval(samples: Array) -> tuple[float, float]:
@@ -55,8 +63,10 @@ def interval(samples: Array) -> tuple[float, float]:
     return float(max(0, padded.mean() - half)), float(min(1, padded.mean() + half))
 
 
-def score(name: str, returns: Array, mine: Array, errors: list[str]) -> Score:
-    """From `returns` and the seats that are `mine`, both [openings, rotations, seats].
+def score(
+    name: str, returns: Array, mine: Array, errors: list[str], traceback: str | None
+) -> Score:
+    """From `returns` and the seats that are `mine`, both [openings, seatings, seats].
 
     An agent with several seats in a game wins it if the first place is theirs alone.
     """
@@ -72,4 +82,5 @@ def score(name: str, returns: Array, mine: Array, errors: list[str]) -> Score:
         len(errors),
         tuple(dict.fromkeys(errors))[:5],
         tuple(by_opening.tolist()),
+        traceback,
     )
