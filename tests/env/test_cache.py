@@ -27,6 +27,18 @@ FILES = {
         for name, number in (("a", 11), ("b", 22))
     },
 }
+TILTED = """
+import collections
+from generic import rule
+@kernel
+def score(states, pair):
+    return rule(states[0]) * pair.a
+def run(sign, fields):
+    global Pair
+    Pair = collections.namedtuple("Pair", fields)
+    variant(rule, "tilt")(lambda state: sign)
+    return score(np.zeros(1, record("tilt")), Pair(3, 4)), len(score.stats.cache_hits)
+"""
 TWICE = "import caller; print(caller.twice(0), len(caller.twice.stats.cache_hits))"
 
 
@@ -61,8 +73,20 @@ def test_it_loads_but_not_after_an_edit_in_another_file_or_damage(start, tmp_pat
     edit(tmp_path / "callee.py", "STEP = 1", "STEP = 5")
     assert output(start(TWICE)) == "10 0"
     for file in tmp_path.glob("cache/tron-env/*"):
-        file.write_bytes(file.read_bytes()[:100])
+        data = file.read_bytes()
+        code = data.index(b"twice", len(data) // 2)
+        file.write_bytes(data[:code] + b"TWICE" + data[code + 5 :])  # It still unpickles.
     assert output(start(TWICE)) == "10 0"
+    assert output(start(TWICE)) == "10 1"
+
+
+def test_values_that_no_source_shows_are_in_the_key(start, tmp_path):
+    (tmp_path / "tilted.py").write_text(HEAD + TILTED)
+    code = "import tilted; print(*tilted.run({}, {!r}))"
+    assert output(start(code.format(1, "a b"))) == "3 0"
+    assert output(start(code.format(1, "a b"))) == "3 1"
+    assert output(start(code.format(-1, "a b"))) == "-3 0"
+    assert output(start(code.format(1, "b a"))) == "4 0"
 
 
 def test_games_compiled_at_once_in_different_processes_keep_their_own_rules(start, tmp_path):

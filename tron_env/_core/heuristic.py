@@ -1,14 +1,15 @@
 """Heuristics: compiled static evaluation functions with named parameters."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from tron_env._core.hooks import evaluate
-from tron_env._jit import OWN_PACKAGES, Array, record, variant
+from tron_env._jit import OWN_PACKAGES, Array, fingerprint, record, variant
 from tron_env._util.errors import InputError
 from tron_env._util.validate import check_choice, check_float
 
@@ -24,19 +25,25 @@ class Heuristic:
     defaults: Mapping[str, float]
     tag: str
     function: Callable[..., float]
+    digests: set[str] = field(default_factory=set, compare=False)  # those it was pickled with
 
     @property
     def built_in(self) -> bool:
         return self.function.__module__.startswith(OWN_PACKAGES)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """In another process it is found by its tag, or else defined anew."""
+        """Unpickling finds a heuristic with the same code and values, or else defines one."""
         if self.built_in:
             return find_heuristic, (self.name,)
-        return _restore, (self.tag, cloudpickle.dumps(self.function), self.games, self.defaults)
+        pickled = cloudpickle.dumps(self.function)
+        digest = fingerprint(self.function) or hashlib.sha256(pickled).hexdigest()
+        self.digests.add(digest)
+        return _restore, (self.name, self.games, self.defaults, digest, pickled)
 
     def weights_record(self, given: Mapping[str, Any]) -> Array:
         """[1] the record that selects this heuristic in kernels, and holds its parameters."""
+        if not self.built_in:
+            fingerprint(self.function)  # Warns if a value changed after it was compiled in.
         weights = np.zeros(1, record(self.tag, **dict.fromkeys(self.defaults, np.float64)))
         for name, value in {**self.defaults, **given}.items():
             check_choice(f"parameter of {self.name}", name, self.defaults)
@@ -76,20 +83,27 @@ def heuristic(*games: str, **defaults: float) -> Callable[[Callable[..., float]]
     if not all(isinstance(game, str) for game in games):
         raise InputError('heuristic takes the names of games, as in @heuristic("tron")')
 
-    def register(function: Callable[..., float]) -> Heuristic:
-        name = function.__name__
-        tag = f"heuristic {function.__module__}.{name}"
-        while any(known.tag == tag for known in DEFINED):
-            tag += "'"  # Redefined, as in a notebook. The old tag selects the old code.
-        variant(evaluate, tag)(function)
-        DEFINED.append(made := Heuristic(name, games, defaults, tag, function))
-        return made
+    return lambda function: _define("heuristic", function, games, defaults)
 
-    return register
+
+def _define(
+    kind: str, function: Callable[..., float], games: Sequence[str], defaults: Mapping[str, float]
+) -> Heuristic:
+    tag = f"{kind} {function.__module__}.{function.__name__}"
+    while any(known.tag == tag for known in DEFINED):
+        tag += "'"  # Redefined, as in a notebook. The old tag selects the old code.
+    variant(evaluate, tag)(function)
+    DEFINED.append(Heuristic(function.__name__, games, defaults, tag, function))
+    return DEFINED[-1]
 
 
 def _restore(
-    tag: str, function: bytes, games: Sequence[str], defaults: Mapping[str, float]
+    name: str, games: Sequence[str], defaults: Mapping[str, float], digest: str, pickled: bytes
 ) -> Heuristic:
-    known = [one for one in DEFINED if one.tag == tag]
-    return known[0] if known else heuristic(*games, **defaults)(cloudpickle.loads(function))
+    for known in reversed(DEFINED):
+        alike = (known.name, known.games, known.defaults) == (name, games, defaults)
+        if alike and (digest in known.digests or digest == fingerprint(known.function)):
+            return known
+    restored = _define("unpickled heuristic", cloudpickle.loads(pickled), games, defaults)
+    restored.digests.add(digest)
+    return restored

@@ -14,6 +14,7 @@ from tron_env._jit.decorators import (
     specialize,
     variant,
 )
+from tron_env._jit.fingerprint import fingerprint
 from tron_env._jit.intrinsics import (
     assign,
     clone,
@@ -37,6 +38,7 @@ __all__ = [
     "cause_of",
     "clone",
     "column",
+    "fingerprint",
     "hook",
     "inline",
     "kernel",

@@ -2,111 +2,58 @@
 
 Numba's cache misses edits to callees in other files, lets symbols from different processes
 collide, shares one index between concurrent writers, and raises when nothing is writable. Here
-the key covers every source that a kernel can reach, symbols are numbered from a random start,
-each signature is one atomic file, and failing to write only costs time.
+the key is the kernel's fingerprint, symbols are numbered from a random start, each signature is
+one atomic file with a checksum, and failing to read or write only costs time.
 """
 
-import ast
 import contextlib
 import functools
 import hashlib
 import os
-import pickle
-import re
-import secrets
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
+from numba import types
 from numba.core import caching
 
 from tron_env._jit import compat
+from tron_env._jit.fingerprint import Function, Tags, fingerprint
 from tron_env._util.files import write_atomically
 
 KEEP_SECONDS = 30 * 24 * 3600
 NOTICE_SECONDS = 3.0
-
-_IMPORT = re.compile(rb"^(?:\xef\xbb\xbf)?((?:from|import)\b(?:[^\n(]*\([^)]*\))?.*)", re.MULTILINE)
-
-_packages = {"tron_env"}  # the top-level packages that define kernels
-_variants: dict[frozenset[str], set[str]] = {}  # tags -> digests of the hook variants for them
-
-
-def _file_of(module: str) -> Path | None:
-    name = getattr(sys.modules.get(module), "__file__", None)
-    return Path(name) if name and name.endswith(".py") and Path(name).is_file() else None
+_CHECKSUM_BYTES = 32
+# The intrinsics and the compiler options are in this package.
+_SOURCE_DIGESTS = sorted(
+    hashlib.sha256(file.read_bytes()).hexdigest() for file in Path(__file__).parent.glob("*.py")
+)
 
 
-def _statements(source: bytes) -> list[ast.stmt]:
-    """At least the imports at the top level. Parsing all sources would take a fifth of a launch."""
-    try:
-        return ast.parse(b"\n".join(_IMPORT.findall(source))).body
-    except SyntaxError:
-        return ast.parse(source).body
+def _nested_types(kind: Any) -> Iterator[Any]:
+    yield kind
+    if isinstance(kind, types.Record):
+        yield from _nested_types(tuple(field.type for field in kind.fields.values()))
+    elif isinstance(kind, types.Array):
+        yield from _nested_types(kind.dtype)
+    elif isinstance(kind, tuple | types.BaseTuple):
+        for item in kind:
+            yield from _nested_types(item)
 
 
-@functools.cache
-def _read(file: Path, module: str) -> tuple[bytes, set[str]]:
-    """A module's source as it was when first asked for, and the names that it imports."""
-    source = file.read_bytes()
-    package = module.split(".") if file.name == "__init__.py" else module.split(".")[:-1]
-    names = set()
-    for node in _statements(source):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            parents = package[: len(package) + 1 - node.level] if node.level else []
-            base = ".".join([*parents, *filter(None, [node.module])])
-            names |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
-    return source, names
+def tags_of(signature: Any) -> Tags:
+    """The field names of the records in a tuple of numba types."""
+    records = [kind for kind in _nested_types(signature) if isinstance(kind, types.Record)]
+    return frozenset(name for record in records for name in record.fields)
 
 
-@functools.cache
-def _digest(module: str) -> str | None:
-    """A hash of a module and all it imports from kernel packages or from beside itself."""
-    root = _file_of(module)
-    if root is None:
-        return None
-    _packages.add(module.partition(".")[0])
-    sources, pending, visited = [], [module], {module}
-    while pending:
-        name = pending.pop()
-        file = _file_of(name)
-        if file and (name.partition(".")[0] in _packages or file.parent == root.parent):
-            source, imports = _read(file, name)
-            sources.append(source)
-            pending += imports - visited
-            visited |= imports
-    return hashlib.sha256(b"\0".join(sorted(sources))).hexdigest()
-
-
-def hash_source(function: Callable[..., Any]) -> None:
-    """Hash the source of a function that kernels call, as it is now."""
-    _digest(function.__module__)
-
-
-def add_variant(tags: frozenset[str], function: Callable[..., Any]) -> None:
-    """Make every kernel whose arguments carry `tags` depend on the source of `function`."""
-    # One from a notebook, or from a pickle, has no source to go by, and so is never found again.
-    file = _file_of(function.__module__)
-    in_file = file is not None and file.name == Path(function.__code__.co_filename).name
-    digest = _digest(function.__module__) if in_file else None
-    _variants.setdefault(tags, set()).add(digest or secrets.token_hex())
-
-
-def tags_of(kind: Any) -> set[str]:
-    """The field names of the records in a numba type, or in a tuple of such types."""
-    if isinstance(kind, numba.types.Record):
-        return set(kind.fields) | tags_of(tuple(field.type for field in kind.fields.values()))
-    if isinstance(kind, numba.types.Array):
-        return tags_of(kind.dtype)
-    if isinstance(kind, tuple | numba.types.BaseTuple):
-        return set().union(*map(tags_of, kind))
-    return set()
+def _checksum(path: Path, payload: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + payload).digest()
 
 
 @functools.cache
@@ -137,39 +84,44 @@ def _print_notice() -> None:
 
 
 class Cache(caching.NullCache):
-    """The cache of one kernel. Its sources are hashed when it is defined, not when it compiles."""
+    """The cache of one kernel."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._sources = None if function.__closure__ else _digest(function.__module__)
+    def __init__(self, function: Function) -> None:
+        self._function = function
         self._missed_at = 0.0
 
     def _path(self, signature: Any, codegen: Any) -> Path | None:
+        code = fingerprint(self._function, tags_of(signature))
         folder = _folder()
-        if folder is None or self._sources is None:
+        if code is None or folder is None or not _SOURCE_DIGESTS:
             return None
-        tags = tags_of(signature)
-        variants = [d for needed, digests in _variants.items() if needed <= tags for d in digests]
-        build = sys.version, numba.__version__, codegen.magic_tuple()
+        # A record type's name has its whole layout, but a named tuple's leaves out its fields.
+        names = [kind.name for kind in signature]
+        fields = [t.fields for t in _nested_types(signature) if isinstance(t, types.BaseNamedTuple)]
+        build = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
         flags = numba.config.BOUNDSCHECK, int(numba.config.OPT)
-        key = repr((self._name, str(signature), self._sources, sorted(variants), build, flags))
+        key = repr((code, names, fields, _SOURCE_DIGESTS, build, flags))
         return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         path = self._path(sig, target_context.codegen())
         if path is not None:
-            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                result = compat.load_result(path.read_bytes(), target_context)
-                path.touch()
-                return result
-        self._missed_at = self._missed_at or time.monotonic()
+            # A file may name a module or a class that this process lacks.
+            with contextlib.suppress(OSError, ImportError, AttributeError):
+                data = path.read_bytes()
+                payload = data[_CHECKSUM_BYTES:]
+                if data[:_CHECKSUM_BYTES] == _checksum(path, payload):
+                    path.touch()
+                    return compat.load_result(payload, target_context)
+        self._missed_at = time.monotonic()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
+        path = self._path(sig, cres.codegen)
+        if path is None or cres.library.has_dynamic_globals:
+            return
         if time.monotonic() - self._missed_at > NOTICE_SECONDS:
             _print_notice()
-        self._missed_at = 0.0
-        path = self._path(sig, cres.codegen)
-        if path is not None and not cres.library.has_dynamic_globals:
-            with contextlib.suppress(OSError):
-                write_atomically(path, compat.dump_result(cres))
+        payload = compat.dump_result(cres)
+        with contextlib.suppress(OSError):
+            write_atomically(path, _checksum(path, payload) + payload)

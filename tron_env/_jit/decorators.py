@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import inspect
 import re
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -13,6 +14,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from tron_env._jit import cache, compat
+from tron_env._jit.fingerprint import VARIANTS, add_variant, freeze
 from tron_env._util.errors import InputError, short_repr
 
 Record: TypeAlias = Any  # one element of a structured array; kernels get it by reference
@@ -26,8 +28,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {**compat.NO_RUNTIME, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
-_hooks: dict[Callable[..., Any], dict[frozenset[str], Callable[..., Any]]] = {}
-
 
 class _Callee(CPUDispatcher):
     """A function that only compiled code calls."""
@@ -35,7 +35,10 @@ class _Callee(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
         options = {**_CALLEE_OPTIONS, "nopython": True, "forceinline": forceinline}
         super().__init__(function, targetoptions=options, pipeline_class=compat.CalleeCompiler)
-        cache.hash_source(function)
+
+    def compile(self, signature: Any) -> Any:
+        freeze(self.py_func)
+        return super().compile(signature)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """Numba would compile it again for every constant that it is called with."""
@@ -110,7 +113,7 @@ def hook(default: F) -> F:
 
     The variant that matches most tags wins; the function's own body is the fallback.
     """
-    variants = _hooks[default] = {frozenset(): default}
+    variants = VARIANTS[default] = {frozenset(): default}
 
     def choose(*types: Any) -> Callable[..., Any]:
         tags = cache.tags_of(types)
@@ -134,14 +137,15 @@ def variant(of: Callable[..., Any], *tags: str) -> Callable[[F], F]:
         A decorator for a function that has the hook's parameters and that numba can compile.
 
     Raises:
-        InputError: If `of` is not a hook.
+        InputError: If `of` is not a hook, or what is decorated is not a plain Python function.
     """
-    if of not in _hooks:
+    if of not in VARIANTS:
         raise InputError(f"variant needs a hook, such as gamekit.play, not {short_repr(of)}")
 
     def register(function: F) -> F:
-        _hooks[of][frozenset(tags)] = function
-        cache.add_variant(frozenset(tags), function)
+        if not inspect.isfunction(function):
+            raise InputError(f"expected an undecorated function, not {short_repr(function)}")
+        add_variant(of, frozenset(tags), function)
         return function
 
     return register
