@@ -1,5 +1,6 @@
 """The cache key changes with all that numba freezes, and is None where that cannot be known."""
 
+import cProfile
 import enum
 import math
 import pickle
@@ -78,6 +79,13 @@ def test_code_counts_but_comments_and_unread_globals_do_not():
     assert fingerprint(define("def f(x): return x + 2", 1)) != plain
     fields = [fingerprint(define(f"def f(x): return x.{name}", 1)) for name in "ab"]
     assert fields[0] != fields[1]
+
+
+def test_profiling_does_not_change_it():
+    function = define(READERS["global"], 1)
+    before = fingerprint(function)
+    assert cProfile.Profile().runcall(numba.njit(function), 0) == 1
+    assert fingerprint(function) == before
 
 
 def test_what_cannot_be_known_has_no_fingerprint():

@@ -9,6 +9,7 @@ import dis
 import enum
 import functools
 import hashlib
+import inspect
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ Tags = frozenset[str]
 # The cache key has their versions or sources, so a name is enough to identify what they define.
 _LIBRARIES = ("builtins.", "math.", "_operator.", "numpy.", "numba.", "tron_env._jit.")
 _SCALARS = (bool, int, float, complex, str, bytes, type(None), type(...), slice)
+_STAR_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS  # Under a profiler, numba edits others.
 _UNKNOWN = "<unknown>"
 _UNDEFINED = object()
 _MAX_FROZEN_BYTES = 10**6  # Numba compiles in only the address of a larger array.
@@ -135,7 +137,7 @@ def _describe(value: Any, callees: list[Function]) -> str:
     if isinstance(value, frozenset):
         return f"frozenset{sorted(_describe(item, callees) for item in value)}"
     if isinstance(value, CodeType):
-        arguments = value.co_argcount, value.co_kwonlyargcount, value.co_flags
+        arguments = value.co_argcount, value.co_kwonlyargcount, value.co_flags & _STAR_FLAGS
         names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
         constants = _describe(value.co_consts, callees)
         return f"code{arguments, names, value.co_code, value.co_exceptiontable} {constants}"
