@@ -98,3 +98,9 @@ def test_the_last_item_is_allowed_and_the_next_is_caught(access):
     access(STATE, 15)
     with pytest.raises(IndexError):
         access(STATE, 16)
+
+
+def test_a_range_that_starts_before_the_array_is_caught():
+    flags(STATE, 0)
+    with pytest.raises(IndexError):
+        flags(STATE, -1)

@@ -3,15 +3,16 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
-
-import tron_agents
 
 HEAD = "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, variant\n"
 FILES = {
     "callee": "STEP = 1\n@kernel\ndef step(x):\n    return x + STEP\n",
     "caller": "from callee import step\n@kernel\ndef twice(x):\n    return step(step(x))\n",
+    "closures": "def make(k):\n    return kernel(lambda: k)\n",
+    "printing": "@inline\ndef say(x):\n    print('seat', x)\n@kernel\ndef outer(x):\n    say(x)\n",
     "generic": (
         "@hook\ndef rule(state):\n    return 0\n"
         "@kernel\ndef inner(state):\n    return rule(state)\n"
@@ -148,12 +149,26 @@ def test_disabling_the_jit_is_refused_by_name(start):
     assert output(start(code, NUMBA_DISABLE_JIT="1")).startswith("NUMBA_DISABLE_JIT is set")
 
 
-def test_four_processes_that_compile_the_engine_into_one_empty_cache_all_play_right(start):
-    code = (
-        "import tron_agents; result = tron_agents.match('greedy', 'random', map='room:9x9'); "
-        "print([game.moves for game in result.replays], result.agents[0].openings)"
-    )
-    result = tron_agents.match("greedy", "random", map="room:9x9")
-    right = f"{[game.moves for game in result.replays]} {result.agents[0].openings}"
-    assert list(map(output, [start(code) for _ in range(4)])) == [right] * 4
-    assert output(start(code)) == right
+def test_kernels_of_one_name_from_different_processes_do_not_share_symbols(start):
+    code = "import closures; print(*(closures.make(k)() for k in {}))"
+    compiling = [start(code.format([k])) for k in (1, 2)]
+    assert list(map(output, compiling)) == ["1", "2"]
+    assert output(start(code.format([1, 2]))) == "1 2"
+
+
+def test_processes_that_fill_one_empty_cache_at_once_leave_one_good_file(start, tmp_path):
+    results = map(output, [start(TWICE) for _ in range(3)])
+    assert [result.split()[0] for result in results] == ["2"] * 3
+    assert len(list(tmp_path.glob("cache/tron-env/*"))) == 1
+    assert output(start(TWICE)) == "2 1"
+
+
+def test_unused_files_are_deleted_and_a_callee_can_print(start, tmp_path):
+    (folder := tmp_path / "cache/tron-env").mkdir(parents=True)
+    for name, days in (("old", 31), ("recent", 29)):
+        (folder / f"{name}.kernel").touch()
+        os.utime(folder / f"{name}.kernel", (time.time() - days * 24 * 3600,) * 2)
+    for _ in ("compiled", "loaded"):
+        assert output(start("import printing; printing.outer(7)")) == "seat 7"
+    assert not (folder / "old.kernel").exists()
+    assert (folder / "recent.kernel").exists()
