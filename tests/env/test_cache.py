@@ -7,11 +7,16 @@ import time
 
 import pytest
 
-HEAD = "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, variant\n"
+HEAD = (
+    "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, scratch, variant\n"
+)
 FILES = {
     "callee": "STEP = 1\n@kernel\ndef step(x):\n    return x + STEP\n",
     "caller": "from callee import step\n@kernel\ndef twice(x):\n    return step(step(x))\n",
-    "closures": "def make(k):\n    return kernel(lambda: k)\n",
+    "closures": (  # The large `scratch` keeps the callee a symbol of its own.
+        "def make(k):\n    callee = kernel(lambda x: len(scratch(999, np.int64)) * x + k)\n"
+        "    return kernel(lambda x: callee(x))\n"
+    ),
     "printing": "@inline\ndef say(x):\n    print('seat', x)\n@kernel\ndef outer(x):\n    say(x)\n",
     "generic": (
         "@hook\ndef rule(state):\n    return 0\n"
@@ -59,7 +64,10 @@ def start(tmp_path):
 
 
 def output(process):
-    text = process.communicate()[0]
+    try:
+        text = process.communicate(timeout=120)[0]
+    finally:
+        process.kill()
     assert process.returncode == 0
     return text.strip()
 
@@ -150,7 +158,7 @@ def test_disabling_the_jit_is_refused_by_name(start):
 
 
 def test_kernels_of_one_name_from_different_processes_do_not_share_symbols(start):
-    code = "import closures; print(*(closures.make(k)() for k in {}))"
+    code = "import closures; print(*(closures.make(k)(0) for k in {}))"
     compiling = [start(code.format([k])) for k in (1, 2)]
     assert list(map(output, compiling)) == ["1", "2"]
     assert output(start(code.format([1, 2]))) == "1 2"
@@ -161,6 +169,27 @@ def test_processes_that_fill_one_empty_cache_at_once_leave_one_good_file(start, 
     assert [result.split()[0] for result in results] == ["2"] * 3
     assert len(list(tmp_path.glob("cache/tron-env/*"))) == 1
     assert output(start(TWICE)) == "2 1"
+
+
+FORK = """
+import os, signal, threading, time, callee
+from numba.core.compiler_lock import global_compiler_lock
+compiling = threading.Event()
+def compile_slowly():
+    with global_compiler_lock:
+        compiling.set()
+        time.sleep(0.2)
+threading.Thread(target=compile_slowly).start()
+compiling.wait()
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(callee.step(6))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_child_forked_while_another_thread_compiles_can_compile(start):
+    assert output(start(FORK)) == "7"
 
 
 def test_unused_files_are_deleted_and_a_callee_can_print(start, tmp_path):

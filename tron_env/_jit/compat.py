@@ -13,6 +13,7 @@ from typing import Any
 
 import numba
 from numba.core import bytecode, codegen, compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 
@@ -67,6 +68,12 @@ def _randomize_symbols() -> None:
 _randomize_symbols()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_randomize_symbols)
+    # A fork waits for other threads to finish compiling, or the child would inherit a held lock.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def set_cache(dispatcher: Any, cache: Any) -> None:

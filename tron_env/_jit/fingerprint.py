@@ -152,7 +152,8 @@ def _describe(value: Any, callees: list[Function]) -> str:
     if isinstance(value, enum.Enum):
         return f"{value.name} of {_describe(type(value), callees)}"
     if isinstance(value, enum.EnumType):
-        members = tuple((name, member.value) for name, member in value.__members__.items())
+        by_name: Any = value.__members__
+        members = tuple((name, member.value) for name, member in by_name.items())
         return f"enum {value.__qualname__} {_describe(members, callees)}"
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         fields = value._fields, value.__new__.__defaults__
