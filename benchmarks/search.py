@@ -1,4 +1,4 @@
-"""`python -m benchmarks.search COMMAND`: the first move on the empty room, beside a1k0n's bot.
+"""`python -m benchmarks.search [COMMAND]`: the searches' speed, and that of a1k0n's bot.
 
 COMMAND runs that bot with one second for its first move and with its log on stderr.
 """
@@ -11,8 +11,10 @@ from time import perf_counter
 
 import tron_agents
 import tron_env
+from benchmarks.limits import midgames
 from benchmarks.timing import ROUNDS
 from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_env._internal import layout_of
 
 _WALL, _INSIDE = "#" * 15, " " * 12
 ROOM = tron_env.Map((_WALL, f"#1{_INSIDE}#", *[f"# {_INSIDE}#"] * 11, f"#{_INSIDE}2#", _WALL))
@@ -41,14 +43,35 @@ def playouts_a_second() -> float:
     return sum(agent.analyse(START, 0).nodes for _ in range(20)) / (perf_counter() - began)
 
 
+def batch_rates() -> tuple[float, float]:
+    """Moves a second of `alphabeta:nodes=1000` on games at all stages, with one and two threads."""
+    agent = tron_agents.make("alphabeta:nodes=1000", seed=0)
+    states = midgames(512).states()
+
+    def rate(threads: int) -> float:
+        layout_of(states).threads = threads
+        began = perf_counter()
+        agent.act_batch(states)
+        return int(states.active.sum()) / (perf_counter() - began)
+
+    rate(2)
+    runs = [(rate(1), rate(2)) for _ in range(3 * ROUNDS)]
+    one, two = map(statistics.median, zip(*runs, strict=True))
+    return one, two
+
+
 def main() -> None:
     timed, counted = AlphaBeta(ms=1000, seed=0), AlphaBeta(nodes=30_000, seed=0)
     print(f"depth at 30,000 nodes: {ours(counted)[1]}")
+    print(f"uct playouts/s: {playouts_a_second():,.0f}")
+    one, two = batch_rates()
+    print(f"batched moves/s: {two:,.0f} on two threads against {one:,.0f}, {two / one:.2f}x")
+    if not sys.argv[1:]:
+        return
     runs = [(*ours(timed), *theirs(sys.argv[1:])) for _ in range(ROUNDS)]
     rate, depth, peer_rate, peer_depth = map(statistics.median, zip(*runs, strict=True))
     print(f"evaluations/s: {rate:,.0f} against {peer_rate:,.0f}, {rate / peer_rate:.1f}x")
     print(f"depth in 1 s: {depth} against {peer_depth}")
-    print(f"uct playouts/s: {playouts_a_second():,.0f}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from tron_env._util.validate import check_int
 
 MAX_THREADS = 256
-_CHUNKS_PER_THREAD = 4  # so that uneven work evens out
 
 
 def check_threads(threads: object) -> int:
@@ -27,15 +26,19 @@ if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
 
 
 def run_chunks(
-    function: Callable[[int, int, int], object], count: int, threads: int, min_chunk: int
+    function: Callable[[int, int, int], object],
+    count: int,
+    threads: int,
+    min_chunk: int,
+    chunks_per_thread: int = 4,
 ) -> None:
     """Call `function(start, stop, worker)` for chunks that together cover `range(count)`.
 
     `worker` is below `threads`, and no two calls that overlap in time share one. The calling thread
     is worker 0. After an error or Ctrl-C no further chunk begins, and this returns or raises only
-    once all calls have ended.
+    once all calls have ended. More `chunks_per_thread` even out more uneven work.
     """
-    num_chunks = min(count // min_chunk, threads * _CHUNKS_PER_THREAD)
+    num_chunks = min(count // min_chunk, threads * chunks_per_thread)
     if threads == 1 or num_chunks < 2:
         function(0, count, 0)
         return

@@ -42,6 +42,8 @@ class Random(Compiled):
         seed: Makes its choices repeatable.
     """
 
+    min_chunk = 8192
+
     def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("random agent"), NO_MEMORY
 

@@ -5,6 +5,7 @@ The `bot` record holds an agent's settings and search state, `memory` its large 
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,12 +32,15 @@ from tron_env._internal import (
     randint,
     record,
     records_of,
+    run_chunks,
 )
 
 MAX_PV = 64
 _REPORT_COPIES = 4  # the copies that an analysis needs at its peak
 _BASE_STACK_BYTES = 1 << 20  # for the caller, the compiler, and the scratch arrays of a leaf
 _FRAME_BYTES = 8 << 10  # for each ply, apart from its copies of the state
+_MIN_CHUNK_SECONDS = 5e-4
+_CHUNKS_PER_THREAD = 64  # One search can take a thousand times as long as the next.
 NO_MEMORY = np.zeros(0, np.uint8)
 
 
@@ -101,16 +105,20 @@ class Worker(NamedTuple):
     bot: Array
     memory: Any
 
-    def stop(self) -> None:
-        """From another thread, end its searches at their next check. It is of no use afterwards."""
-        if "budget" in (self.bot.dtype.names or ()):
-            self.bot["budget"]["max_nodes"] = 0
+
+def stop_searches(workers: list[Worker]) -> None:
+    """After Ctrl-C or an error, end the searches of other threads. It leaves `workers` unusable."""
+    for bot, _ in workers:
+        if "budget" in (bot.dtype.names or ()):
+            bot["budget"]["max_nodes"] = 0
 
 
 class Compiled(Batched):
     games: tuple[str, ...] = ()  # the games that it plays; empty for all
     trusted = True
+    min_chunk: int | None = None  # moves worth another thread; by default from `seconds_per_move`
     max_plies = 0  # how deep its kernels recurse
+    _table_bytes = 0
 
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(seed)
@@ -130,29 +138,50 @@ class Compiled(Batched):
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         """Absolute actions [B]. There is one of `reports` for each pair, or one for all."""
-        game = layout_of(states).game
+        layout = layout_of(states)
         records = records_of(states)
         actions = np.empty(len(pairs), np.int64)
-        worker = self._take_worker(game)
-        search = functools.partial(
-            _select_actions, *worker, records, pairs, rng_keys, reports, actions
-        )
+        min_chunk = self.min_chunk or math.ceil(_MIN_CHUNK_SECONDS / self.seconds_per_move)
+        threads = max(1, min(layout.threads, len(pairs) // min_chunk))
+        workers = self._take_workers(layout.game, threads)
+        stack = stack_bytes(self.max_plies, records)
+
+        def search(start: int, stop: int, thread: int) -> None:
+            own = reports[start:stop] if len(reports) > 1 else reports
+            if thread and len(reports) == 1:  # Threads must not write to one report.
+                own = np.zeros(1, reports.dtype)
+            chunk = pairs[start:stop], rng_keys[start:stop], own, actions[start:stop]
+            try:
+                call_with_stack(stack, _select_actions, *workers[thread], records, *chunk)
+            except BaseException:
+                stop_searches(workers)  # `run_chunks` waits for them.
+                raise
+
         try:
-            call_with_stack(stack_bytes(self.max_plies, records), search, worker.stop)
+            run_chunks(search, len(pairs), threads, min_chunk, _CHUNKS_PER_THREAD)
         except (CompileError, KeyError) as error:
             raise InputError(f"{self.name}: numba cannot compile it: {cause_of(error)}") from error
-        self._idle[game.name].append(worker)
+        except BaseException:
+            stop_searches(workers)
+            raise
+        self._idle[layout.game.name] += workers
         return actions
 
-    def _take_worker(self, game: Game) -> Worker:
+    def _take_workers(self, game: Game, count: int) -> list[Worker]:
+        idle = self._idle.setdefault(game.name, [])
+        workers: list[Worker] = []
         try:
-            return self._idle.setdefault(game.name, []).pop()
+            while len(workers) < count:
+                workers.append(idle.pop())
+            return workers
         except IndexError:
             pass
         if self.games and game.name not in self.games:
             raise InputError(f"{self.name} plays {' and '.join(self.games)}, not {game.name}")
         with error_context(self.name):
-            return Worker(*self.init_search(game))
+            hint = "use fewer threads or a smaller table_mb"
+            check_memory(f"a table for each of {count} threads", count * self._table_bytes, hint)
+            return workers + [Worker(*self.init_search(game)) for _ in range(count - len(workers))]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_idle": {}}

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tron_env._internal import LANES, Array, inline, kernel, sum_rows
+from tron_env._internal import LANES, Array, inline, kernel, run_chunks, sum_rows
 
 MAX_LAYERS = 17
+_MIN_CHUNK_PRODUCTS = 10_000_000  # about 0.2 ms, which is worth another thread
 
 
 class Mlp:
@@ -24,13 +25,17 @@ class Mlp:
         self.parameters = np.concatenate([_in_blocks(layer) for layer in layers], dtype=np.float32)
         self.buffer_size = int(self.sizes.max()) + LANES  # of the arrays that `forward` works in
 
-    def __call__(self, observations: Array) -> Array:
+    def __call__(self, observations: Array, threads: int = 1) -> Array:
         """[B, outputs] for observations [B, ...]."""
         obs = observations.reshape(len(observations), self.sizes[0])
         out = np.empty((len(obs), self.sizes[-1]), np.float32)
-        activations, factors = np.empty((2, self.buffer_size), np.float32)
-        rows = np.empty(self.buffer_size, np.int32)
-        _forward_batch(self.sizes, self.parameters, obs, out, activations, factors, rows)
+
+        def run(start: int, stop: int, thread: int) -> None:
+            activations, factors = np.empty((2, self.buffer_size), np.float32)
+            buffers = activations, factors, np.empty(self.buffer_size, np.int32)
+            _forward_batch(self.sizes, self.parameters, obs[start:stop], out[start:stop], *buffers)
+
+        run_chunks(run, len(obs), threads, 1 + _MIN_CHUNK_PRODUCTS // len(self.parameters))
         return out
 
 

@@ -21,36 +21,32 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def call_with_stack(size: int, function: Callable[[], T], stop: Callable[[], None]) -> T:
+def call_with_stack(size: int, function: Callable[..., T], *args: object) -> T:
     """Call `function` here if this thread's stack has `size` bytes, and else on a new thread.
 
-    If the wait for that thread is interrupted, `stop` must make `function` return soon.
+    Ctrl-C ends only the wait for that thread, so the caller must then make `function` return.
     """
     if not hasattr(_known, "size"):
         _known.size = _stack_bytes()
     if _known.size >= size:
-        return function()
+        return function(*args)
     future: Future[T] = Future()
 
     def run() -> None:
         try:
-            future.set_result(function())
+            future.set_result(function(*args))
         except BaseException as error:
             future.set_exception(error)
 
     thread = threading.Thread(target=run)
-    try:
-        with _resizing:
-            default = threading.stack_size(1 << size.bit_length())
-            try:
-                thread.start()
-            finally:
-                threading.stack_size(default)
-        while thread.is_alive():
-            thread.join(_POLL_SECONDS)
-    except BaseException:
-        stop()
-        raise
+    with _resizing:
+        default = threading.stack_size(1 << size.bit_length())
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(default)
+    while thread.is_alive():
+        thread.join(_POLL_SECONDS)
     return future.result()
 
 

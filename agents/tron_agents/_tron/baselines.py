@@ -27,6 +27,7 @@ class Hugger(Compiled):
     """
 
     games = GAMES
+    min_chunk = 8192
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("hugger agent"), NO_MEMORY

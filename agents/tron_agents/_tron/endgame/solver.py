@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import Worker, bot_record, stack_bytes
+from tron_agents._core.compiled import Worker, bot_record, stack_bytes, stop_searches
 from tron_agents._core.stack import call_with_stack
 from tron_agents._search import transposition_table
 from tron_agents._search.budget import (
@@ -175,10 +175,11 @@ def solve(
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
     memory = new_memory(check_table_mb(table_mb))
-    length, proven = call_with_stack(
-        stack_bytes(_MAX_LOOKAHEAD, state),
-        lambda: _solve(bot, memory, state, int(seat)),
-        Worker(bot, memory).stop,
-    )
+    stack = stack_bytes(_MAX_LOOKAHEAD, state)
+    try:
+        length, proven = call_with_stack(stack, _solve, bot, memory, state, int(seat))
+    except BaseException:
+        stop_searches([Worker(bot, memory)])
+        raise
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))
