@@ -16,6 +16,7 @@ from tron_env._core.rng import SEED_MODULUS, check_seed
 from tron_env._core.states import States, fit_positions, layout_of, records_of, wrap_records
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, InputWarning, error_context
+from tron_env._util.threads import check_threads
 from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int
 
 MAX_GAMES = 1 << 20
@@ -69,6 +70,8 @@ class BatchEnv:
         final_observation: Whether a `Step` has the last observations of finished games.
         copy: Whether each `Step` has new arrays. Otherwise every step updates those of the last,
             and `observation` is read-only.
+        threads: The most threads that step the games, and that built-in agents use to act on them.
+            No result depends on their number. A small batch uses fewer.
         **options: The game's own.
 
     Attributes:
@@ -97,6 +100,7 @@ class BatchEnv:
         observe: bool = True,
         final_observation: bool = False,
         copy: bool = False,
+        threads: int = 1,
         **options: Unpack[GameOptions],
     ) -> None:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
@@ -112,7 +116,10 @@ class BatchEnv:
         final_size = obs_size if check_bool("final_observation", final_observation) else 0
         self._obs_shape = (self.num_envs, self.players, *(view.shape if obs_size else (0,)))
         self._copy = check_bool("copy", copy)
-        self._engine = engine = Engine(self.num_envs, rules, setup, view, obs_size, final_size)
+        self._shared_step: Step | None = None
+        sizes = obs_size, final_size
+        engine = Engine(self.num_envs, rules, setup, view, *sizes, check_threads(threads))
+        self._engine = engine
         settings = engine.settings
         settings["shaping"] = check_float("shaping", shaping, -1000, 1000)
         settings["shaping_gamma"] = check_float("shaping_gamma", shaping_gamma, 0, 1)
@@ -202,13 +209,21 @@ class BatchEnv:
         map_names = np.array([*engine.setup.names, ""], object)[engine.origins["source"]]
         return wrap_records(engine.layout, records_of(engine.states[:]), map_names)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_shared_step": None}  # A copy would no longer be a view.
+
     def _result(self) -> Step:
+        if self._shared_step is not None:
+            return self._shared_step
         out = self._engine.out
         obs, *middle, final_obs = [array.copy() for array in out] if self._copy else out
         obs = obs.reshape(self._obs_shape)
         obs.setflags(write=self._copy)
         final = final_obs.reshape(self._obs_shape) if final_obs.size else None
-        return Step._make((obs, *middle, final))
+        step = Step._make((obs, *middle, final))
+        if not self._copy:
+            self._shared_step = step
+        return step
 
     def _games(self, mask: Array | None) -> Array:
         if mask is None:

@@ -21,6 +21,7 @@ from tron_env._core.hooks import (
 )
 from tron_env._core.rng import advance, mix, randint
 from tron_env._jit import Array, Record, inline, kernel, popcount, record, scratch
+from tron_env._jit.work_queue import claim
 
 _RETURN_STEPS = 1 << 20
 FORFEIT = -1  # in place of an action: the seat resigns
@@ -50,6 +51,20 @@ class Outputs(NamedTuple):
     final_obs: Array
 
 
+class Batch(NamedTuple):
+    """All that a step reads and writes."""
+
+    views: Array  # [1]
+    settings: Array  # [1]
+    sources: Array
+    states: Array  # [N]
+    streams: Array  # [N]
+    origins: Array  # [N]
+    given: Array  # the actions
+    chosen: Array  # bool [N]: the games to step
+    out: Outputs
+
+
 @inline
 def _begin(state: Record, sources: Array, stream: Record, origin: Record) -> None:
     origin.source = randint(stream, len(sources))
@@ -72,12 +87,12 @@ def _write_masks(view: Record, state: Record, masks: Array, active: Array) -> No
 
 
 @inline
-def _clear(out: Outputs) -> None:
-    reward, terminated = out.reward.flat, out.terminated.flat
+def _clear(out: Outputs, first: int, last: int) -> None:
+    reward, terminated = out.reward[first:last].flat, out.terminated[first:last].flat
     for k in range(len(reward)):
         reward[k] = 0
         terminated[k] = False
-    out.done[:] = False
+    out.done[first:last] = False
 
 
 @inline
@@ -91,9 +106,11 @@ def _add_potential(
 
 
 @inline
-def _play_step(view: Record, state: Record, given: Array) -> None:
-    """Play one step. Seats that resign or act illegally go out first, and the others play on."""
-    actions = scratch(MAX_SEATS, np.int64)
+def _play_step(view: Record, state: Record, given: Array, actions: Array) -> None:
+    """Play one step, and leave the absolute `actions`.
+
+    Seats that resign or act illegally go out first, and the others play on.
+    """
     movers = state.active
     offenders = 0
     for seat in range(players_in(state)):
@@ -107,10 +124,13 @@ def _play_step(view: Record, state: Record, given: Array) -> None:
         play(state, actions)
 
 
-@inline
-def _first_refusal(
-    view: Record, settings: Record, states: Array, given: Array, chosen: Array, count: int
-) -> int:
+@kernel
+def first_refusal(batch: Batch) -> int:
+    """The game x MAX_SEATS + the seat of the first action that is refused, or -1."""
+    views, settings, _, states, _, _, given, chosen, out = batch
+    view = views[0]
+    setting = settings[0]
+    count = out.masks.shape[2]
     for i in range(len(states)):
         state = states[i]
         for seat in range(players_in(state)):
@@ -119,45 +139,30 @@ def _first_refusal(
                 continue
             if 0 <= action < count:
                 legal = is_legal(state, seat, decode(view, state, seat, action))
-                accepted = legal or settings.illegal_loses
+                accepted = legal or setting.illegal_loses
             else:
-                accepted = action == FORFEIT and settings.may_forfeit
+                accepted = action == FORFEIT and setting.may_forfeit
             if not accepted:
                 return i * MAX_SEATS + seat
     return -1
 
 
-@kernel
-def step(
-    views: Array,
-    settings: Array,
-    sources: Array,
-    states: Array,
-    streams: Array,
-    origins: Array,
-    given: Array,
-    chosen: Array,
-    out: Outputs,
-) -> int:
-    """Step the `chosen` games and return -1.
-
-    If an action is refused, change nothing and return its game x MAX_SEATS + its seat.
-    """
+@inline
+def _step_games(batch: Batch, first: int, last: int) -> None:
+    views, settings, sources, states, streams, origins, given, chosen, out = batch
     obs, masks, active, reward, terminated, done, final_obs = out
     view = views[0]
     setting = settings[0]
-    refusal = _first_refusal(view, setting, states, given, chosen, masks.shape[2])
-    if refusal >= 0:
-        return refusal
-    _clear(out)
-    for i in range(len(states)):
+    actions = scratch(MAX_SEATS, np.int64)
+    _clear(out, first, last)
+    for i in range(max(0, first), last):  # With `max`, no index is checked for being negative.
         state = states[i]
         if not (chosen[i] and state.active):
             continue
         was_playing = state.playing
         movers = state.active
         _add_potential(state, -setting.shaping, (1.0, 1.0), reward[i])
-        _play_step(view, state, given[i])
+        _play_step(view, state, given[i], actions)
         _add_potential(
             state, setting.shaping, (setting.waiting_gamma, setting.shaping_gamma), reward[i]
         )
@@ -174,9 +179,27 @@ def step(
                     _begin(state, sources, streams[i], origins[i])
             _observe_seats(view, state, obs[i])
         elif obs.shape[2]:
-            refresh(view, state, movers, obs[i])
+            refresh(view, state, movers, actions, obs[i])
         _write_masks(view, state, masks[i], active[i])
-    return -1
+
+
+@kernel
+def step(batch: Batch) -> int:
+    """Return `first_refusal`. If there is none, step the chosen games."""
+    refusal = first_refusal(batch)
+    if refusal < 0:
+        _step_games(batch, 0, len(batch.states))
+    return refusal
+
+
+@kernel
+def step_from_queue(batch: Batch, queue: Array, worker: int) -> None:
+    """One thread's part of a step that has no refusal. It ends when no game is left to claim."""
+    while True:
+        first, last = claim(queue, worker)
+        if first == last:
+            return
+        _step_games(batch, first, last)
 
 
 @kernel
@@ -190,7 +213,7 @@ def begin(sources: Array, states: Array, streams: Array, origins: Array, chosen:
 @kernel
 def publish(views: Array, states: Array, chosen: Array, out: Outputs) -> None:
     """Write the outputs for games that have just started."""
-    _clear(out)
+    _clear(out, 0, len(states))
     for i in range(len(states)):
         if chosen[i]:
             _observe_seats(views[0], states[i], out.obs[i])
@@ -251,7 +274,7 @@ def play_one(states: Array, given: tuple[int, ...], count: int) -> bool:
 
 
 @kernel
-def play_all(views: Array, states: Array, given: Array, num_actions: int) -> int:
+def play_all(views: Array, num_actions: int, states: Array, given: Array) -> int:
     """Step the unfinished games and return -1, or stop at a refusal and return it like `step`."""
     actions = scratch(MAX_SEATS, np.int64)
     for i in range(len(states)):

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from tron_env._core import batch_kernels
-from tron_env._core.batch_kernels import Outputs
+from tron_env._core.batch_kernels import Batch, Outputs
 from tron_env._core.game import Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._core.position import Position
 from tron_env._core.rng import STREAM, check_seed, fork_streams, seed_streams
+from tron_env._core.rows import MIN_CHUNK, min_chunk
 from tron_env._core.states import Layout, raise_refusal, wrap_records
 from tron_env._core.views import from_view, observe_pairs, to_view
-from tron_env._jit import Array, bind
+from tron_env._jit import Array, bind, specialize
+from tron_env._jit.work_queue import new_queue
 from tron_env._util.errors import InputError
 from tron_env._util.memory import check_memory
+from tron_env._util.threads import run_chunks
 
 _IN_USE = "another thread is using this environment; give each thread its own"
 
@@ -26,12 +29,21 @@ class Engine:
     """N games with P players. `pairs` are int [B, 2], each row a game and a seat."""
 
     def __init__(
-        self, num_envs: int, game: Game, setup: Setup, view: View, obs_size: int, final_size: int
+        self,
+        num_envs: int,
+        game: Game,
+        setup: Setup,
+        view: View,
+        obs_size: int,
+        final_size: int,
+        threads: int,
     ) -> None:
         self.game = game
         self.setup = setup
         self.view = view
-        self.layout = Layout(game, setup.state)
+        self.layout = Layout(game, setup.state, threads)
+        chunk = min_chunk(view) if obs_size else MIN_CHUNK
+        self._workers = max(1, min(threads, num_envs // chunk))
         seats = num_envs, players_of(setup.state)
         num_actions = len(game.action_names)
         seat_bytes = (obs_size + final_size) * view.dtype().itemsize + num_actions
@@ -115,7 +127,7 @@ class Engine:
 
     def observe(self, pairs: Array) -> tuple[Array, Array]:
         """New observations [B, ...] and masks [B, A]."""
-        return observe_pairs(self.game, self.view, self.records, pairs)
+        return observe_pairs(self.game, self.view, self.records, pairs, self.layout.threads)
 
     def to_view(self, pairs: Array, actions: Array) -> Array:
         """Absolute actions [B] or [B, K], in this batch's action mode."""
@@ -144,13 +156,52 @@ class Engine:
 
     @functools.cached_property
     def _publish_kernel(self) -> Callable[[], None]:
+        if self._workers > 1:
+            return functools.partial(
+                _publish_on_threads, self._batch(self._starting), self._workers
+            )
         return bind(batch_kernels.publish, self.view.record, self.records, self._starting, self.out)
 
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
+        if self._workers > 1:
+            return _threaded_step(self._batch(self.stepping), self._workers)
+        return bind(batch_kernels.step, self._batch(self.stepping))
+
+    def _batch(self, chosen: Array) -> Batch:
         games = self.setup.sources, self.records, self.streams, self.origins
-        inputs = self.actions, self.stepping
-        return bind(batch_kernels.step, self.view.record, self.settings, *games, *inputs, self.out)
+        return Batch(self.view.record, self.settings, *games, self.actions, chosen, self.out)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}
+
+
+def _publish_on_threads(batch: Batch, workers: int) -> None:
+    def publish(start: int, stop: int, _: int) -> None:
+        games = slice(start, stop)
+        out = Outputs._make(array[games] for array in batch.out)
+        batch_kernels.publish(batch.views, batch.states[games], batch.chosen[games], out)
+
+    try:
+        run_chunks(publish, len(batch.states), workers, len(batch.states) // workers)
+    except KeyboardInterrupt:  # Steps update observations in place, so none may be left stale.
+        publish(0, len(batch.states), 0)
+        raise
+
+
+def _threaded_step(batch: Batch, workers: int) -> Callable[[], int]:
+    """Like the bound `step`. Any one thread empties the queue, so Ctrl-C leaves no half a step."""
+    full_queue = new_queue(len(batch.states), workers)
+    first_refusal = bind(batch_kernels.first_refusal, batch)
+    step_from_queue = specialize(batch_kernels.step_from_queue, batch, full_queue, 0)
+
+    def step() -> int:
+        refusal = first_refusal()
+        if refusal < 0:
+            queue = full_queue.copy()
+            run_chunks(
+                lambda _, __, worker: step_from_queue(batch, queue, worker), workers, workers, 1
+            )
+        return refusal
+
+    return step

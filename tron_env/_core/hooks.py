@@ -253,8 +253,8 @@ def mark_choices(view: Record, state: Record, seat: int, mask: Array) -> None:
 
 
 @hook
-def refresh(view: Record, state: Record, movers: int, obs: Array) -> None:
-    """Update `obs` [P, size] after a step in which `movers` acted and nobody went out."""
+def refresh(view: Record, state: Record, movers: int, actions: Array, obs: Array) -> None:
+    """Update `obs` [P, size] after `movers` took the absolute `actions` and nobody went out."""
     for seat in range(players_in(state)):
         observe(view, state, seat, obs[seat])
 

@@ -36,6 +36,7 @@ class EnvOptions(GameOptions, total=False):
         actions: The action mode: "absolute", which is the default, or "relative".
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
+        threads: The threads that step a batch, and that built-in agents use to act on it.
     """
 
     seed: int | None
@@ -43,6 +44,7 @@ class EnvOptions(GameOptions, total=False):
     actions: str | None
     shaping: float
     shaping_gamma: float
+    threads: int
 
 
 class PettingZooOptions(EnvOptions, total=False):

@@ -10,9 +10,11 @@ from tron_env._core import batch_kernels
 from tron_env._core.game import Game, View
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.position import Position, check_legal, game_of, record_of
+from tron_env._core.rows import MIN_CHUNK, min_chunk, run_rows
 from tron_env._core.views import check_observations, from_view, observe_pairs
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, error_context, short_repr
+from tron_env._util.threads import check_threads, run_chunks
 from tron_env._util.validate import check_array, check_int
 
 _Indices = slice | list[int] | list[bool] | range | NDArray[Any]
@@ -61,18 +63,21 @@ class States:
     Args:
         positions: At least one, all with the same game and players. Smaller Tron boards are padded
             with walls to the largest, as in a `BatchEnv`.
+        threads: The threads that its methods use, and built-in agents that act on it. Batches made
+            from this one inherit them. No result depends on their number.
 
     Raises:
-        InputError: If there is no position, or if they do not fit one batch.
+        InputError: If there is no position, if they do not fit one batch, or for bad `threads`.
     """
 
     __slots__ = ("_layout", "_map_names", "_records")
 
-    def __init__(self, positions: Iterable[Position]) -> None:
+    def __init__(self, positions: Iterable[Position], threads: int = 1) -> None:
         given = list(positions) if isinstance(positions, Iterable) else []
         if not given or not all(isinstance(one, Position) for one in given):
             raise InputError(f"States takes a list of Positions, not {short_repr(positions)}")
         self._layout = _largest_layout(given)
+        self._layout.threads = check_threads(threads)
         self._records = fit_positions(self._layout, dict(enumerate(given)))
         self._map_names = np.array([one.map_name for one in given], object)
 
@@ -122,7 +127,7 @@ class States:
         game, view = self._layout.game, self._layout.view(actions=mode)
         given = check_array("actions", actions, (len(self), self.players), np.int64)
         after = _as_bytes(self._records).copy().view(self._records.dtype)
-        refusal = batch_kernels.play_all(view.record, after, given, len(game.action_names))
+        refusal = _play_all(view, len(game.action_names), after, given, self._layout.threads)
         if refusal >= 0:
             raise_refusal(self, view, given, refusal)
         return wrap_records(self._layout, after, self._map_names.copy())
@@ -142,7 +147,8 @@ class States:
         """
         view = self._layout.view(actions=actions)
         masks = np.empty((len(self), self.players, len(self._layout.game.action_names)), bool)
-        batch_kernels.write_masks(view.record, self._records, masks)
+        rows = self._records, masks
+        run_rows(batch_kernels.write_masks, (view.record,), rows, self._layout.threads)
         return masks
 
     def observe(self, observation: str | None = None, actions: str | None = None) -> Array:
@@ -161,7 +167,9 @@ class States:
         view = self._layout.view(observation, actions)
         check_observations(self._layout.game, view, len(self) * self.players)
         obs = np.empty((len(self), self.players, view.size), view.dtype)
-        batch_kernels.write_observations(view.record, self._records, obs)
+        rows = self._records, obs
+        threads = self._layout.threads
+        run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(view))
         return obs.reshape(len(self), self.players, *view.shape)
 
     def keys(self) -> Array:
@@ -172,7 +180,7 @@ class States:
                 absolute actions. So in classic Tron they ignore the headings, and who owns a trail.
         """
         keys = np.empty(len(self), np.int64)
-        batch_kernels.write_keys(self._records, keys)
+        run_rows(batch_kernels.write_keys, (), (self._records, keys), self._layout.threads)
         return keys.view(np.uint64)
 
     def __len__(self) -> int:
@@ -254,7 +262,8 @@ def active_pairs(states: States, seats: Array) -> Array:
 
 def observe_seats(states: States, view: View, pairs: Array) -> tuple[Array, Array]:
     """Observations [B, ...] and masks [B, A] for the (game, seat) in `pairs` [B, 2] alone."""
-    return observe_pairs(layout_of(states).game, view, records_of(states), pairs)
+    layout = layout_of(states)
+    return observe_pairs(layout.game, view, records_of(states), pairs, layout.threads)
 
 
 def check_actions(states: States, view: View, pairs: Array, actions: Array) -> None:
@@ -288,6 +297,21 @@ def join(parts: Iterable[Array]) -> Array:
     """`np.concatenate` for records of one dtype, which it would compare field by field."""
     arrays = list(parts)
     return np.frombuffer(bytearray().join(part.tobytes() for part in arrays), arrays[0].dtype)
+
+
+def _play_all(view: View, num_actions: int, records: Array, given: Array, threads: int) -> int:
+    """The kernel `play_all`, on several threads."""
+    if threads == 1:
+        return batch_kernels.play_all(view.record, num_actions, records, given)
+    refusals = []
+
+    def play(start: int, stop: int, _: int) -> None:
+        rows = records[start:stop], given[start:stop]
+        if (refusal := batch_kernels.play_all(view.record, num_actions, *rows)) >= 0:
+            refusals.append(start * MAX_SEATS + refusal)
+
+    run_chunks(play, len(records), threads, MIN_CHUNK)
+    return min(refusals, default=-1)
 
 
 def _largest_layout(positions: list[Position]) -> Layout:

@@ -4,6 +4,7 @@ import numpy as np
 
 from tron_env._core import batch_kernels
 from tron_env._core.game import Game, View
+from tron_env._core.rows import min_chunk, run_rows
 from tron_env._jit import Array
 from tron_env._util.memory import check_memory
 
@@ -17,12 +18,15 @@ def check_observations(game: Game, view: View, count: int) -> None:
     check_memory("the observations", count * sample_bytes(game, view), "use fewer games")
 
 
-def observe_pairs(game: Game, view: View, records: Array, pairs: Array) -> tuple[Array, Array]:
+def observe_pairs(
+    game: Game, view: View, records: Array, pairs: Array, threads: int = 1
+) -> tuple[Array, Array]:
     """New observations [B, ...] and masks [B, A]."""
     check_observations(game, view, len(pairs))
     obs = np.empty((len(pairs), view.size), view.dtype)
     masks = np.empty((len(pairs), len(game.action_names)), bool)
-    batch_kernels.observe_each(view.record, records, pairs, obs, masks)
+    rows = pairs, obs, masks
+    run_rows(batch_kernels.observe_each, (view.record, records), rows, threads, min_chunk(view))
     return obs.reshape(len(pairs), *view.shape), masks
 
 

@@ -143,12 +143,16 @@ def _move_heads(state: Record, movers: int, obs: Array, trails: bool) -> None:
 
 
 @variant(hooks.refresh, "tron", "classic", "planes")
-def _refresh_classic_planes(view: Record, state: Record, movers: int, obs: Array) -> None:
+def _refresh_classic_planes(
+    view: Record, state: Record, movers: int, actions: Array, obs: Array
+) -> None:
     _move_heads(state, movers, obs, False)
 
 
 @variant(hooks.refresh, "tron", "codingame", "planes")
-def _refresh_codingame_planes(view: Record, state: Record, movers: int, obs: Array) -> None:
+def _refresh_codingame_planes(
+    view: Record, state: Record, movers: int, actions: Array, obs: Array
+) -> None:
     _move_heads(state, movers, obs, True)
 
 
