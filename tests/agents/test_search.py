@@ -73,8 +73,18 @@ def test_a_shallow_search_proves_only_what_is_true():
 
 
 def test_it_chooses_the_slowest_loss():
-    now = position(" 1   #2         ")
-    assert make("alphabeta").analyse(now, 0).action == E
+    now = position("  1   #2        ")  # The move ordering cannot tell the two corridors apart.
+    assert {make("alphabeta", seed=seed).analyse(now, 0).action for seed in range(8)} == {E}
+
+
+@pytest.mark.parametrize("setting", ["contempt=500", "apart=1", "selective=false", "links=0"])
+def test_each_setting_reaches_the_search(setting):
+    def outcomes(spec):
+        starts = (tron_env.new_position(map="generated:size=9", seed=seed) for seed in range(6))
+        analyses = [make(spec, seed=0).analyse(start, 0) for start in starts]
+        return [(one.nodes, one.values.tolist()) for one in analyses]
+
+    assert outcomes(f"alphabeta:depth=5,{setting}") != outcomes("alphabeta:depth=5")
 
 
 def test_analysis_has_a_playable_line_and_keeps_its_budget():
@@ -114,14 +124,24 @@ def test_hurrying_an_agent_leaves_the_callers_as_it_was():
     assert agent.analyse(now, 0).nodes == 20000
 
 
-def test_no_search_depends_on_an_earlier_one():
-    used, now = make("alphabeta:nodes=2000,table_mb=1"), tron_env.new_position(seed=2)
-    envs = [tron_env.BatchEnv(count, seed=seed) for count, seed in ((20, 0), (1, 19))]
-    for env in envs:
-        env.reset()
-    used.analyse(now, 0)
-    many, one = used.analyse_batch(envs[0]), make(used.name).analyse_batch(envs[1])
-    assert np.array_equal(many.values[19], one.values[0])
+@pytest.mark.parametrize("spec", ["alphabeta:depth=5", "uct:nodes=300"])
+def test_no_search_depends_on_an_earlier_one(spec):
+    env = tron_env.BatchEnv(1, seed=0)  # It gives each search the same random numbers.
+    env.reset()
+    agent = make(spec)
+    first, second = (agent.analyse_batch(env) for _ in range(2))
+    assert np.array_equal(first.nodes, second.nodes)
+    assert np.array_equal(first.values, second.values)
+
+
+def test_the_table_is_cleared_when_its_generation_wraps():
+    agent = make("alphabeta:table_mb=1")
+    agent.analyse(tron_env.new_position(seed=0), 0)
+    ((bot, memory),) = agent._idle["tron"]
+    assert np.count_nonzero(memory.table["generation"]) > 1000
+    bot["generation"] = 0xFFFF
+    nodes = agent.analyse(position("1  2"), 0).nodes
+    assert np.count_nonzero(memory.table["generation"]) <= nodes < 1000
 
 
 def test_tables_keep_their_stated_size_over_a_thousand_games():

@@ -134,6 +134,7 @@ def test_uct_avoids_a_trap_and_repeats_with_a_seed():
 
 
 def test_uct_goes_on_when_its_table_is_full():
-    assert (
-        make("uct:nodes=30000,table_mb=1").analyse(tron_env.new_position(seed=0), 0).nodes == 30000
-    )
+    agent = make("uct:nodes=30000,table_mb=1")
+    assert agent.analyse(tron_env.new_position(seed=0), 0).nodes == 30000
+    ((bot, tree),) = agent._idle["tron"]
+    assert len(tree.nodes) / 2 < bot["nodes_used"][0] < len(tree.nodes) < 30000
