@@ -75,7 +75,7 @@ def heuristic(*games: str, **defaults: float) -> Callable[[Callable[..., float]]
             and an agent's settings override them.
 
     Returns:
-        A decorator. Give its result, or the function's name, as an agent's `heuristic`.
+        A decorator. Specs then select the function by its name, as in `greedy:heuristic=NAME`.
 
     Raises:
         InputError: If a game is not a name, as when the decorator is used without parentheses.
