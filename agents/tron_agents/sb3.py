@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tron_agents._arena.match import Evaluation, evaluate
+from tron_agents._arena.match import Evaluation, check_faults, evaluate
 from tron_agents._baselines.function import from_function
 from tron_agents._baselines.sb3_policy import env_options
 from tron_agents._envs.sb3_vec_env import VecEnv
@@ -69,6 +69,7 @@ class LadderCallback(BaseCallback):
     def _evaluate(self) -> None:
         agent = from_function(self.model)
         result = evaluate(agent, self._against, games=self._games, suite=False, **self._options)
+        check_faults(result)
         self.history.append((self.num_timesteps, result))
         for row in result.opponents:
             self.logger.record(f"score/{row.name}", row.score)

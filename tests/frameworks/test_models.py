@@ -162,6 +162,15 @@ def test_a_model_that_is_loaded_without_its_wrappers_is_refused(wrap, missing, t
     env.set_opponent(PPO.load(tmp_path / "model", env, device="cpu"))
 
 
+def test_a_score_from_nothing_but_faults_is_an_error():
+    model = PPO("MlpPolicy", VecEnv(4, **ROOM), **QUICK)
+    model.predict = lambda *args, **kwargs: 1 / 0
+    callback = LadderCallback(32, "random", 2)
+    with pytest.raises(InputError, match=r"(?s)Traceback.*ZeroDivisionError"):
+        model.learn(32, callback)
+    assert not callback.history
+
+
 def test_a_wrapper_that_cannot_be_applied_is_named():
     wrapper = gymnasium.wrappers.NormalizeObservation
     model = PPO("MlpPolicy", make_vec_env("tron_env:Tron-v0", 4, wrapper_class=wrapper), **QUICK)
