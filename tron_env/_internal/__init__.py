@@ -57,6 +57,8 @@ from tron_env._jit import (
     Array,
     CompileError,
     Record,
+    as_records,
+    assign,
     cause_of,
     clone,
     hook,

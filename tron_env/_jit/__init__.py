@@ -16,6 +16,7 @@ from tron_env._jit.decorators import (
 )
 from tron_env._jit.fingerprint import fingerprint
 from tron_env._jit.intrinsics import (
+    as_records,
     assign,
     clone,
     column,
@@ -33,6 +34,7 @@ __all__ = [
     "Array",
     "CompileError",
     "Record",
+    "as_records",
     "assign",
     "bind",
     "cause_of",

@@ -121,6 +121,22 @@ def scratch(typer: Any, length: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def as_records(typer: Any, words: Any, like: Any) -> Any:
+    """An int64 array as one of records of the type of `like`: as many as fit."""
+    result = types.Array(like, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_array(words)(context, builder, args[0])
+        array, size = context.make_array(result)(context, builder), _INT(like.size)
+        shape = [builder.udiv(builder.mul(source.nitems, source.itemsize), size)]
+        data = builder.bitcast(source.data, context.get_data_type(like).as_pointer())
+        populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
+        return struct_value(array)
+
+    return result(words, like), emit
+
+
+@intrinsic
 def assign(typer: Any, target: Any, source: Any) -> Any:
     """Overwrite one record with another of the same type."""
 
