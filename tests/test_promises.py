@@ -16,8 +16,9 @@ PUBLIC = {
         "BatchEnv InputError Map Position States Step env new_position parallel_env symmetries"
     ),
     "tron_agents": (
-        "Agent Analysis BatchAnalysis Evaluation MatchResult Replay Score TournamentResult "
-        "articulation_vertices chambers components evaluate from_function heuristic load_replays "
+        "Agent Analysis BatchAnalysis Equilibrium Evaluation MatchResult Replay Score "
+        "TournamentResult articulation_vertices chambers components equilibrium evaluate "
+        "from_function heuristic load_replays "
         "make match save_replays solve tournament voronoi"
     ),
     "tron_train": "Result advantages train",

@@ -7,6 +7,7 @@ from tron_agents._baselines.function import from_function
 from tron_agents._core.agent import Agent
 from tron_agents._core.analysis import Analysis, BatchAnalysis
 from tron_agents._core.replay import Replay, save_replays
+from tron_agents._ground_truth.equilibrium import Equilibrium, equilibrium
 from tron_agents._registry.specs import make
 from tron_agents._replays.load import load_replays
 from tron_agents._tron.endgame.solver import solve
@@ -17,6 +18,7 @@ __all__ = [
     "Agent",
     "Analysis",
     "BatchAnalysis",
+    "Equilibrium",
     "Evaluation",
     "MatchResult",
     "Replay",
@@ -25,6 +27,7 @@ __all__ = [
     "articulation_vertices",
     "chambers",
     "components",
+    "equilibrium",
     "evaluate",
     "from_function",
     "heuristic",

@@ -56,8 +56,11 @@ class AlphaBeta(Searching):
         return self.heuristic_for(game).weights_record(self._heuristic.values)
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
+        settings = self.budget, self._weights(game), self._table_bytes
+        return specialist(game.name).init_search(game, *settings, **self._style_for(game))
+
+    def _style_for(self, game: Game) -> dict[str, Any]:
         own = specialist(game.name)
         for setting in self._style.keys() - own.style.keys():
             raise InputError(f"the search for {game.name} has no setting {setting}; leave it out")
-        style = {**own.style, **self._style, "selective": self._selective}
-        return own.init_search(game, self.budget, self._weights(game), self._table_bytes, **style)
+        return {**own.style, **self._style, "selective": self._selective}

@@ -98,13 +98,18 @@ class Agent:
         """
         turns = Turns.in_batch(env, seats)
         count = len(layout_of(turns.states).game.action_names)
-        fields = [("values", np.float32, count), ("proven", bool, count)]
+        fields = [
+            ("values", np.float32, count),
+            ("proven", bool, count),
+            ("strategy", np.float32, count),
+        ]
         rows = np.zeros(
             len(turns.pairs), [("action", int), *fields, ("depth", int), ("nodes", int)]
         )
         for k, (game, seat) in enumerate(turns.pairs.tolist()):
             found = self.analyse(turns.position(game), seat)
-            rows[k] = found.action, found.values, found.proven, found.depth, found.nodes
+            strategy = 0 if found.strategy is None else found.strategy
+            rows[k] = found.action, found.values, found.proven, strategy, found.depth, found.nodes
         return batch_analysis(turns, rows["action"], rows)
 
     def on_start(self, position: Position, seat: int, seed: int) -> None:

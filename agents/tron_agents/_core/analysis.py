@@ -19,6 +19,8 @@ class Analysis:
         depth: The depth of the last complete iteration.
         nodes: The number of nodes searched.
         line: The principal variation: steps, each for `position.play(*step)`.
+        strategy: float [A]: the mixed strategy that `action` was drawn from; None unless the agent
+            is `nash`. Its values are against the opponent's equilibrium, not the worst replies.
     """
 
     action: int
@@ -27,6 +29,7 @@ class Analysis:
     depth: int
     nodes: int
     line: tuple[tuple[int, ...], ...]
+    strategy: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class BatchAnalysis:
         proven: bool [N, P, A].
         depth: int [N, P].
         nodes: int [N, P].
+        strategy: float [N, P, A], or None.
     """
 
     actions: Array
@@ -46,11 +50,14 @@ class BatchAnalysis:
     proven: Array
     depth: Array
     nodes: Array
+    strategy: Array | None = None
 
 
 def batch_analysis(turns: Turns, actions: Array, reports: Array) -> BatchAnalysis:
     """From absolute `actions` [B], and records [B] with the other fields."""
     order = turns.from_mode(np.indices(reports["values"].shape)[1])
     values, proven = (np.take_along_axis(reports[k], order, 1) for k in ("values", "proven"))
-    columns = turns.to_mode(actions), values, proven > 0, reports["depth"], reports["nodes"]
+    columns = [turns.to_mode(actions), values, proven > 0, reports["depth"], reports["nodes"]]
+    if reports["strategy"].any():
+        columns.append(np.take_along_axis(reports["strategy"], order, 1))
     return BatchAnalysis(*map(turns.scatter, columns))

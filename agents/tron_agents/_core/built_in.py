@@ -24,6 +24,13 @@ class BuiltIn(Agent):
     def check(self, position: Position) -> None:
         """Refuse a kind of game that it cannot play, before that is counted as a loss."""
 
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        """float [B, A]: how likely it is to play each absolute action, for `pairs` [B, 2].
+
+        None unless that is known exactly, and depends on the position alone.
+        """
+        return None
+
 
 _DEFAULTS = BuiltIn()
 

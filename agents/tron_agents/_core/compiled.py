@@ -48,6 +48,8 @@ NO_MEMORY = np.zeros(0, np.uint8)
 def report_dtype(actions: int) -> np.dtype[Any]:
     return record(
         wanted=np.bool_,  # whether the caller wants an analysis, and not only the action
+        probs_wanted=np.bool_,  # whether it wants `strategy` from agents that only break ties
+        strategy=(np.float32, actions),  # in proportion to the probabilities, or all zeros
         values=(np.float32, actions),
         proven=(np.uint8, actions),
         depth=np.int64,
@@ -99,6 +101,15 @@ def argmax_update(score: Any, best: Any, ties: int, stream: Record) -> tuple[boo
     return False, ties
 
 
+@inline
+def report_tie(report: Record, action: int, score: Any, best: Any, ties: int) -> None:
+    """Before `argmax_update`: keep the best actions so far marked in the report's strategy."""
+    if report.probs_wanted and (ties == 0 or score >= best):
+        if ties == 0 or score > best:
+            report.strategy[:] = 0
+        report.strategy[action] = 1
+
+
 class Worker(NamedTuple):
     """What one search at a time works in."""
 
@@ -135,6 +146,14 @@ class Compiled(Batched):
     def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
         report = np.zeros(1, report_dtype(len(layout_of(states).game.action_names)))
         return self._search(states, pairs, rng_keys, report)
+
+    def _reported_probs(self, states: States, pairs: Array) -> Array:
+        """`action_probs`, for an agent that writes the report's strategy."""
+        reports = np.zeros(len(pairs), report_dtype(len(layout_of(states).game.action_names)))
+        reports["probs_wanted"] = True
+        self._search(states, pairs, np.zeros(len(pairs), np.int64), reports)
+        weights = reports["strategy"].astype(np.float64)
+        return weights / weights.sum(axis=1, keepdims=True)
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         """Absolute actions [B]. There is one of `reports` for each pair, or one for all."""
@@ -205,6 +224,7 @@ class Analysing(Compiled):
             depth=int(report["depth"]),
             nodes=int(report["nodes"]),
             line=tuple(pv),
+            strategy=report["strategy"].copy() if report["strategy"].any() else None,
         )
 
     def analyse_batch(self, env: BatchEnv | States, seats: Array | None = None) -> BatchAnalysis:

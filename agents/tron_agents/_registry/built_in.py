@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._baselines.nash import Nash
 from tron_agents._baselines.simple import Greedy, Random
 from tron_agents._core.agent import Agent
 from tron_agents._neural.policy import Policy
@@ -17,6 +18,7 @@ BUILT_IN: dict[str, type[Agent]] = {
     "random": Random,
     "greedy": Greedy,
     "alphabeta": AlphaBeta,
+    "nash": Nash,
     "uct": Uct,
     "policy": Policy,
     "neural": Neural,

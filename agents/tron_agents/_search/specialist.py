@@ -7,8 +7,9 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.protocol import Protocol
 from tron_agents._core.replay import Replay
 from tron_agents._search import alphabeta
+from tron_agents._search.equilibrium import nodes, strategies
 from tron_env import InputError, Position
-from tron_env._internal import Array, Game
+from tron_env._internal import Array, Game, find_heuristic
 
 
 class Specialist:
@@ -19,6 +20,20 @@ class Specialist:
     protocols: Sequence[Protocol] = ()
     style: Mapping[str, float] = {}  # the settings that only its search has, with their defaults
     legends: Mapping[str, str] = {}  # what each of the `overlays` shows
+
+    def init_nash(
+        self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
+    ) -> tuple[Array, Any]:
+        """The bot and the memory of `nash`, for a simultaneous game."""
+        if not style["selective"]:
+            raise InputError(f"the search for {game.name} has no setting selective; leave it out")
+        return strategies.init_search(game, budget, weights, table_bytes)
+
+    def init_solver(self, game: Game, table_bytes: int) -> tuple[Array, nodes.Memory]:
+        """The bot and the memory of `equilibrium`."""
+        weights = find_heuristic(game.search_heuristic or game.heuristic).weights_record({})
+        bot = nodes.new_bot(game, weights, "generic solver")
+        return bot, nodes.solver_memory(game, table_bytes // 2)
 
     def init_search(
         self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any

@@ -6,6 +6,7 @@ from tron_agents._core.replay import Replay
 from tron_agents._search.specialist import Specialist
 from tron_agents._tron import records, regions
 from tron_agents._tron.baselines import GAMES, Chaser, Hugger
+from tron_agents._tron.equilibrium import hooks, nash
 from tron_agents._tron.protocols import CodinGame, Contest2010
 from tron_agents._tron.rules_bot import Rules
 from tron_agents._tron.search import agents
@@ -23,6 +24,14 @@ class Tron(Specialist):
         "Chambers": "Chambers: areas that no single cell cuts in two, each in its own colour.",
         "Articulation": "Articulation: cells that cut their area in two once they are filled.",
     }
+
+    def init_nash(
+        self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
+    ) -> tuple[Array, Any]:
+        return nash.init_search(game, budget, weights, table_bytes, **style)
+
+    def init_solver(self, game: Game, table_bytes: int) -> tuple[Array, Any]:
+        return hooks.init_solver(game, table_bytes)
 
     def init_search(
         self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any

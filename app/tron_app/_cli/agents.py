@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tron_app import _output as output
+from tron_app._cli import ground_truth
 from tron_app._cli import options as shared
 
 
@@ -34,14 +35,27 @@ def bot(
 
 def solve(
     map_file: Annotated[Path, Argument(metavar="MAP", help="A map file.")],
-    ms: Annotated[float, Option(help="How long to search.")] = 1000,
+    ms: Annotated[
+        float | None,
+        Option(help="How long to search.", show_default="1000, or 60000 with --equilibrium"),
+    ] = None,
+    equilibrium: Annotated[
+        bool, Option("--equilibrium", help="Solve the game of two players exactly instead.")
+    ] = False,
+    game: Annotated[
+        str | None, Option(help="For --equilibrium: tron or codingame.", show_default="tron")
+    ] = None,
     as_json: shared.Json = False,
 ) -> None:
     """Find player 1's longest path, with every other player standing still."""
     import tron_agents
     import tron_env
 
-    position = tron_env.new_position(map=tron_env.Map.load(map_file), starts="map")
+    shared.only_with("--equilibrium", equilibrium, game=game)
+    position = tron_env.new_position(game or "tron", map=tron_env.Map.load(map_file), starts="map")
+    if equilibrium:
+        ground_truth.print_equilibrium(position, tron_agents.equilibrium(position, ms=ms), as_json)
+        return
     solution = tron_agents.solve(position, ms=ms)
     if as_json:
         output.print_json({**dataclasses.asdict(solution), "length": len(solution.moves)})

@@ -19,6 +19,7 @@ from tron_env._internal import (
     Game,
     Record,
     hook,
+    inline,
     kernel,
     lowest_bit,
     popcount,
@@ -36,6 +37,7 @@ from tron_env._internal.tron import (
     open_moves,
 )
 
+SEARCH = "tron search"
 SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_endgame_move`
 _MAX_SOLVED_CELLS = 320  # In a larger area, one move's budget goes further on lookahead.
 
@@ -44,9 +46,17 @@ def init_search(
     endgame: str, budget: Array, weights: Array, table_bytes: int, **style: float
 ) -> tuple[Array, Any]:
     """The bot and its memory. `style` has values for the bot's fields."""
+    return new_bot((endgame,), {}, budget, weights, **style), solver.new_memory(table_bytes)
+
+
+def new_bot(
+    tags: tuple[str, ...], fields: dict[str, Any], budget: Array, weights: Array, **style: float
+) -> Array:
+    """[1] with these `tags` and `fields` beside those that the search needs."""
     bot = bot_record(
-        "tron search",
-        endgame,
+        SEARCH,
+        *tags,
+        **fields,
         **solver.FIELDS,
         weights=weights.dtype,
         contempt=np.float64,  # A draw scores this many cells below an even position.
@@ -63,7 +73,7 @@ def init_search(
     )
     for name, value in {"budget": budget, "weights": weights, **style}.items():
         bot[name] = value
-    return bot, solver.new_memory(table_bytes)
+    return bot
 
 
 class Territory(Searching):
@@ -89,8 +99,13 @@ def _endgame_move(bot: Record, memory: Any, area: Bitboard, x: int, y: int, size
     raise NotImplementedError
 
 
-@variant(select_action, "tron search")
-def _search_root(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+@variant(select_action, SEARCH)
+def _select(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
+    return search_root(bot, memory, state, seat, report)
+
+
+@inline
+def search_root(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     moves = open_moves(state, seat)
     if popcount(moves) < 2 and not report.wanted:
         return lowest_bit(moves) & 3

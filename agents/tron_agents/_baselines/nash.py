@@ -1,0 +1,43 @@
+"""`nash`: a search that plays mixed strategies."""
+
+from typing import Any
+
+import numpy as np
+
+from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._search.equilibrium.nodes import check_two_players
+from tron_agents._specialists import specialist
+from tron_env import Position, States
+from tron_env._internal import Array, Game, error_context, layout_of
+
+
+class Nash(AlphaBeta):
+    """Solves the matrix game of simultaneous moves, and samples from its equilibrium.
+
+    It is for two players, and exact where its search reaches the end. A turn-based game needs no
+    mixing, so there it plays as `alphabeta`, whose settings it has.
+    """
+
+    def check(self, position: Position) -> None:
+        with error_context(self.name):
+            check_two_players(position.players)
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        if not game.simultaneous:
+            return super().init_search(game)
+        settings = self.budget, self._weights(game), self._table_bytes
+        return specialist(game.name).init_nash(game, *settings, **self._style_for(game))
+
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        if np.isfinite(self.budget["seconds"][0]) or not layout_of(states).game.simultaneous:
+            return None
+        return self._reported_probs(states, pairs)
+
+    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+        with error_context(self.name):
+            check_two_players(states.players)
+        actions = super()._search(states, pairs, rng_keys, reports)
+        if len(reports) == len(actions):  # Where the search wrote no strategy, it is pure.
+            pure = np.flatnonzero(~reports["strategy"].any(axis=1))
+            reports["strategy"][pure, actions[pure]] = 1
+        return actions

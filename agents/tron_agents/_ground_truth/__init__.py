@@ -1,0 +1,1 @@
+"""Exact equilibria, exploitability, and regret on solved positions."""

@@ -1,0 +1,1 @@
+"""Backward induction for two players, with a matrix game at each step."""

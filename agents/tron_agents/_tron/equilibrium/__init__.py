@@ -1,0 +1,1 @@
+"""What the equilibrium solver and `nash` know of Tron."""
