@@ -90,6 +90,11 @@ def test_files_joined_end_to_end_are_read_whole(tmp_path, encoding):
     assert [game.seed for game in load_replays(tmp_path / "games")] == [7, 8]
 
 
+def test_a_seed_with_a_decimal_point_is_not_rounded(tmp_path):
+    (tmp_path / "game").write_text(STORED.replace('"seed":7', f'"seed":{2**60 + 1}.0'))
+    assert next(load_replays(tmp_path / "game")).seed == 2**60 + 1
+
+
 def test_options_that_a_file_does_not_need_get_a_warning(tmp_path):
     (tmp_path / "game").write_text(STORED)
     with pytest.warns(InputWarning, match="not used: game, blitz"):

@@ -98,7 +98,8 @@ def to_line(replay: Replay) -> str:
 
 def from_line(line: str) -> Replay:
     try:
-        game = json.loads(line)
+        # A float would round a seed that some tool wrote with ".0".
+        game = json.loads(line, parse_float=lambda text: text.removesuffix(".0"))
         start = with_map_name(Position.from_text(game["start"]), str(game["map"]))
         agents = tuple(map(str, game["agents"]))
         seed = int(game["seed"])
