@@ -14,7 +14,6 @@ import tron_env
 from benchmarks.limits import midgames
 from benchmarks.timing import ROUNDS
 from tron_agents._baselines.alphabeta import AlphaBeta
-from tron_env._internal import layout_of
 
 _WALL, _INSIDE = "#" * 15, " " * 12
 ROOM = tron_env.Map((_WALL, f"#1{_INSIDE}#", *[f"# {_INSIDE}#"] * 11, f"#{_INSIDE}2#", _WALL))
@@ -46,10 +45,10 @@ def playouts_a_second() -> float:
 def batch_rates() -> tuple[float, float]:
     """Moves a second of `alphabeta:nodes=1000` on games at all stages, with one and two threads."""
     agent = tron_agents.make("alphabeta:nodes=1000", seed=0)
-    states = midgames(512).states()
+    positions = list(midgames(512).states())
 
     def rate(threads: int) -> float:
-        layout_of(states).threads = threads
+        states = tron_env.States(positions, threads)
         began = perf_counter()
         agent.act_batch(states)
         return int(states.active.sum()) / (perf_counter() - began)

@@ -11,17 +11,14 @@ import pytest
 import tron_env
 from tron_agents import make
 from tron_agents._core import compiled
-from tron_env._internal import layout_of
 
 
 def games(count, threads, game="tron", **options):
-    env = tron_env.BatchEnv(count, game, seed=0, **options)
+    env = tron_env.BatchEnv(count, game, seed=0, threads=threads, **options)
     env.reset()
     for _ in range(4):
         env.step(make("random", seed=0).act_batch(env))
-    states = env.states()
-    layout_of(states).threads = threads
-    return states
+    return env.states()
 
 
 @pytest.fixture
