@@ -108,6 +108,8 @@ def test_the_contest_records(shared):
         (replay,) = load_replays(file)
         result = file.read_text().split("|")[-2]
         assert replay.end.returns == {"1": (1, -1), "2": (-1, 1)}.get(result, (0, 0))
-    for file in (shared / "games/tron/broken").iterdir():
+    (forfeited,) = load_replays(shared / "games/tron/broken/games-1.tron")
+    assert (len(forfeited.moves), forfeited.end.returns) == (48, (1, -1))
+    for file in (shared / "games/tron/broken").glob("*fail*"):
         with pytest.raises(InputError, match=rf"{file.name}.*stops after step \d+"):
             list(load_replays(file))

@@ -86,12 +86,12 @@ def _lazy_games(
     if not first:
         raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):
-        text = join_lines(itertools.chain(["\n" * skipped, first], lines))
-        record = next(filter(None, (one.read_record(text, name) for one in SPECIALISTS)), None)
-        if record:
+        lines = itertools.chain(["\n" * skipped, first], lines)
+        if reader := next((one for one in SPECIALISTS if one.is_record(first)), None):
             _warn_if_given(name, game, options)
-        replay = record or read_moves(text, game, options)
-        yield lambda: replay
+            yield from reader.lazy_records(lines, name)
+        else:
+            yield functools.partial(read_moves, join_lines(lines), game, options)
         return
     _check_header(first)
     _warn_if_given(name, game, options)

@@ -1,6 +1,6 @@
 """What the agents may know of a game beyond its interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
@@ -43,9 +43,13 @@ class Specialist:
             raise InputError(f"its generic search needs a turn-based game; try uct for {game.name}")
         return alphabeta.init_search(game, budget, weights, table_bytes, **style)
 
-    def read_record(self, text: str, name: str) -> Replay | None:
-        """The game in a file of some other program, or None if it is no such file."""
-        return None
+    def is_record(self, first_line: str) -> bool:
+        """Whether a file that begins so holds the games of some other program."""
+        return False
+
+    def lazy_records(self, lines: Iterator[str], name: str) -> Iterator[Callable[[], Replay]]:
+        """For each game in such a file, a function that parses and checks it."""
+        raise NotImplementedError
 
     def overlays(self, position: Position) -> dict[str, str]:
         """The viewer's overlays by name, a character per cell: `.`, a colour's digit or `x`."""

@@ -1,5 +1,6 @@
 """All that the generic agents, the arena and the viewer take from this folder."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tron_agents._core.replay import Replay
@@ -40,8 +41,11 @@ class Tron(Specialist):
             agents.SOLVING, budget, weights, table_bytes, detects_separation=True, **style
         )
 
-    def read_record(self, text: str, name: str) -> Replay | None:
-        return records.read_record(text, name) if records.is_record(text) else None
+    def is_record(self, first_line: str) -> bool:
+        return records.is_record(first_line)
+
+    def lazy_records(self, lines: Iterator[str], name: str) -> Iterator[Callable[[], Replay]]:
+        return records.lazy_records(lines, name)
 
     def overlays(self, position: Position) -> dict[str, str]:
         return regions.overlays(position)
