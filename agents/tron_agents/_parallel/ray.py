@@ -86,7 +86,7 @@ def on_loopback() -> Iterator[None]:
 def _forget_token() -> None:
     """Newer versions cache the token in the home folder, which a cluster under another lacks."""
     with contextlib.suppress(ImportError):
-        from ray._raylet import AuthenticationTokenLoader
+        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
         AuthenticationTokenLoader.instance().reset_cache()
 
