@@ -1,8 +1,8 @@
-"""Our vector environments, against the frameworks' own loops over the single environment."""
+"""Our vector environments, against `BatchEnv` and against loops over single environments."""
 
 import functools
 from collections.abc import Callable, Iterator
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import gymnasium
@@ -11,26 +11,28 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.timing import Row, medians
 from tron_agents.sb3 import VecEnv
-from tron_env._jit import Array
+from tron_env import BatchEnv
 
-ID, GAMES = "tron_env:Tron-v0", 256
-
-
-def _allowed(masks: Any, rng: np.random.Generator) -> Array:
-    return np.asarray((np.asarray(masks) * rng.random((GAMES, 4))).argmax(axis=1))
+ID = "tron_env:Tron-v0"
 
 
 def _rate(
-    step: Callable[[Array], Any], masks: Callable[[Any], Any], last: Any, steps: int
+    step: Callable[..., Any], get_masks: Callable[[Any], Any], last: Any, steps: int
 ) -> float:
-    """With random moves that do not crash, chosen outside the timing."""
-    rng, seconds = np.random.default_rng(0), 0.0
+    """In CPU time, with random moves that do not crash, chosen outside the timing."""
+    rng = np.random.default_rng(0)
+    seconds = 0.0
     for _ in range(steps):
-        actions = _allowed(masks(last), rng)
-        began = perf_counter()
+        masks = np.asarray(get_masks(last))
+        actions = (masks * rng.random(masks.shape)).argmax(axis=-1)
+        began = process_time()
         last = step(actions)
-        seconds += perf_counter() - began
-    return GAMES * steps / seconds
+        seconds += process_time() - began
+    return len(actions) * steps / seconds
+
+
+def batch_rate(env: BatchEnv, steps: int) -> float:
+    return _rate(env.step, lambda last: last.action_mask, env.reset(seed=0), steps)
 
 
 def sb3_rate(env: Any, steps: int) -> float:
@@ -41,19 +43,33 @@ def gymnasium_rate(env: Any, steps: int) -> float:
     return _rate(env.step, lambda last: last[-1]["action_mask"], env.reset(seed=0), steps)
 
 
-def rows() -> Iterator[Row]:
-    singles = [lambda: gymnasium.make(ID)] * GAMES
+def _against_loops(games: int) -> Iterator[Row]:
+    singles = [lambda: gymnasium.make(ID)] * games
+    sync = gymnasium.vector.SyncVectorEnv(singles)
     pairs = [
-        ("SB3 VecEnv", sb3_rate, VecEnv(GAMES), DummyVecEnv(singles)),
-        (
-            "Gymnasium vector",
-            gymnasium_rate,
-            gymnasium.make_vec(ID, GAMES),
-            gymnasium.vector.SyncVectorEnv(singles),
-        ),
+        ("SB3 VecEnv", sb3_rate, VecEnv(games), DummyVecEnv(singles)),
+        ("Gymnasium vector", gymnasium_rate, gymnasium.make_vec(ID, games), sync),
     ]
     for name, rate, native, loop in pairs:
         ours, theirs = medians(
             functools.partial(rate, native, 500), functools.partial(rate, loop, 40), rounds=3
         )
-        yield Row(f"{name}, 256 games", ours, theirs, "steps/s", type(loop).__name__, "at least 20")
+        what = f"{name}, {games} games"
+        yield Row(what, ours, theirs, "steps/s", type(loop).__name__, "at least 20")
+
+
+def _against_batch(games: int) -> Iterator[Row]:
+    same_step = gymnasium.make_vec(ID, games, autoreset_mode="SameStep")
+    measures = {
+        "Gymnasium vector": functools.partial(gymnasium_rate, gymnasium.make_vec(ID, games), 300),
+        "Gymnasium vector, SameStep": functools.partial(gymnasium_rate, same_step, 300),
+        "SB3 VecEnv": functools.partial(sb3_rate, VecEnv(games), 300),
+    }
+    batch, *rates = medians(functools.partial(batch_rate, BatchEnv(games), 300), *measures.values())
+    for name, rate in zip(measures, rates, strict=True):
+        yield Row(f"{name}, {games:,} games", rate, batch, "steps/s", "BatchEnv", "at least 0.3")
+
+
+def rows() -> Iterator[Row]:
+    yield from _against_loops(256)
+    yield from _against_batch(1024)

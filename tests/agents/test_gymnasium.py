@@ -252,3 +252,29 @@ def test_a_sync_vector_changes_no_other_environments_metadata():
 def test_an_observation_that_hides_the_heading_is_named():
     with pytest.warns(UserWarning, match="heading"):
         gymnasium.make(ID, actions="relative")
+
+
+def test_a_game_that_ends_before_the_learners_turn_is_replaced():
+    boxed_in = Map(["1#  ", "## 2"])
+    options = {"game": "codingame", "seat": 1}
+    envs = gymnasium.make_vec(ID, 16, map=[boxed_in, Map(["1   ", "   2"])], **options)
+    obs, _ = envs.reset(seed=0)
+    assert (obs[:, 0].sum(axis=(1, 2)) == 3).all()  # two starts and one move, and no walls
+    with pytest.raises(InputError, match="keep ending"):
+        gymnasium.make(ID, map=boxed_in, **options).reset()
+
+
+def test_an_opponent_hears_once_of_the_end_of_each_game():
+    ended = []
+
+    class Listener(Counter):
+        def on_end(self, position):
+            ended.append(position.over)
+
+    env = gymnasium.make(ID, map=OPEN, opponent=Listener(), seat=0)
+    env.reset()
+    env.reset()
+    assert env.step(0)[2]
+    env.reset()
+    env.close()
+    assert ended == [False, True, False]

@@ -24,6 +24,8 @@ def test_rllib_observes_only_for_active_agents_and_rewards_each_once(options):
 
     check_multiagent_environments(env := _Env(options))
     obs, infos = env.reset(seed=0)
+    first = env._env.position.observe(0, options.get("observation", "flat"))
+    assert np.array_equal(obs["player_0"], np.moveaxis(first, 0, -1))
     returns = dict.fromkeys(env.possible_agents, 0)
     out = {}
     while not out.get("__all__"):

@@ -68,9 +68,15 @@ def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
             streams[i].counter = mix(seeds[i])
 
 
+@inline
+def fork(stream: Record, salt: int, seat: int) -> int:
+    """64 random bits for a seat, without advancing the stream."""
+    salted = mix(wrapping_mul_add(salt, _GOLDEN, 1))
+    return mix(wrapping_mul_add(mix(stream.counter ^ salted), seat, 1))
+
+
 @kernel
 def fork_streams(streams: Array, salt: int, pairs: Array, out: Array) -> None:
-    """64 random bits for each (game, seat) in `pairs`, without advancing the streams."""
-    salted = mix(wrapping_mul_add(salt, _GOLDEN, 1))
+    """`fork` for each (game, seat) in `pairs`."""
     for k in range(len(pairs)):
-        out[k] = mix(wrapping_mul_add(mix(streams[pairs[k, 0]].counter ^ salted), pairs[k, 1], 1))
+        out[k] = fork(streams[pairs[k, 0]], salt, pairs[k, 1])

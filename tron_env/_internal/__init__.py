@@ -41,7 +41,16 @@ from tron_env._core.position import (
     record_of,
     with_map_name,
 )
-from tron_env._core.rng import MAX_SEED, ODD, STREAM, check_seed, mix, randint, wrapping_mul_add
+from tron_env._core.rng import (
+    MAX_SEED,
+    ODD,
+    STREAM,
+    check_seed,
+    fork,
+    mix,
+    randint,
+    wrapping_mul_add,
+)
 from tron_env._core.states import (
     Layout,
     active_pairs,

@@ -9,7 +9,7 @@ from tron_agents._core.built_in import Batched, traits
 from tron_agents._core.copies import Copies, start_seeds
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, InputError, Position, Step
-from tron_env._internal import FORFEIT, Array, active_pairs, check_actions, check_array, engine_of
+from tron_env._internal import FORFEIT, Array, check_actions, check_array, engine_of, kernel
 
 CALLER = -1  # in `agent_ids`: the caller acts for this seat
 
@@ -19,6 +19,23 @@ def is_shared(agent: Agent) -> bool:
     if isinstance(agent, Batched):
         return type(agent).act is Batched.act
     return type(agent).act_batch is not Agent.act_batch
+
+
+@kernel
+def _list_turns(active: Array, agent_ids: Array, agent: int, games: Array, pairs: Array) -> int:
+    """List in `pairs` the (game, seat) in which `agent` acts now, and return their number."""
+    count = 0
+    for game in range(len(games)):
+        for seat in range(agent_ids.shape[1]):
+            pairs[count, 0], pairs[count, 1] = game, seat  # A branch would be mispredicted.
+            count += games[game] & (agent_ids[game, seat] == agent) & active[game] >> seat
+    return count
+
+
+@kernel
+def _scatter(actions: Array, pairs: Array, chosen: Array) -> None:
+    for k in range(len(chosen)):
+        actions[pairs[k, 0], pairs[k, 1]] = chosen[k]
 
 
 class Seating:
@@ -45,7 +62,8 @@ class Seating:
 
     def seat(self, games: Array, agent_ids: Array) -> None:
         """`games` have just started, with the agents in their rows of `agent_ids` [N, P]."""
-        self.agent_ids[games] = agent_ids[games]
+        if agent_ids is not self.agent_ids:
+            self.agent_ids[games] = agent_ids[games]
         if not self._copied:
             return
         self.leave(games)
@@ -56,6 +74,8 @@ class Seating:
 
     def positions(self, games: Array | None) -> dict[int, Position]:
         """The positions of those of `games`, or of all, in which a copy of an agent is seated."""
+        if not self._copies.by_game:
+            return {}
         seated = (game for game in self._copies.by_game if games is None or games[game])
         return {game: self.engine.position(game) for game in seated}
 
@@ -66,12 +86,12 @@ class Seating:
 
     def act(self, actions: Array, games: Array | None = None) -> None:
         """Write into `actions` [N, P] those of the seated agents, in `games` or in all."""
-        engine = self.engine
+        games = self.engine.all_games if games is None else games
+        active = self.engine.records["active"]
         for k in self._shared:
-            seats = self.agent_ids == k
-            pairs = active_pairs(engine.states, seats if games is None else seats & games[:, None])
-            if len(pairs):
-                actions[pairs[:, 0], pairs[:, 1]] = self._ask_shared(self.agents[k], pairs)
+            pairs = np.empty((self.agent_ids.size, 2), np.int64)
+            if count := _list_turns(active, self.agent_ids, k, games, pairs):
+                _scatter(actions, pairs, self._ask_shared(self.agents[k], pairs[:count]))
         for game, position in self.positions(games).items():
             for seat in self._copies.by_game[game]:
                 if seat in position.active:
@@ -88,6 +108,13 @@ class Seating:
             if position.over:
                 self._copies.end(game, position)
         return step
+
+    def advance(self, actions: Array, games: Array) -> None:
+        """`step`, for a caller whose arrays need no check and who reads `engine.out` itself."""
+        if self._copies.by_game:
+            self.step(actions, games)
+        else:
+            self.engine.advance((actions, games))
 
     def _absolute(self, actions: Array, game: int, position: Position) -> dict[int, int]:
         """By seat, the actions that are about to be taken in one game."""

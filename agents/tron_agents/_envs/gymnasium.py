@@ -200,6 +200,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         obs, masks = self._observe()
+        masks[~games] = 0
         return obs, self._info(masks, games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
@@ -217,14 +218,18 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         """
         batch = self._batch
         final_info: Info = {}
-        restart = batch.terminated & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        reward = batch.step(actions, ~restart)
-        ended = batch.terminated & ~restart
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-            restart = ended
-            final_info = self._final_info(ended)
-        if restart.any():
-            batch.reset(restart)
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            restart = batch.terminated.copy()
+            reward = batch.step(actions, ~restart)
+            if np.count_nonzero(restart):
+                batch.reset(restart)
+            ended = batch.terminated.copy()
+        else:
+            reward = batch.step(actions, self._all_games)
+            ended = batch.terminated.copy()
+            if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
+                final_info = self._final_info(ended)
+                batch.reset(ended)
         obs, masks = self._observe()
         info = self._info(masks, self._all_games)
         return obs, reward, ended, np.zeros(self.num_envs, bool), {**final_info, **info}
@@ -258,15 +263,13 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         return self._batch.observe()
 
     def _info(self, masks: Array, games: Array) -> Info:
-        """The info of `games` (bool [N]), with zeros for the others, from `masks` [N, A]."""
-        seats = self._batch.seats.copy()
-        if not games.all():
-            masks[~games] = seats[~games] = 0
+        """The info of `games` (bool [N]), from `masks` [N, A] that are zero for the others."""
+        seats = self._batch.seats * games
         flags = {"_action_mask": games.copy(), "_seat": games.copy()}
         return {"action_mask": masks, "seat": seats, **flags}
 
     def _final_info(self, ended: Array) -> Info:
-        rows = np.flatnonzero(ended)
+        rows = ended.nonzero()[0]
         obs, masks = self._batch.observe(rows)
         final_obs = np.empty(self.num_envs, object)
         final_obs[rows] = np.fromiter(obs, object, len(rows))

@@ -74,6 +74,7 @@ class VecEnv(vec_env.VecEnv):
         self._masks = np.ones((num_envs, self.action_space.n), bool)
         self._returns = np.zeros(num_envs)
         self._lengths = np.zeros(num_envs, np.int64)
+        self._blank_infos: list[Info] = [{"TimeLimit.truncated": False}] * num_envs
         self._start_time = time.time()
 
     def set_opponent(self, opponent: Any) -> None:
@@ -128,9 +129,9 @@ class VecEnv(vec_env.VecEnv):
         ended = self._batch.terminated.copy()
         self._returns += reward
         self._lengths += 1
-        infos: list[Info] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
-        if ended.any():
-            self._report_episodes(np.flatnonzero(ended), infos)
+        infos = list(map(dict.copy, self._blank_infos))  # Wrappers write to them.
+        if np.count_nonzero(ended):
+            self._report_episodes(ended.nonzero()[0], infos)
             self._batch.reset(ended)
         return self._observe(), reward.astype(np.float32), ended, infos
 
@@ -242,7 +243,7 @@ class VecEnv(vec_env.VecEnv):
         self._reset(rows, [seed] * self.num_envs, [options or {}] * self.num_envs)
         obs = self._observe()
         masks = self._masks.astype(np.int8)
-        seats = self._batch.pairs[:, 1].tolist()
+        seats = self._batch.seats.tolist()
         return [(obs[i], {"action_mask": masks[i], "seat": seats[i]}) for i in rows]
 
     def _reset(self, rows: Array, seeds: list[int | None], options: list[Info]) -> None:
@@ -256,8 +257,9 @@ class VecEnv(vec_env.VecEnv):
         obs, _ = self._batch.observe(rows)
         totals = zip(self._returns[rows].tolist(), self._lengths[rows].tolist(), strict=True)
         for i, last, (total, length) in zip(rows.tolist(), obs, totals, strict=True):
-            infos[i]["terminal_observation"] = last
-            infos[i]["episode"] = {"r": total, "l": length, "t": elapsed}
+            info = infos[i]
+            info["terminal_observation"] = last
+            info["episode"] = {"r": total, "l": length, "t": elapsed}
         self._returns[rows] = self._lengths[rows] = 0
 
     def _observe(self) -> Array:

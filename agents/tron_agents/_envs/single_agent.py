@@ -27,8 +27,6 @@ from tron_env._internal import (
     render,
 )
 
-_SEAT_SALT = -2
-_OPPONENT_SALT = -3
 _MAX_RESETS = 100
 
 
@@ -56,20 +54,23 @@ class Learners:
         self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), per_game))  # game, seat
         self.terminated = np.zeros(self.num_envs, bool)
 
+    @property
+    def seats(self) -> Array:
+        return self.pairs[:, 1]
+
     def position(self, learner: int) -> Position:
         return self.env.position(self.pairs[learner, 0])
 
     def render(self, learner: int, mode: str | None) -> Any:
         return render.render(self.position(learner), mode)
 
-    def observe(self, learners: Array | None = None) -> tuple[Array, Array]:
-        """New observations and int8 masks, for all learners or for some."""
-        obs, masks = self.engine.observe(self.pairs if learners is None else self.pairs[learners])
+    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """New observations and int8 masks, for all learners or for those in `rows` (int [B])."""
+        obs, masks = self.engine.observe(self.pairs if rows is None else self.pairs.take(rows, 0))
         return obs, masks.view(np.int8)
 
-    def reset(self, learners: Array, seed: Any = None, position: Any = None) -> None:
+    def reset(self, games: Array, seed: Any = None, position: Any = None) -> None:
         """`seed` and `position` are each one for all games, or a list in which None is allowed."""
-        games = learners.reshape(self.env.num_envs, -1)[:, 0]
         if isinstance(seed, list | tuple) or isinstance(position, list | tuple):
             self._reset_each(games, seed, position)
         else:
@@ -131,11 +132,11 @@ class LearnerBatch(Learners):
     ) -> None:
         super().__init__(num_envs, 1, game, **options)
         last_seat = self.env.players - 1
-        self._fixed_seat = None if seat is None else check_int("seat", seat, 0, last_seat)
-        self.seats = np.zeros(self.num_envs, np.int64)
+        self._fixed_seat = -1 if seat is None else check_int("seat", seat, 0, last_seat)
         self._seating = Seating(self.env, [])
-        self._pool_start = np.zeros(self.num_envs, np.int64)  # in `Seating.agents`
-        self._pool_size = np.zeros(self.num_envs, np.int64)
+        self._joint = np.zeros_like(self._seating.agent_ids)  # the actions of all seats
+        self._waiting = np.zeros(self.num_envs, bool)  # for the opponents to move
+        self._pools = np.zeros((self.num_envs, 2), np.int64)  # start and size in `Seating.agents`
         self.set_opponent(opponent)
         # The learner discounts once for each step of its own, so shaping must too.
         self.engine.settings["waiting_gamma"] = 1
@@ -147,32 +148,27 @@ class LearnerBatch(Learners):
             raise InputError("opponent is an empty pool; give at least one")
         seating = self._seating
         agents = [*seating.agents, *map(self._make, specs)]
-        self._pool_start[learners] = len(seating.agents)
-        self._pool_size[learners] = len(specs)
+        self._pools[learners] = len(seating.agents), len(specs)
         # Drop the agents that are in no pool and no game.
         taken = seating.agent_ids != CALLER
-        pools = set(zip(self._pool_start.tolist(), self._pool_size.tolist(), strict=True))
-        pooled = [start + k for start, size in pools for k in range(size)]
+        pooled = [start + k for start, size in np.unique(self._pools, axis=0) for k in range(size)]
         kept = np.union1d(pooled, seating.agent_ids[taken])
         seating.set_agents([agents[k] for k in kept])
         seating.agent_ids[taken] = np.searchsorted(kept, seating.agent_ids[taken])
-        self._pool_start = np.searchsorted(kept, self._pool_start)
+        self._pools[:, 0] = np.searchsorted(kept, self._pools[:, 0])
 
     def step(self, actions: object, learners: Array) -> Array:
         self.engine.check_started()
-        chosen = check_array("actions", actions, self.seats.shape, np.int64)
+        chosen = check_array("actions", actions, learners.shape, np.int64)
         num_actions = len(self.engine.game.action_names)
-        joint = np.zeros(self._seating.agent_ids.shape, np.int64)
-        playing = self.engine.records["playing"]
-        refusal = kernels.submit_actions(playing, self.seats, learners, chosen, num_actions, joint)
+        refusal = kernels.submit_actions(
+            self.terminated, self.pairs, learners, chosen, num_actions, self._joint
+        )
         if refusal == kernels.OUT_OF_RANGE:
             raise InputError(f"each action must be a whole number from 0 to {num_actions - 1}")
         if refusal == kernels.ENDED:
             raise InputError("a game has ended; call reset() before stepping it again")
-        reward = np.zeros(self.num_envs)
-        self._seating.act(joint, learners)
-        self._seating.step(joint, learners)
-        self._play_opponents(learners, reward)
+        reward = self._play(learners)
         self._seating.leave(self.terminated)
         return reward
 
@@ -190,40 +186,40 @@ class LearnerBatch(Learners):
         """A game that ends before its learner's first turn is replaced."""
         for _ in range(_MAX_RESETS):
             left = self._seating.positions(games)
-            self.env.reset(seed, games, positions)  # It may refuse, so the opponents leave after.
-            self._seating.leave(games, left)
-            self._draw_seats(games)
-            self._play_opponents(games, np.zeros(self.num_envs))
+            if seed is None and positions is None and self.engine.started:
+                self.engine.start(games)  # the usual case, with nothing to check
+            else:
+                self.env.reset(seed, games, positions)
+            self._seating.leave(games, left)  # Only now, since `reset` may refuse.
+            if self._draw_seats(games):
+                return
+            self._play(self._waiting)
             games = games & self.terminated
             seed = None
-            if not games.any():
+            if not np.count_nonzero(games):
                 return
         raise InputError("games keep ending before the learner moves; use another map or seat")
 
-    def _draw_seats(self, games: Array) -> None:
-        rows = np.flatnonzero(games)
-        players = self.env.players
-        pairs = np.empty((len(rows), players, 2), np.int64)
-        pairs[:, :, 0] = rows[:, None]
-        pairs[:, :, 1] = np.arange(players)
-        drawn = self.engine.rng_keys(_SEAT_SALT, pairs[:, 0].copy()) % players
-        seats = drawn if self._fixed_seat is None else self._fixed_seat
-        self.seats[rows] = self.pairs[rows, 1] = seats
-        keys = self.engine.rng_keys(_OPPONENT_SALT, pairs.reshape(-1, 2)).reshape(-1, players)
-        agent_ids = self._seating.agent_ids.copy()
-        agent_ids[rows] = self._pool_start[rows, None] + keys % self._pool_size[rows, None]
-        agent_ids[rows, seats] = CALLER
+    def _draw_seats(self, games: Array) -> bool:
+        """Returns whether all their learners act at once."""
+        agent_ids = self._seating.agent_ids
+        inputs = self.engine.records, self.engine.streams, games, self._fixed_seat, self._pools
+        outputs = self.pairs, agent_ids, self.terminated, self._waiting
+        all_active = kernels.draw_seats(*inputs, *outputs)
         self._seating.seat(games, agent_ids)
+        return all_active
 
-    def _play_opponents(self, games: Array, reward: Array) -> None:
-        """Add the last step's rewards, and play on until each learner is active or out."""
-        records = self.engine.records
-        waiting = games.copy()
-        inputs = records["playing"], records["active"], self.seats, self.engine.out.reward
-        while kernels.collect(*inputs, reward, self.terminated, waiting):
-            joint = np.zeros(self._seating.agent_ids.shape, np.int64)
-            self._seating.act(joint, waiting)
-            self._seating.step(joint, waiting)
+    def _play(self, games: Array) -> Array:
+        """Step `games` until each learner is active or out, and return the summed rewards."""
+        engine = self.engine
+        reward = np.zeros(self.num_envs)
+        outputs = reward, self.terminated, self._waiting
+        while True:
+            self._seating.act(self._joint, games)
+            self._seating.advance(self._joint, games)
+            if not kernels.collect(engine.records, self.pairs, games, engine.out.reward, *outputs):
+                return reward
+            games = self._waiting
 
 
 class SelfPlayBatch(Learners):
@@ -247,7 +243,7 @@ class SelfPlayBatch(Learners):
             position = position[::2]
         if (learners[::2] != learners[1::2]).any():
             raise InputError("learners 2i and 2i + 1 share a game; reset them together")
-        super().reset(learners, seed, position)
+        super().reset(learners[::2], seed, position)
 
     def step(self, actions: object, learners: Array) -> Array:
         chosen = check_array("actions", actions, learners.shape, np.int64)
