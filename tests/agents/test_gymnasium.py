@@ -13,6 +13,7 @@ import tron_agents
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError, Map
 from tron_env._core.position import record_of
+from tron_env._util import threads
 
 ID = "tron_env:Tron-v0"
 OPEN = Map(["  1  ", "     ", "  2  ", "     "])
@@ -269,12 +270,28 @@ def test_an_opponent_hears_once_of_the_end_of_each_game():
 
     class Listener(Counter):
         def on_end(self, position):
-            ended.append(position.over)
+            ended.append(position)
 
     env = gymnasium.make(ID, map=OPEN, opponent=Listener(), seat=0)
-    env.reset()
-    env.reset()
-    assert env.step(0)[2]
-    env.reset()
+    expected = []
+    for action in (1, 0, 3):  # North ends the game. The others are abandoned.
+        env.reset()
+        env.step(action)
+        expected.append(env.unwrapped.position)
     env.close()
-    assert ended == [False, True, False]
+    assert ended == expected
+
+
+def test_threads_are_used_and_change_no_result(monkeypatch):
+    chunked = []
+    pool = threads._pool
+    monkeypatch.setattr(threads, "_pool", lambda: chunked.append(1) or pool())
+    options = {"map": "room:7x7", "observation": "local", "autoreset_mode": "SameStep"}
+    envs = [gymnasium.make_vec(ID, 2048, threads=count, **options) for count in (1, 2)]
+    for env in envs:
+        env.reset(seed=0)
+    chunked.clear()
+    for actions in np.random.default_rng(0).integers(4, size=(3, 2048)):
+        one, two = (env.step(actions)[:4] for env in envs)
+        assert data_equivalence(one, two, exact=True)
+    assert chunked

@@ -217,7 +217,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
             InputError: If an action is out of range, or a game needs a `reset`.
         """
         batch = self._batch
-        final_info: Info = {}
+        info: Info = {}
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             restart = batch.terminated.copy()
             reward = batch.step(actions, ~restart)
@@ -228,11 +228,11 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
             reward = batch.step(actions, self._all_games)
             ended = batch.terminated.copy()
             if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
-                final_info = self._final_info(ended)
+                info = self._final_info(ended)
                 batch.reset(ended)
         obs, masks = self._observe()
-        info = self._info(masks, self._all_games)
-        return obs, reward, ended, np.zeros(self.num_envs, bool), {**final_info, **info}
+        info |= self._info(masks, self._all_games)
+        return obs, reward, ended, np.zeros(self.num_envs, bool), info
 
     def set_opponent(self, opponent: Pool) -> None:
         """Change the opponent. Running games keep theirs.
@@ -264,7 +264,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
 
     def _info(self, masks: Array, games: Array) -> Info:
         """The info of `games` (bool [N]), from `masks` [N, A] that are zero for the others."""
-        seats = self._batch.seats * games
+        seats = self._batch.seats
+        seats = seats.copy() if games is self._all_games else np.where(games, seats, 0)
         flags = {"_action_mask": games.copy(), "_seat": games.copy()}
         return {"action_mask": masks, "seat": seats, **flags}
 
