@@ -69,6 +69,7 @@ from tron_env._jit import (
     as_records,
     assign,
     cause_of,
+    check_signals,
     clone,
     hook,
     inline,

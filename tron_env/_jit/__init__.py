@@ -18,6 +18,7 @@ from tron_env._jit.fingerprint import fingerprint
 from tron_env._jit.intrinsics import (
     as_records,
     assign,
+    check_signals,
     clone,
     column,
     lowest_bit,
@@ -38,6 +39,7 @@ __all__ = [
     "assign",
     "bind",
     "cause_of",
+    "check_signals",
     "clone",
     "column",
     "fingerprint",

@@ -1,5 +1,6 @@
 """Small operations for kernels that numba lacks, written as LLVM instructions."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -193,23 +194,36 @@ def column(typer: Any, rows: Any, bit: Any) -> Any:
 
 @intrinsic
 def now(typer: Any) -> Any:
-    """`time.perf_counter()`. It also runs signal handlers, so Ctrl-C ends the kernel here."""
+    """`time.perf_counter()`, without the GIL."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if sys.version_info >= (3, 13):
+            result = stack_slot(builder, _INT)
+            _call_c(builder, "PyTime_PerfCounterRaw", ir.IntType(32), result)
+            nanoseconds = builder.load(result)
+        else:
+            nanoseconds = _call_c(builder, "_PyTime_GetPerfCounter", _INT)
+        return builder.fdiv(builder.sitofp(nanoseconds, ir.DoubleType()), ir.DoubleType()(1e9))
+
+    return types.float64(), emit
+
+
+@intrinsic
+def check_signals(typer: Any) -> Any:
+    """Take the GIL and run signal handlers, so Ctrl-C ends a kernel of the main thread here."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         api = context.get_python_api(builder)
         gil = api.gil_ensure()
-        check = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
-        )
-        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
-            api.gil_release(gil)
-            context.call_conv.return_exc(builder)
-        module = api.import_module(context.insert_const_string(builder.module, "time"))
-        reading = api.call_method(module, "perf_counter")
-        seconds = api.float_as_double(reading)
-        api.decref(reading)
-        api.decref(module)
+        status = _call_c(builder, "PyErr_CheckSignals", ir.IntType(32))
         api.gil_release(gil)
-        return seconds
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
 
-    return types.float64(), emit
+    return types.none(), emit
+
+
+def _call_c(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)

@@ -15,6 +15,7 @@ from tron_env._internal import (
     check_float,
     check_int,
     check_memory,
+    check_signals,
     inline,
     now,
     record,
@@ -27,6 +28,7 @@ NO_DEPTH_LIMIT = MAX_DEPTH + 1
 TABLE_MB = 16
 MAX_TABLE_MB = 4096
 _CACHE_LINE = 64
+_SIGNAL_SECONDS = 0.05  # Checking for Ctrl-C takes the GIL, so threads must do it rarely.
 # Move overhead: a timed search stops this much early, so that its answer arrives in time.
 _OVERHEAD_SHARE = 0.05
 _OVERHEAD_SECONDS = 2e-4
@@ -39,14 +41,25 @@ BUDGET = record(
     nodes=np.int64,
     next_check=np.int64,  # the node count at which to check the limits again
     check_interval=np.int64,
+    next_signal_check=np.float64,  # a time; it carries over from search to search
     spent=np.bool_,
 )
 
 
 @inline
+def _read_clock(budget: Record) -> float:
+    """Now and then it also lets Ctrl-C through."""
+    time: float = now()
+    if time >= budget.next_signal_check:
+        budget.next_signal_check = time + _SIGNAL_SECONDS
+        check_signals()
+    return time
+
+
+@inline
 def open_budget(budget: Record, check_interval: int) -> None:
-    """Begin a search that checks the clock, and for Ctrl-C, every `check_interval` nodes."""
-    budget.deadline = now() + budget.seconds
+    """Begin a search that checks the clock every `check_interval` nodes."""
+    budget.deadline = _read_clock(budget) + budget.seconds
     budget.nodes = 0
     budget.spent = False
     budget.check_interval = check_interval
@@ -63,7 +76,7 @@ def start_iteration(budget: Record, depth: int) -> None:
 def spend(budget: Record, nodes: int = 1) -> bool:
     """Count nodes that are about to be searched. True once the budget does not cover them."""
     if budget.nodes >= budget.next_check and not budget.spent:
-        budget.spent = budget.nodes >= budget.max_nodes or now() >= budget.deadline
+        budget.spent = budget.nodes >= budget.max_nodes or _read_clock(budget) >= budget.deadline
         budget.next_check = min(budget.nodes + budget.check_interval, budget.max_nodes)
     if not budget.spent:
         budget.nodes += nodes
