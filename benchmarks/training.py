@@ -12,11 +12,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.timing import Row, medians
-from tron_train import _config
-from tron_train._networks import PolicyValue
+from tron_train import _recipes
+from tron_train._architectures import FeedForward
 from tron_train._ppo.algorithm import Ppo
 
-CONFIG = _config.load("quick", {"device": "cpu"})
+CONFIG = _recipes.load("quick", {"device": "cpu"})
 UPDATES = 4
 
 
@@ -25,7 +25,7 @@ class SameTrunk(BaseFeaturesExtractor):  # type: ignore[misc]
 
     def __init__(self, space: gymnasium.spaces.Box) -> None:
         super().__init__(space, CONFIG.network.hidden[-1])
-        self.trunk = PolicyValue(CONFIG.network, space.shape, 4).trunk
+        self.trunk = FeedForward(CONFIG.network, space.shape, 4).trunk
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.trunk(observations)  # type: ignore[no-any-return]

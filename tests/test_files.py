@@ -10,7 +10,7 @@ import tron_agents
 from tron_agents._external.agent import answers
 from tron_env import InputError, Map
 from tron_env._internal import InputWarning, decode_lines, parse_settings, split_settings, write_new
-from tron_train import _config
+from tron_train import _recipes
 
 
 def crlf(text):
@@ -47,7 +47,7 @@ KINDS = {
     "walled map": (lambda file: Map.load(file).rows, "5 4\n#####\n#1  #\n#  2#\n#####\n"),
     "open map": (lambda file: Map.load(file).rows, "4 4\n    \n1 # \n   2\n    \n"),
     "recipe": (
-        lambda file: _config.load(file, {}),
+        lambda file: _recipes.load(file, {}),
         '# é\nseed = 3\n[env]\nmap = "room:9x9"\n[ppo]\nepochs = 5\n',
     ),
     "move list": (games, "# a game\n1. e3, h7\n2. f5, g6\nresign\n"),

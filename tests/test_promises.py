@@ -21,7 +21,7 @@ PUBLIC = {
         "from_function heuristic load_replays "
         "make match save_replays solve tournament voronoi"
     ),
-    "tron_train": "Result advantages train",
+    "tron_train": "Result advantages load_network train",
     "tron_env.gamekit": (
         "SEAT_COLOURS Disc Drawing Game Label Line Rect Ring Setup View choices heuristic inline "
         "is_legal key mix observe place_last play potential record state_record variant"

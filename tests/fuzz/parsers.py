@@ -21,7 +21,7 @@ from tron_agents._storage import archive
 from tron_env import InputError, Map, Position
 from tron_env._core.position import drawing_of
 from tron_env._util.files import decode_lines
-from tron_train import _config
+from tron_train import _recipes
 from tron_train._algorithm import make_env
 from tron_train._imitation import shards
 
@@ -163,8 +163,7 @@ class Checkpoints(Parser):
         paths = STORED / "imitation-1", STORED / "evolution-1", SHIPPED / "neural-tron.safetensors"
         self.known = list(map(Checkpoint, paths))
         self.samples = [
-            one.metadata.model_copy(update={"config": {}}).model_dump_json()
-            for one in self.known
+            one.metadata.model_copy(update={"config": {}}).model_dump_json() for one in self.known
         ]
         self.start = tron_env.new_position(map="room:7x7", seed=0)
 
@@ -182,7 +181,7 @@ class Folders(Parser):
     def __init__(self):
         shutil.copytree(STORED / "tournament-1", "t")
         self.plan, (self.games,) = Path("t/tournament.json"), Path("t/games").iterdir()
-        self.env = make_env(_config.load(STORED / "imitation-1/recipe.toml", {}).env, 1)
+        self.env = make_env(_recipes.load(STORED / "imitation-1/recipe.toml", {}).env, 1)
         self.arrays = {}
         for key, path in (
             ("about", self.games),
@@ -222,10 +221,10 @@ class Folders(Parser):
 
 class Recipes(Parser):
     def __init__(self):
-        self.samples = [path.read_text() for path in _config.shipped().values()]
+        self.samples = [path.read_text() for path in _recipes.shipped().values()]
 
     def read(self, rng, text):
-        config = _config.load(write(rng, text), {})
+        config = _recipes.load(write(rng, text), {})
         assert config.model_dump_json() and make_env(config.env, 1).num_envs
 
 

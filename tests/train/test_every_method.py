@@ -7,13 +7,11 @@ import torch
 
 import tron_agents
 import tron_env
-from tron_agents._neural.checkpoint import Checkpoint
 from tron_agents._registry.built_in import BUILT_IN
 from tron_agents._registry.specs import catalogue
 from tron_env import InputError
-from tron_train import train
+from tron_train import load_network, train
 from tron_train._config import Config
-from tron_train._networks import load_network
 from tron_train._trainer import _ALGORITHMS
 
 GAMES = {
@@ -67,10 +65,10 @@ def test_a_search_asks_its_network_only_about_the_mover(tmp_path):
     config = recipe("pile", "expert", "alphabeta:nodes=10")
     overrides = {**config.model_dump(exclude_unset=True), "samples": 1, "imitation": {}}
     train("neural", tmp_path, overrides={**overrides, "evaluation": {"times": 0, "final_games": 2}})
-    network = load_network(Checkpoint(tmp_path))
+    network = load_network(tmp_path)
     position = tron_env.new_position("pile", stones=40)
     values = tron_agents.make(f"{tmp_path}:depth=1").analyse(position, 0).values
     for action, mover, sign in ((0, 1, -1), (1, 0, 1), (2, 1, -1)):
         obs = torch.from_numpy(position.play(action).observe(mover))[None]
-        value = network(obs, torch.ones(1, 3, dtype=bool))[1].item()
+        value = network(obs)[1].item()
         assert values[action] == pytest.approx(sign * value / (1 + abs(value)), abs=2e-3)

@@ -15,10 +15,9 @@ import tron_agents
 import tron_env
 from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
-from tron_train import train
+from tron_train import load_network, train
 from tron_train._config import Config, EnvConfig, TeacherConfig
 from tron_train._imitation import labelling, shards
-from tron_train._networks import load_network, outputs
 from tron_train._ppo.algorithm import Ppo
 
 ROOM = "room:10x10"
@@ -182,9 +181,7 @@ def test_imitation_from_stored_data_needs_no_more_memory_for_more(runs, tmp_path
 def test_ppo_starts_from_an_imitation(runs, tmp_path):
     start = {"start_from": str(runs["imitation"].folder), "samples": 1, "ppo.learning_rate": 1e-9}
     run("league", tmp_path / "a", **start)
-    first, second = (
-        load_network(Checkpoint(f)) for f in (tmp_path / "a", runs["imitation"].folder)
-    )
+    first, second = (load_network(f) for f in (tmp_path / "a", runs["imitation"].folder))
     assert torch.allclose(first.policy.weight, second.policy.weight, atol=1e-6)
     with pytest.raises(InputError, match=r"start_from.*but this run has"):
         run("league", tmp_path / "b", **start, **{"network.hidden": [8]})
@@ -241,21 +238,24 @@ def test_numba_runs_a_network_as_torch_does(runs, recipe):
     env.reset()
     for _ in range(5):
         obs = env.step(agent.act_batch(env)).observation[:, 0].copy()
-    expected = outputs(load_network(checkpoint), obs)
+    network = load_network(checkpoint.path)
+    network.squash = torch.nn.Identity()
+    logits, value = network(torch.from_numpy(obs))
+    expected = torch.column_stack([value, logits]).detach().numpy()
     if spec.agent == "neural":  # A search reads only the value.
         expected = expected[:, :1]
     assert checkpoint.mlp()(obs) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_search_evaluates_its_leaves_as_torch_does(runs):
-    network = load_network(Checkpoint(runs["neural"].folder))
+    network = load_network(runs["neural"].folder)
     now = tron_env.new_position(
         map=tron_env.Map(["        ", " 1   #  ", *[" " * 8] * 4, "    2   "])
     )
     leaves = [
         [now.play(move, reply).observe(0, "regions") for reply in range(4)] for move in range(4)
     ]
-    values = network(torch.tensor(np.concatenate(leaves)), torch.ones(16, 4, dtype=bool))[1]
+    values = network(torch.tensor(np.concatenate(leaves)))[1]
     safe = np.ix_(now.action_mask(0), now.action_mask(1))
     found = tron_agents.make(f"{runs['neural'].folder}:depth=1").analyse(now, 0).values
     assert found[now.action_mask(0)] == pytest.approx(

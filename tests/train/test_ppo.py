@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tron_env import Map
-from tron_train import _config
+from tron_train import _recipes
 from tron_train._ppo.algorithm import Ppo
 
 SMALL = {"env.map": "room:9x9", "ppo.num_envs": 16, "ppo.rollout": 16, "device": "cpu"}
@@ -14,9 +14,9 @@ SMALL = {"env.map": "room:9x9", "ppo.num_envs": 16, "ppo.rollout": 16, "device":
 
 def rollout(**overrides):
     torch.manual_seed(0)
-    ppo = Ppo(_config.load("quick", {**SMALL, **overrides}), Path())
+    ppo = Ppo(_recipes.load("quick", {**SMALL, **overrides}), Path())
     ppo.reset(0)
-    return ppo, ppo._collector.collect(ppo.learner.network)[0]
+    return ppo, ppo._collector.collect().batch
 
 
 @pytest.mark.parametrize(("ratio", "gain", "loss"), [(2, 1.2, 2), (0.5, 0.5, 0.8), (1, 1, 1)])
@@ -25,7 +25,9 @@ def test_the_objective_is_clipped_only_where_that_lowers_it(ratio, gain, loss):
     signs = torch.ones_like(batch.advantages)
     signs[::2] = -1
     old_log_probs = batch.log_probs - torch.tensor(ratio).log()
-    metrics = ppo._train_step(batch._replace(log_probs=old_log_probs, advantages=signs), 0.0)
+    batch = batch._replace(log_probs=old_log_probs, advantages=signs)
+    metrics = ppo._train_step(batch, [len(signs)], (), 0.0)
+    assert metrics["clipfrac"] == (ratio != 1)
     assert metrics["policy_loss"].item() == pytest.approx((loss - gain) / 2, abs=2e-3)
 
 

@@ -14,7 +14,7 @@ import tron_env
 from tron_agents._neural import checkpoint
 from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _config, train
+from tron_train import _recipes, train
 from tron_train._algorithm import make_env
 
 TINY = {
@@ -155,16 +155,16 @@ def test_a_bad_config_is_refused_before_anything_is_written(tmp_path, overrides,
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_reads_the_same_from_notepad(tmp_path, encoding):
-    text = _config.shipped()["quick"].read_text()
+    text = _recipes.shipped()["quick"].read_text()
     (tmp_path / "mine.toml").write_text(text, encoding, newline="\r\n")
-    assert _config.load(tmp_path / "mine.toml", {}) == _config.load("quick", {})
+    assert _recipes.load(tmp_path / "mine.toml", {}) == _recipes.load("quick", {})
 
 
 def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(trained.folder, "greedy")
-    shutil.copy(_config.shipped()["quick"], "mine.toml")
+    shutil.copy(_recipes.shipped()["quick"], "mine.toml")
     Path("room.txt").write_text(tron_env.Map([" " * 9, " 1     2 ", *[" " * 9] * 7]).to_text())
     overrides = {
         **TINY,
@@ -182,7 +182,7 @@ def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_p
 
 
 def test_every_shipped_config_is_valid_and_starts_from_its_like():
-    recipes = {name: _config.load(name, {}) for name in _config.shipped()}
+    recipes = {name: _recipes.load(name, {}) for name in _recipes.shipped()}
     for config in recipes.values():
         make_env(config.env, 1)
         if config.start_from:

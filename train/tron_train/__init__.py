@@ -3,7 +3,9 @@
 from tron_env._internal import requires_extra
 
 with requires_extra("train"):
+    from tron_train._networks import load_network
     from tron_train._ppo.advantages import advantages
-    from tron_train._trainer import Result, train
+    from tron_train._result import Result
+    from tron_train._train import train
 
-__all__ = ["Result", "advantages", "train"]
+__all__ = ["Result", "advantages", "load_network", "train"]

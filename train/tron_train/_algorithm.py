@@ -6,13 +6,13 @@ from typing import Any
 
 import tron_agents
 from tron_agents import Agent, Evaluation
-from tron_agents._internal import check_workers, traits
+from tron_agents._internal import check_faults, check_workers, traits
 from tron_agents._internal.storage import Checkpoint, ModelSpec, Tuned
 from tron_env import BatchEnv
-from tron_env._internal import Array, find_game
-from tron_train._config import Config, EnvConfig
+from tron_env._internal import Array, error_context, find_game
+from tron_train._config import START, Config, EnvConfig
 
-Metrics = dict[str, float]
+Metrics = dict[str, float]  # A name without a slash is logged under "train/".
 
 
 def make_env(config: EnvConfig, num_envs: int, **options: Any) -> BatchEnv:
@@ -72,9 +72,32 @@ class Algorithm(ABC):
         config = self.config
         return {"seed": self.seed_for(iteration), "workers": config.workers, "ray": config.ray}
 
+    @property
+    def held_out(self) -> dict[str, Any]:
+        """Options for `evaluate`, for the scores that a run reports."""
+        maps = self.config.evaluation.map
+        return {} if maps is None else {"map": maps}
+
+    def check_evaluation(self) -> None:
+        """Refuse opponents and maps on which the run's evaluations would fail."""
+        plan = self.config.evaluation
+        agent = self.agent()
+        env = self.sample_env
+        if self.held_out:
+            with error_context("evaluation.map"):
+                env = make_env(self.config.env.model_copy(update=self.held_out), 1)
+                env.reset(self.config.seed)
+                agent.act_batch(env)
+        for spec in {*plan.against, *plan.final_against} - {START}:
+            make_agent(spec, env)
+        self.evaluate(agent, ["random"], games=1, **self.held_out)
+
     def evaluate(self, agent: Agent, against: list[Any], games: int, **options: Any) -> Evaluation:
-        """Matches on fair openings of the training maps."""
+        """Matches on fair openings, by default of the training maps."""
         env = self.config.env
-        return tron_agents.evaluate(
-            agent, against, game=env.game, games=games, suite=False, **env.options, **options
+        options = {**env.options, **options}
+        result = tron_agents.evaluate(
+            agent, against, game=env.game, games=games, suite=False, **options
         )
+        check_faults(result)
+        return result

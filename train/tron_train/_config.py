@@ -1,23 +1,16 @@
-"""Training recipes: TOML files, checked before anything runs."""
+"""The keys of a training recipe, with their defaults and ranges."""
 
-import copy
-import os
-import tomllib
-import warnings
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import ConfigDict, Field
 
 from tron_agents._internal import MAX_WORKERS
 from tron_agents._internal.storage import NetworkConfig, StrictModel, validated
-from tron_env import InputError
-from tron_env._internal import DEFAULT_GAME, did_you_mean, expand_path, read_text
+from tron_env._internal import DEFAULT_GAME
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began
+_SEED_STRIDE = 1_000_003  # between stages, so that they play different games
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -96,18 +89,29 @@ class EvolutionConfig(StrictModel):
     games: Games = 100
 
 
+class OptimizerConfig(StrictModel):
+    kind: Literal["adam", "adamw", "rmsprop", "sgd"] = "adam"
+    weight_decay: Weight = 0.0
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
+
+
 class EvaluationConfig(StrictModel):
     times: Annotated[int, Field(ge=0, le=10_000)] = 10
     against: Annotated[list[str], Field(min_length=1)] = ["random", "greedy"]
     games: Games = 200
     final_against: list[str] = []  # the same as `against` when empty
     final_games: Games = 1000
+    map: Any = None  # held-out maps, in place of `env.map`
 
 
+NETWORK_METHODS = ("ppo", "league", "imitation", "expert")
 # The keys that only some methods read.
-_METHODS_BY_KEY = {
-    "start_from": ("ppo", "league", "imitation", "expert"),
-    "network": ("ppo", "league", "imitation", "expert"),
+METHODS_BY_KEY = {
+    "start_from": NETWORK_METHODS,
+    "network": NETWORK_METHODS,
+    "optimizer": NETWORK_METHODS,
+    "bptt": NETWORK_METHODS,
+    "keep_checkpoints": (*NETWORK_METHODS, "evolution"),
     "workers": ("teacher", "imitation", "expert", "evolution"),
     "ray": ("teacher", "imitation", "expert", "evolution"),
     "ppo": ("ppo", "league"),
@@ -131,8 +135,11 @@ class Config(StrictModel):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0 leaves it to torch
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 20.0
+    keep_checkpoints: Annotated[int, Field(ge=0, le=10_000)] = 0
+    bptt: Annotated[int, Field(ge=1)] | None = None
     env: EnvConfig = EnvConfig()
     network: NetworkConfig = NetworkConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
     ppo: PpoConfig = PpoConfig()
     opponents: dict[str, Weight] = {SELF_PLAY: 1.0}
     league: LeagueConfig = LeagueConfig()
@@ -141,67 +148,17 @@ class Config(StrictModel):
     expert: ExpertConfig = ExpertConfig()
     evolution: EvolutionConfig = EvolutionConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+    stages: Annotated[list[dict[str, Any]], Field(max_length=1000)] = []
 
+    def stage_configs(self) -> list["Config"]:
+        """The whole recipe of each stage. A recipe without stages is its own only one."""
+        return [self._stage(index) for index in range(len(self.stages))] or [self]
 
-def shipped() -> dict[str, Path]:
-    """The wheel has the recipes inside this package, and a checkout has them at its root."""
-    package = Path(__file__).parent
-    folder = (package if (package / "configs").is_dir() else package.parents[1]) / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
-
-
-def load(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Config:
-    """A file or a shipped recipe, with `overrides` under dotted keys."""
-    name = os.fspath(source)
-    data = _read(name)
-    for key, value in overrides.items():
-        section, dot, inner = key.partition(".")
-        if not dot:
-            data[key] = copy.deepcopy(value)
-        elif isinstance(data.setdefault(section, {}), dict):
-            data[section][inner] = value
-        else:
-            raise InputError(f"{name}: {section} is not a table, so {key} cannot be set")
-    data = {key: value if key == "env" else _plain(value) for key, value in data.items()}
-    config = validated(Config, data, name)
-    for key, methods in _METHODS_BY_KEY.items():
-        if key in data and config.method not in methods:
-            raise InputError(f"{name}: {key} is for the method {' or '.join(methods)}; remove it")
-    if config.env.shaping and config.method not in _METHODS_BY_KEY["ppo"]:
-        warnings.warn(f"{name}: the method {config.method} does not use env.shaping", stacklevel=3)
-    if not any(config.opponents.values()):
-        raise InputError(f"{name}: opponents: give at least one a weight above 0")
-    return config
-
-
-def _read(name: str) -> dict[str, Any]:
-    path = expand_path(name)
-    if not os.path.isfile(path):
-        recipes = shipped()
-        if name not in recipes:
-            raise InputError(
-                f"config {name!r}: no such file or shipped recipe; {did_you_mean(name, recipes)}"
-                f"Shipped: {', '.join(recipes)}"
-            )
-        path = recipes[name]
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: not valid TOML: {error}") from None
-
-
-def _plain(value: Any) -> Any:
-    """In the types that the schema takes: a `Path` as text, a tuple as a list, 1e6 as an int."""
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, os.PathLike):
-        text = os.fspath(value)
-        return f"./{text}" if text.isidentifier() else text  # It never names a built-in agent.
-    if isinstance(value, np.generic):
-        return _plain(value.item())
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
-        return int(value)
-    return value
+    def _stage(self, index: int) -> "Config":
+        data = {**dict(self), "stages": [], "seed": (self.seed + index * _SEED_STRIDE) % 2**32}
+        if index:
+            data["start_from"] = None
+        for key, value in self.stages[index].items():
+            is_table = isinstance(data.get(key), StrictModel) and isinstance(value, dict)
+            data[key] = {**dict(data[key]), **value} if is_table else value
+        return validated(Config, data, f"stages.{index}")

@@ -2,27 +2,164 @@
 
 import copy
 import functools
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, nn, optim
 
-from tron_agents._internal import Policy
+from tron_agents._internal import Policy, TorchNetwork
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, strip_prefix
 from tron_env import BatchEnv, InputError
-from tron_env._internal import Array, engine_of
+from tron_env._internal import Array
 from tron_train._config import Config
-from tron_train._networks import PolicyValue, check_network, load_network, outputs
+from tron_train._networks import new_network, to_tensors
+
+State = tuple[Tensor, ...]  # of a recurrent network, each [B, ...]; empty for any other
+
+_MASKED_LOGIT = -1e9
+_DEFAULT_BPTT = 32
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+# Each optimiser, with the names of the state that it keeps for a parameter.
+_OPTIMIZERS: dict[str, tuple[Callable[..., optim.Optimizer], tuple[str, ...]]] = {
+    "adam": (functools.partial(optim.Adam, eps=1e-5, fused=True), _ADAM_STATE),
+    "adamw": (functools.partial(optim.AdamW, eps=1e-5, fused=True), _ADAM_STATE),
+    "rmsprop": (functools.partial(optim.RMSprop, eps=1e-5), ("step", "square_avg")),
+    "sgd": (functools.partial(optim.SGD, momentum=0.9), ("momentum_buffer",)),
+}
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (AssertionError, RuntimeError, NotImplementedError):
-        raise InputError(f"device {name!r} is not available here; use 'auto' or 'cpu'") from None
+class Learner:
+    """`network` is in training mode. To collect data, call it within `evaluating(network)`."""
+
+    def __init__(
+        self, config: Config, env: BatchEnv, agent: Literal["policy", "neural"], largest_batch: int
+    ) -> None:
+        self._config = config
+        self.device = _device(config.device)
+        self.spec = ModelSpec.of(agent, config.network, env)
+        spaces = env.observation_space, env.action_space
+        self.network = new_network(config.network, *spaces, largest_batch).train()
+        if config.start_from is not None:
+            self._start_from(Checkpoint(config.start_from))
+        self._call = TorchNetwork(self.network.to(self.device))
+        self.recurrent = self._call.recurrent
+        if config.bptt and not self.recurrent:
+            raise InputError("bptt is for a recurrent network; remove it")
+        optimizer, self._state_names = _OPTIMIZERS[config.optimizer.kind]
+        weight_decay = config.optimizer.weight_decay
+        self._optimizer = optimizer(self.network.parameters(), weight_decay=weight_decay)
+
+    def initial_state(self, count: int) -> State:
+        return self._call.initial_state(count)
+
+    def forward(
+        self, obs: Tensor, masks: Tensor, state: State = ()
+    ) -> tuple[Tensor, Tensor, State]:
+        """Masked log-probabilities [B, A], values [B] and the next recurrent state."""
+        logits, values, state = self._forward(obs, state)
+        return _log_probs(logits, masks), values, state
+
+    def unroll(
+        self, obs: Tensor, masks: Tensor, batch_sizes: Sequence[int], state: State
+    ) -> tuple[Tensor, Tensor]:
+        """`forward` over packed sequences, with truncated backpropagation through time.
+
+        As in torch's `PackedSequence`, the rows are step after step, the longest sequence first.
+        `state` has a row for each sequence. A batch without a recurrent state is a single step.
+        """
+        outputs = []
+        for t, step_obs in enumerate(obs.split(list(batch_sizes))):
+            state = tuple(part[: len(step_obs)] for part in state)
+            if t and t % (self._config.bptt or _DEFAULT_BPTT) == 0:
+                state = tuple(part.detach() for part in state)
+            logits, values, state = self._forward(step_obs, state)
+            outputs.append((logits, values))
+        logits, values = map(torch.cat, zip(*outputs, strict=True))
+        return _log_probs(logits, masks), values
+
+    def lr_factor(self, progress: float) -> float:
+        """The learning-rate schedule: a factor from 1 down to 0, at `progress` from 0 to 1."""
+        factors = {
+            "linear": 1 - progress,
+            "cosine": (1 + math.cos(math.pi * progress)) / 2,
+            "constant": 1,
+        }
+        return factors[self._config.optimizer.schedule]
+
+    def optimizer_step(self, loss: Tensor, learning_rate: float, max_grad_norm: float) -> None:
+        self._optimizer.param_groups[0]["lr"] = learning_rate
+        self._optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)
+        self._optimizer.step()
+
+    def weights(self) -> dict[str, Array]:
+        """A copy of the parameters and buffers."""
+        return {name: _to_numpy(value) for name, value in self.network.state_dict().items()}
+
+    def policy(self, weights: Mapping[str, Array] | None = None, temperature: float = 0) -> Policy:
+        """An agent with these weights, by default the current ones."""
+        weights = weights or self.weights()
+        policy = Policy(temperature=temperature)
+        if self.spec.runs_in_numba:
+            return policy.with_network(self.spec.mlp(weights), self.spec)
+        return policy.with_network(TorchNetwork(self.snapshot(weights)), self.spec)
+
+    def snapshot(self, weights: Mapping[str, Array]) -> nn.Module:
+        """A copy of the network with these weights, in eval mode."""
+        self._optimizer.zero_grad()
+        network = copy.deepcopy(self.network)
+        network.load_state_dict(to_tensors(weights))
+        return network.eval()
+
+    def state_dict(self, prefix: str = WEIGHTS) -> dict[str, Array]:
+        tensors = with_prefix(prefix, self.weights())
+        for index, state in self._optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer.{index}.{k}": _to_numpy(v) for k, v in state.items()}
+        return tensors
+
+    def read_weights(self, checkpoint: Checkpoint, prefix: str) -> dict[str, Array]:
+        """Weights for this network, or none if the checkpoint has none under `prefix`."""
+        found = strip_prefix(prefix, checkpoint.tensors)
+        own = self.network.state_dict()
+        if found and {k: v.shape for k, v in found.items()} != {k: v.shape for k, v in own.items()}:
+            if self.spec.network.factory:
+                raise InputError(
+                    f"{checkpoint.path}: its weights do not fit this factory's network"
+                )
+            raise checkpoint.damaged("its weights do not fit its network")
+        return found
+
+    def restore(self, checkpoint: Checkpoint, prefix: str = WEIGHTS) -> None:
+        self._load_weights(checkpoint, prefix)
+        state = {}
+        for index, parameter in enumerate(self.network.parameters()):
+            if found := strip_prefix(f"optimizer.{index}.", checkpoint.tensors):
+                shapes = {k: () if k == "step" else parameter.shape for k in self._state_names}
+                if {name: value.shape for name, value in found.items()} != shapes:
+                    raise checkpoint.damaged("its optimiser does not fit its network")
+                state[index] = to_tensors(found)
+        self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})
+
+    def _forward(self, obs: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
+        if self.network.training and len(obs) == 1:  # BatchNorm needs two rows.
+            logits, values, state = self._forward(obs[[0, 0]], tuple(s[[0, 0]] for s in state))
+            return logits[:1], values[:1], tuple(part[:1] for part in state)
+        # A user's network gets a copy, which it may change in place.
+        obs = obs.to(torch.float32, copy=bool(self.spec.network.factory))
+        return self._call.forward(obs, state)
+
+    def _load_weights(self, checkpoint: Checkpoint, prefix: str) -> None:
+        if not (weights := self.read_weights(checkpoint, prefix)):
+            raise checkpoint.damaged("it lacks its weights")
+        self.network.load_state_dict(to_tensors(weights))
+
+    def _start_from(self, checkpoint: Checkpoint) -> None:
+        if (theirs := checkpoint.spec.signature()) != (ours := self.spec.signature()):
+            raise InputError(f"start_from: {checkpoint.path} has {theirs}, but this run has {ours}")
+        self._load_weights(checkpoint, WEIGHTS)
 
 
 def with_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
@@ -34,77 +171,19 @@ def mean_metrics(steps: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
     return {key: torch.stack([step[key] for step in steps]).mean().item() for key in steps[0]}
 
 
-class Learner:
-    def __init__(
-        self, config: Config, env: BatchEnv, agent: Literal["policy", "neural"], largest_batch: int
-    ) -> None:
-        view = engine_of(env).view
-        self.device = _device(config.device)
-        self.spec = ModelSpec(
-            agent=agent,
-            observation=view.observation,
-            actions=view.actions,
-            network=config.network,
-            example=env.position(0).to_text(),
-        )
-        check_network(config.network, view.shape, int(env.action_space.n), largest_batch)
-        self.network = PolicyValue(config.network, view.shape, int(env.action_space.n))
-        if config.start_from is not None:
-            self._start_from(Checkpoint(config.start_from))
-        self.network.to(self.device)
-        self._optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+def _log_probs(logits: Tensor, masks: Tensor) -> Tensor:
+    return logits.masked_fill(~masks, _MASKED_LOGIT).log_softmax(dim=1)
 
-    def optimizer_step(self, loss: Tensor, learning_rate: float, max_grad_norm: float) -> None:
-        self._optimizer.param_groups[0]["lr"] = learning_rate
-        self._optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)
-        self._optimizer.step()
 
-    def weights(self) -> dict[str, Array]:
-        return {k: v.cpu().numpy().copy() for k, v in self.network.state_dict().items()}
+def _to_numpy(tensor: Tensor) -> Array:
+    """A copy. numpy has no bfloat16."""
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True).copy()
 
-    def policy(self, weights: Mapping[str, Array] | None = None, temperature: float = 0) -> Policy:
-        """An agent with these weights, by default the current ones."""
-        weights = weights or self.weights()
-        policy = Policy(temperature=temperature)
-        if self.spec.network.kind == "mlp":
-            return policy.with_network(self.spec.mlp(weights), self.spec)
-        network = copy.deepcopy(self.network)
-        network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
-        return policy.with_network(functools.partial(outputs, network), self.spec)
 
-    def state_dict(self, prefix: str = WEIGHTS) -> dict[str, Array]:
-        tensors = with_prefix(prefix, self.weights())
-        for index, state in self._optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{index}.{k}": v.cpu().numpy() for k, v in state.items()}
-        return tensors
-
-    def read_weights(self, checkpoint: Checkpoint, prefix: str) -> dict[str, Array]:
-        """Weights for this network, or none if the checkpoint has none under `prefix`."""
-        found = strip_prefix(prefix, checkpoint.tensors)
-        own = self.network.state_dict()
-        if found and {k: v.shape for k, v in found.items()} != {k: v.shape for k, v in own.items()}:
-            raise checkpoint.damaged("its weights do not fit its network")
-        return found
-
-    def restore(self, checkpoint: Checkpoint, prefix: str = WEIGHTS) -> None:
-        if not (weights := self.read_weights(checkpoint, prefix)):
-            raise checkpoint.damaged("it lacks the weights in training")
-        self.network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
-        state = {}
-        for index, parameter in enumerate(self.network.parameters()):
-            if moments := strip_prefix(f"optimizer.{index}.", checkpoint.tensors):
-                shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
-                if {name: value.shape for name, value in moments.items()} != shapes:
-                    raise checkpoint.damaged("its optimiser does not fit its network")
-                state[index] = {name: torch.tensor(value) for name, value in moments.items()}
-        self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})
-
-    def _start_from(self, checkpoint: Checkpoint) -> None:
-        def describe(spec: ModelSpec) -> str:
-            return f"{spec.observation} {spec.view().shape}, {spec.actions}, {spec.network}"
-
-        if (theirs := describe(checkpoint.spec)) != (ours := describe(self.spec)):
-            raise InputError(f"start_from: {checkpoint.path} has {theirs}, but this run has {ours}")
-        self.network.load_state_dict(load_network(checkpoint).state_dict())
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (AssertionError, RuntimeError, NotImplementedError):
+        raise InputError(f"device {name!r} is not available here; use 'auto' or 'cpu'") from None

@@ -1,119 +1,147 @@
-"""Policy and value networks. Each maps observations to logits [B, A] and values [B]."""
+"""Making a network, built in or from a user's factory: for a new run, or from a checkpoint."""
 
-import functools
-import itertools
 import math
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import torch
+from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from tron_agents._internal import Forward
+from tron_agents._internal import TorchNetwork, describe, evaluating, function_of
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, NetworkConfig, strip_prefix
 from tron_env import InputError
-from tron_env._internal import Array, check_memory, game_of
+from tron_env._internal import Array, check_memory
+from tron_train._architectures import built_in
 
+Factory = Callable[[Box, Discrete[Any]], nn.Module]
 MAX_PARAMETERS = 100_000_000
 _ACTIVATION_BYTES = 8  # with its gradient
-_MASKED = -1e9
 
 
-def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class _ResNet(nn.Module):
-    """Residual convolutions, pooled to a vector of the same length for every size of board.
-
-    The pooling is a global maximum, and a mean over the cells that are set in each input plane.
-    For a plane with one piece on it, that mean is the features of the piece's cell.
-    """
-
-    def __init__(self, planes: int, channels: int, blocks: int) -> None:
-        super().__init__()
-        self.outputs = (planes + 1) * channels
-        self.stem = nn.Conv2d(planes + 1, channels, 3, padding=1)
-        self.blocks = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv2d(channels, channels, 3, padding=1),
-                nn.ReLU(),
-                nn.Conv2d(channels, channels, 3, padding=1),
-            )
-            for _ in range(blocks)
-        )
-
-    def forward(self, planes: Tensor) -> Tensor:
-        on_board = torch.ones_like(planes[:, :1])  # tells the edge from an empty cell
-        features = self.stem(torch.cat([planes, on_board], dim=1)).relu()
-        for block in self.blocks:
-            features = (features + block(features)).relu()
-        cells = features.flatten(2)
-        marks = planes.flatten(2)
-        means = marks / marks.sum(2, keepdim=True).clamp(min=1) @ cells.mT
-        return torch.cat([means.flatten(1), cells.amax(2)], dim=1)
-
-
-class PolicyValue(nn.Module):
-    def __init__(self, config: NetworkConfig, shape: tuple[int, ...], actions: int) -> None:
-        super().__init__()
-        self.encoder: nn.Module = nn.Flatten()
-        self.squash = nn.Softsign() if config.bounded else nn.Identity()
-        inputs = math.prod(shape)
-        if config.kind == "conv":
-            if len(shape) != 3:
-                raise InputError("network.kind 'conv' needs planes; set env.observation to them")
-            self.encoder = resnet = _ResNet(shape[0], config.channels, config.blocks)
-            inputs = resnet.outputs
-        sizes = itertools.pairwise([inputs, *config.hidden])
-        self.trunk = nn.Sequential(*(m for size in sizes for m in (_linear(*size), nn.ReLU())))
-        self.policy = _linear(config.hidden[-1], actions, gain=0.01)
-        self.value = _linear(config.hidden[-1], 1, gain=1.0)
-
-    def forward(self, obs: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities [B, A], in which masked actions have probability 0, and values [B]."""
-        hidden = self.trunk(self.encoder(obs.float()))
-        logits = self.policy(hidden).masked_fill(~masks, _MASKED)
-        return logits.log_softmax(dim=1), self.squash(self.value(hidden).squeeze(1))
-
-
-def check_network(config: NetworkConfig, shape: tuple[int, ...], actions: int, batch: int) -> None:
-    """Refuse a network that is too large to train on batches of this size."""
+def new_network(
+    config: NetworkConfig, obs_space: Box, action_space: Discrete[Any], largest_batch: int
+) -> nn.Module:
+    """A network on the CPU that keeps the contract, and is not too large to train."""
+    if config.factory:
+        return _from_factory(function_of(config.factory), obs_space, action_space)
     with torch.device("meta"):
-        count = sum(map(Tensor.numel, PolicyValue(config, shape, actions).parameters()))
+        count = sum(map(Tensor.numel, built_in(config, obs_space, action_space).parameters()))
     if count > MAX_PARAMETERS:
         raise InputError(
             f"the network has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; "
             "use fewer or smaller layers"
         )
-    activations = math.prod(shape) + sum(config.hidden) + actions
+    activations = math.prod(obs_space.shape) + sum(config.hidden) + int(action_space.n)
     if config.kind == "conv":
-        activations += math.prod(shape[1:]) * config.channels * (1 + 2 * config.blocks)
+        activations += math.prod(obs_space.shape[1:]) * config.channels * (1 + 2 * config.blocks)
+    size = largest_batch * activations * _ACTIVATION_BYTES
     hint = "lower the minibatch, the games or the network's size"
-    check_memory(f"a batch of {batch:,}", batch * activations * _ACTIVATION_BYTES, hint, math.inf)
+    check_memory(f"a batch of {largest_batch:,}", size, hint, math.inf)
+    return built_in(config, obs_space, action_space)
 
 
-@torch.no_grad()
-def outputs(network: PolicyValue, obs: Array) -> Array:
-    """The value, before any squashing, and the logits: [B, 1 + A]."""
-    hidden = network.trunk(network.encoder(torch.from_numpy(obs).to(network.value.weight)))
-    return torch.cat([network.value(hidden), network.policy(hidden)], dim=1).cpu().numpy()
+def load_network(run: str | os.PathLike[str], *, network: Factory | str | None = None) -> nn.Module:
+    """The trained network of a run.
+
+    Args:
+        run: A run's folder, or a checkpoint file.
+        network: For a run with your own network: its factory, or "FILE.py:function". It is not
+            needed if the factory is in a plug-in.
+
+    Returns:
+        A module on the CPU, in eval mode. `forward(obs)` maps float32 [B, ...] to `(logits [B, A],
+            value [B])`, without any mask. A recurrent one has `initial_state(batch)` and
+            `forward(obs, state) -> (logits, value, state)`.
+
+    Raises:
+        InputError: If the checkpoint is damaged or holds no network, or if the factory is missing,
+            is not needed, or makes a network that the weights do not fit.
+    """
+    return load_forward(Checkpoint(run), network).module  # type: ignore[no-any-return]
 
 
-def load_network(checkpoint: Checkpoint) -> PolicyValue:
-    spec = checkpoint.spec
-    weights = strip_prefix(WEIGHTS, checkpoint.tensors)
-    try:
-        actions = len(game_of(spec.position()).action_names)
+def load_forward(checkpoint: Checkpoint, network: object) -> TorchNetwork:
+    """The entry point by which tron_agents loads a network that numba cannot run."""
+    factory = checkpoint.factory(network)
+    spaces = checkpoint.spec.spaces()
+    weights = to_tensors(strip_prefix(WEIGHTS, checkpoint.tensors))
+    if factory:
+        with torch.random.fork_rng([]):  # Opening a run leaves the caller's random numbers alone.
+            module = _from_factory(factory, *spaces)
+    else:
         with torch.device("meta"):  # Nothing is allocated for a size that the file only claims.
-            network = PolicyValue(spec.network, spec.view().shape, actions)
-        network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()}, assign=True)
-    except (InputError, RuntimeError) as error:
-        raise checkpoint.damaged(" ".join(str(error).split())[:200]) from None
-    return network
+            module = built_in(checkpoint.spec.network, *spaces)
+    try:
+        module.load_state_dict(weights, assign=not factory)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())[:300]
+        if not factory:
+            raise checkpoint.damaged(cause) from None
+        hint = "name the factory that it was trained with"
+        raise InputError(f"{checkpoint.path}: {cause}; {hint}") from None
+    return TorchNetwork(module.eval())
 
 
-def load_forward(checkpoint: Checkpoint) -> Forward:
-    """The entry point by which a network that numba cannot run becomes an agent."""
-    return functools.partial(outputs, load_network(checkpoint))
+def to_tensors(arrays: Mapping[str, Array]) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def _from_factory(factory: Factory, obs_space: Box, action_space: Discrete[Any]) -> nn.Module:
+    try:
+        module = factory(obs_space, action_space)
+    except Exception as error:
+        call = "factory(observation_space, action_space)"
+        raise InputError(f"the network's {call} raised {describe(error)}") from error
+    if not isinstance(module, nn.Module):
+        raise InputError(f"the factory must return a torch.nn.Module, not {type(module).__name__}")
+    module.cpu()
+    for batch in (3, 1):  # A `squeeze()` goes wrong only for a batch of 1.
+        _check_outputs(module, torch.zeros(batch, *obs_space.shape), int(action_space.n))
+    if not any(parameter.requires_grad for parameter in module.parameters()):
+        raise InputError("the network has no parameter to train")
+    for name, value in module.state_dict().items():
+        if not isinstance(value, Tensor) or value.is_complex():
+            raise InputError(f"a checkpoint holds only real tensors, but {name} is none")
+    return module
+
+
+def _check_outputs(module: nn.Module, obs: Tensor, actions: int) -> None:
+    batch = len(obs)
+    expected: list[Any] = [torch.empty(batch, actions), torch.empty(batch)]
+    names = "logits, value"
+    state = []
+    try:
+        with evaluating(module):
+            if initial_state := getattr(module, "initial_state", None):
+                state = [initial_state(batch)]
+                names += ", state"
+                _check_state(state[0], batch)
+            found = _types(module(obs, *state))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"for obs {_types(obs)} the network raised {describe(error)}") from error
+    if found != (wanted := _types(expected + state)):
+        raise InputError(
+            f"for obs {_types(obs)} the network must return ({names}) as {wanted}, not {found}"
+        )
+
+
+def _check_state(state: object, batch: int) -> None:
+    parts = state if isinstance(state, tuple | list) else [state]
+    if not parts or not all(isinstance(p, Tensor) and p.shape[:1] == (batch,) for p in parts):
+        raise InputError(
+            f"the network's initial_state({batch}) must return a tensor or a tuple of tensors, "
+            f"each of shape [{batch}, ...], not {_types(state)}"
+        )
+
+
+def _types(value: object) -> str:
+    """Such as "(float32 [3, 4], float32 [3])"."""
+    if isinstance(value, Tensor):
+        return f"{str(value.dtype).removeprefix('torch.')} {list(value.shape)}"
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_types, value))})"
+    return type(value).__name__

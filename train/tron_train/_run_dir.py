@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tron_agents._internal import short_name
 from tron_agents._internal.storage import FILE_NAME, Checkpoint, validated
 from tron_env import InputError
 from tron_env._internal import locked
 from tron_train._config import Config
 
+AGENT_FILE = "agent.safetensors"
+_KEPT = "checkpoints"
 _MAY_CHANGE = {
     "samples",
     "seconds",
@@ -18,7 +23,9 @@ _MAY_CHANGE = {
     "workers",
     "ray",
     "checkpoint_seconds",
+    "keep_checkpoints",
     "evaluation",
+    "stages",
 }
 
 
@@ -37,20 +44,51 @@ def _checkpoint_in(folder: Path, config: Config, resume: bool) -> Checkpoint | N
     if not resume:
         raise InputError(f"{folder}: it holds a run already; add --resume, or use another --out")
     checkpoint = Checkpoint(folder)
-    before = _flatten(validated(Config, checkpoint.metadata.config, checkpoint.path))
-    after = _flatten(config)
+    stored = validated(Config, checkpoint.metadata.config, checkpoint.path)
+    begun = len(checkpoint.metadata.standing.stage_ends or []) + 1
+    before = _flatten(stored, begun)
+    after = _flatten(config, begun)
     for key in sorted(before.keys() | after.keys()):
         if before.get(key) != after.get(key):
             raise InputError(
                 f"{folder}: the run has {key} = {before.get(key)!r}, not {after.get(key)!r}; "
                 "resume it with the same settings, or use another --out"
             )
+    if begun > len(config.stage_configs()):
+        raise checkpoint.damaged("it is past its last stage")
     return checkpoint
 
 
-def _flatten(config: Config) -> dict[str, Any]:
+def _flatten(config: Config, stages: int) -> dict[str, Any]:
+    """By dotted key, what must not change in the first `stages` stages."""
     flat: dict[str, Any] = {}
-    for key, value in config.model_dump(mode="json", exclude=_MAY_CHANGE).items():
-        is_table = isinstance(value, dict)
-        flat |= {f"{key}.{k}": v for k, v in value.items()} if is_table else {key: value}
+    for index, stage in enumerate(config.stage_configs()[:stages]):
+        prefix = f"stages.{index}." if config.stages else ""
+        data = stage.model_dump(mode="json", exclude=_MAY_CHANGE)
+        data["network"]["factory"] = stage.network.factory and short_name(stage.network.factory)
+        for key, value in data.items():
+            if isinstance(value, dict):
+                flat |= {f"{prefix}{key}.{k}": v for k, v in value.items()}
+            else:
+                flat[prefix + key] = value
     return flat
+
+
+def kept_path(folder: Path, samples: int) -> Path:
+    """The file for one of `keep_checkpoints`. The names sort by their samples."""
+    (folder / _KEPT).mkdir(exist_ok=True)
+    return folder / _KEPT / f"{samples:012}.safetensors"
+
+
+def prune_kept(folder: Path, samples: int, count: int) -> None:
+    """Delete the kept checkpoints from after `samples`, which a killed run left.
+
+    A run that is extended has more than `count`: those go whose neighbours are closest.
+    """
+    files = (folder / _KEPT).glob("[0-9]" * 12 + ".safetensors")
+    kept = sorted(int(file.stem) for file in files)
+    while kept and kept[-1] > samples:
+        kept_path(folder, kept.pop()).unlink()
+    while len(kept) > count > 0:
+        gaps = np.subtract(kept[1:], [0, *kept[:-2]])
+        kept_path(folder, kept.pop(int(gaps.argmin()))).unlink()

@@ -3,37 +3,36 @@
 import contextlib
 import json
 import math
-import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 import tron_agents
-from tron_agents._internal import connected
 from tron_agents._internal.storage import (
     FILE_NAME,
     WEIGHTS,
     Checkpoint,
     Metadata,
+    ModelSpec,
+    Totals,
     TrainState,
     save_checkpoint,
 )
 from tron_env import InputError
-from tron_env._internal import error_context, expand_path, file_errors, write_atomically
-from tron_train import _config, _run_dir
-from tron_train._algorithm import Algorithm, Metrics, make_agent
+from tron_env._internal import Array, error_context, write_atomically
+from tron_train import _run_dir
+from tron_train._algorithm import Algorithm, Metrics
 from tron_train._cmaes import Evolution
 from tron_train._config import START, Config
 from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
+from tron_train._logger import Logger
 from tron_train._ppo.algorithm import Ppo
+from tron_train._ppo.episodes import OUTCOMES
+from tron_train._result import Result
 
 _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "ppo": Ppo,
@@ -43,81 +42,10 @@ _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "expert": ExpertIteration,
     "evolution": Evolution,
 }
-_AGENT_FILE = "agent.safetensors"
-_HISTORY_ROWS = 500  # TensorBoard gets every update; the checkpoint keeps about this many.
+_HISTORY_ROWS = 500  # The logs get every update; the checkpoint keeps about this many.
 
 # Called with a task, how much of it is done, its size, and the latest scores.
 Progress = Callable[[str, int, int, Mapping[str, float]], object]
-
-
-@dataclass(frozen=True)
-class Result:
-    """A finished training run.
-
-    Attributes:
-        folder: The run's folder, which is also the spec of its agent.
-        config: The recipe, with all defaults filled in.
-        samples: The decisions, positions or games that it trained on.
-        seconds: The time spent training, without evaluations.
-        history: About 500 evenly spaced updates, and all evaluations. Each row has "samples",
-            "seconds", metrics as "train/NAME" and scores as "score/OPPONENT".
-        evaluation: The final matches.
-    """
-
-    folder: Path
-    config: dict[str, Any]
-    samples: int
-    seconds: float
-    history: list[dict[str, float]]
-    evaluation: tron_agents.Evaluation
-
-    def to_dict(self) -> dict[str, Any]:
-        """The content of `results.json`.
-
-        Returns:
-            The keys of `Evaluation.to_dict`, with "samples", "seconds" and "config".
-        """
-        run = {"samples": self.samples, "seconds": self.seconds, "config": self.config}
-        return {**self.evaluation.to_dict(), **run}
-
-
-def train(
-    config: str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    resume: bool = False,
-    overrides: Mapping[str, Any] | None = None,
-    progress: Progress | None = None,
-) -> Result:
-    """Train an agent by a recipe, and evaluate it.
-
-    Args:
-        config: A TOML file, or the name of a shipped recipe.
-        out: The run's folder, by default `runs/<the recipe's name>`.
-        resume: Whether to continue from the checkpoint in `out`, if there is one.
-        overrides: Values under dotted keys, such as `{"ppo.epochs": 4}`.
-        progress: Called as `progress(task, done, total, scores)` after each update, and during
-            the final evaluation.
-
-    Returns:
-        The run's curves and its final evaluation.
-
-    Raises:
-        InputError: If the recipe is invalid, if `out` holds another run, if a file cannot be
-            written, or if the loss is not finite. The last checkpoint is intact then.
-        KeyboardInterrupt: On Ctrl-C or SIGTERM, after a checkpoint is saved.
-    """
-    recipe = _config.load(config, overrides or {})
-    folder = Path("runs", Path(config).stem) if out is None else expand_path(out)
-    with error_context(os.fspath(config)):
-        trainer = _Trainer(recipe, folder, progress or (lambda *_: None))
-    with contextlib.ExitStack() as stack:
-        if recipe.ray:
-            stack.enter_context(connected(recipe.ray, recipe.workers))
-        checkpoint = stack.enter_context(_run_dir.claim(folder, recipe, resume))
-        with file_errors(folder, "the last checkpoint is intact: fix the cause and resume"):
-            trainer.learn(checkpoint)
-            return trainer.finish()
 
 
 @contextlib.contextmanager
@@ -139,138 +67,216 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-class _Trainer:
+class Trainer:
+    """Runs the stages of a recipe one after another, with one checkpoint and one log."""
+
     def __init__(self, config: Config, folder: Path, progress: Progress) -> None:
         """Check all that can be checked, before the folder is touched and time is spent."""
         self._config = config
         self._folder = folder
         self._progress = progress
+        self._stages = config.stage_configs()
+        self._totals = Totals()
+        self._stage_ends: list[Totals] = []
+        self._history: list[Metrics] = []
         if config.threads:
             torch.set_num_threads(config.threads)
-        torch.manual_seed(config.seed)
-        self._algorithm = _ALGORITHMS[config.method](config, folder)
+        self._algorithm = self._checked_stage(0)
         self._initial_agent = self._algorithm.agent()
         self._initial_agent.name = START
-        for spec in {*config.evaluation.against, *config.evaluation.final_against} - {START}:
-            make_agent(spec, self._algorithm.sample_env)
-        self._evaluate(["random"], games=1)
-        self._samples = self._updates = 0
-        self._seconds = 0.0
-        self._history: list[Metrics] = []
+        for index in range(1, len(self._stages)):
+            self._checked_stage(index)
 
     def learn(self, checkpoint: Checkpoint | None) -> None:
-        config = self._config
         if checkpoint is None:
             self._save()  # From here on the folder is a run that can be resumed.
         else:
             self._restore(checkpoint)
-        seed = config.seed + (self._updates << 32)  # A resumed run plays new games.
-        torch.manual_seed(seed)
-        self._algorithm.reset(seed)
-        writer = SummaryWriter(str(self._folder / "tensorboard"), purge_step=self._samples + 1)
-        saved_at = time.monotonic()
-        scores = Metrics()
-        with writer, _deferred_interrupt() as interrupted:
-            if not self._history and config.evaluation.times:
-                scores = self._log(writer, {}, evaluate=True, keep=True)
-            while self._fraction_done() < 1 and not interrupted.is_set():
-                scores = self._update(writer) or scores
-                self._progress("training", int(1000 * self._fraction_done()), 1000, scores)
-                if time.monotonic() - saved_at >= config.checkpoint_seconds:
-                    self._save()
-                    saved_at = time.monotonic()
-            self._save()
+        logger = Logger(self._folder, self._metadata(self._history).standing)
+        with contextlib.closing(logger), _deferred_interrupt() as interrupted:
+            self._learn_stage(logger, interrupted)
+            while len(self._stage_ends) + 1 < len(self._stages) and not interrupted.is_set():
+                self._next_stage()
+                self._learn_stage(logger, interrupted)
         if interrupted.is_set():
             raise KeyboardInterrupt
 
     def finish(self) -> Result:
-        plan = self._config.evaluation
-        if self._algorithm.agent_spec():
-            weights = {
-                k: v for k, v in self._algorithm.state_dict().items() if k.startswith(WEIGHTS)
-            }
-            save_checkpoint(self._folder / _AGENT_FILE, self._metadata([]), weights)
+        self._save_agent(self._folder / _run_dir.AGENT_FILE)
+        plan = self._algorithm.config.evaluation
         evaluation = self._evaluate(
             plan.final_against or plan.against,
             plan.final_games,
             lambda done, total: self._progress("evaluating", done, total, {}),
         )
         config = self._config.model_dump(mode="json")
+        totals = self._totals
         result = Result(
-            self._folder, config, self._samples, self._seconds, self._history, evaluation
+            self._folder, config, totals.samples, totals.seconds, self._history, evaluation
         )
         write_atomically(self._folder / "results.json", json.dumps(result.to_dict()).encode())
         return result
 
-    def _fraction_done(self) -> float:
-        """The fraction of the samples, or of the time, that is used up."""
-        config = self._config
-        return max(self._samples / config.samples, self._seconds / (config.seconds or math.inf))
+    def _new_algorithm(self, index: int, start_from: Path | None = None) -> Algorithm:
+        config = self._stages[index]
+        if start_from:
+            config = config.model_copy(update={"start_from": str(start_from)})
+        folder = self._folder / f"stages/{index}" if self._config.stages else self._folder
+        torch.manual_seed(config.seed)
+        return _ALGORITHMS[config.method](config, folder)
+
+    def _checked_stage(self, index: int) -> Algorithm:
+        with error_context(f"stages.{index}") if self._config.stages else contextlib.nullcontext():
+            algorithm = self._new_algorithm(index)
+            algorithm.check_evaluation()
+            if index:
+                _check_same_network(self._algorithm, algorithm)
+        return algorithm
+
+    def _next_stage(self) -> None:
+        self._algorithm.folder.mkdir(parents=True, exist_ok=True)
+        weights = self._algorithm.folder / _run_dir.AGENT_FILE
+        self._save_agent(weights)
+        self._stage_ends.append(self._totals)
+        self._algorithm = self._new_algorithm(len(self._stage_ends), weights)
+
+    def _learn_stage(self, logger: Logger, interrupted: threading.Event) -> None:
+        config = self._algorithm.config
+        seed = config.seed + (self._totals.updates << 32)  # A resumed run plays new games.
+        torch.manual_seed(seed)
+        self._algorithm.reset(seed)
+        saved_at = time.monotonic()
+        scores = Metrics()
+        if not self._history and not self._totals.updates and config.evaluation.times:
+            scores = self._log(logger, {}, evaluate=True, keep=True)
+        while self._stage_progress() < 1 and not interrupted.is_set():
+            scores = self._update(logger) or scores
+            self._progress("training", int(1000 * self._run_progress()), 1000, scores)
+            if time.monotonic() - saved_at >= config.checkpoint_seconds:
+                self._save()
+                saved_at = time.monotonic()
+        self._save()
+
+    def _stage_start(self) -> Totals:
+        return self._stage_ends[-1] if self._stage_ends else Totals()
+
+    def _stage_progress(self) -> float:
+        """The fraction of the stage's samples, or of its time, that is used up."""
+        config = self._algorithm.config
+        samples = self._totals.samples - self._stage_start().samples
+        seconds = self._totals.seconds - self._stage_start().seconds
+        return min(1, max(samples / config.samples, seconds / (config.seconds or math.inf)))
+
+    def _run_progress(self) -> float:
+        """The same for the whole run, in which each stage counts by its `samples`."""
+        budgets = [stage.samples for stage in self._stages]
+        index = len(self._stage_ends)
+        return (sum(budgets[:index]) + self._stage_progress() * budgets[index]) / sum(budgets)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        self._algorithm.restore(checkpoint)
         state = checkpoint.metadata.standing
-        self._samples = state.samples
-        self._updates = state.updates
-        self._seconds = state.seconds
+        self._totals = Totals(samples=state.samples, updates=state.updates, seconds=state.seconds)
+        self._stage_ends = list(state.stage_ends or [])
         self._history = list(state.history)
+        if self._stage_ends:
+            self._algorithm = self._new_algorithm(len(self._stage_ends))
+        self._algorithm.restore(checkpoint)
+        _run_dir.prune_kept(self._folder, state.samples, count=0)
 
-    def _update(self, writer: SummaryWriter) -> Metrics:
+    def _update(self, logger: Logger) -> Metrics:
         """Learn once and log it. Returns the scores, if an evaluation was due."""
-        before = self._fraction_done()
+        stage_before = self._stage_progress()
+        run_before = self._run_progress()
+        totals = self._totals
         start = time.monotonic()
-        samples, metrics = self._algorithm.update(self._updates, before)
+        iteration = totals.updates - self._stage_start().updates
+        samples, metrics = self._algorithm.update(iteration, stage_before)
         if not all(map(math.isfinite, metrics.values())):
             raise self._not_finite()
         seconds = time.monotonic() - start
-        self._samples += samples
-        self._updates += 1
-        self._seconds += seconds
+        self._totals = Totals(
+            samples=totals.samples + samples,
+            updates=totals.updates + 1,
+            seconds=totals.seconds + seconds,
+        )
         metrics["samples_a_second"] = samples / seconds
+        if self._config.stages:
+            metrics["stage"] = len(self._stage_ends)
 
-        def crossed(intervals: int) -> bool:
-            return int(self._fraction_done() * intervals) > int(before * intervals)
+        if _crossed(self._config.keep_checkpoints, run_before, self._run_progress()):
+            self._save_agent(_run_dir.kept_path(self._folder, self._totals.samples))
+            _run_dir.prune_kept(self._folder, self._totals.samples, self._config.keep_checkpoints)
+        times = self._algorithm.config.evaluation.times
+        evaluate = _crossed(times, stage_before, self._stage_progress())
+        keep = evaluate or _crossed(_HISTORY_ROWS, run_before, self._run_progress())
+        return self._log(logger, metrics, evaluate, keep)
 
-        due = crossed(self._config.evaluation.times)
-        return self._log(writer, metrics, evaluate=due, keep=due or crossed(_HISTORY_ROWS))
-
-    def _log(self, writer: SummaryWriter, metrics: Metrics, evaluate: bool, keep: bool) -> Metrics:
-        plan = self._config.evaluation
-        scores = {}
-        if evaluate:
-            scores = {s.name: s.score for s in self._evaluate(plan.against, plan.games).opponents}
-        row = {f"train/{name}": float(value) for name, value in metrics.items()}
-        row |= {f"score/{name}": score for name, score in scores.items()}
-        for name, value in row.items():
-            writer.add_scalar(name, value, self._samples)
+    def _log(self, logger: Logger, metrics: Metrics, evaluate: bool, keep: bool) -> Metrics:
+        plan = self._algorithm.config.evaluation
+        results = self._evaluate(plan.against, plan.games).opponents if evaluate else ()
+        row = {k if "/" in k else f"train/{k}": float(value) for k, value in metrics.items()}
+        for result in results:
+            row[f"score/{result.name}"] = result.score
+            counts = zip(OUTCOMES, (result.wins, result.draws, result.losses), strict=True)
+            row |= {f"{outcome}/{result.name}": count / result.games for outcome, count in counts}
+        totals = self._totals
+        logger.log(totals.samples, totals.seconds, row)
         if keep:
-            self._history.append({"samples": float(self._samples), "seconds": self._seconds, **row})
-        return scores
+            self._history.append(
+                {"samples": float(totals.samples), "seconds": totals.seconds, **row}
+            )
+        return {result.name: result.score for result in results}
 
     def _evaluate(
         self, against: list[str], games: int, progress: Callable[[int, int], object] | None = None
     ) -> tron_agents.Evaluation:
-        agent = self._algorithm.agent()
+        algorithm = self._algorithm
+        agent = algorithm.agent()
         agent.name = str(self._folder)
         opponents = [self._initial_agent if name == START else name for name in against]
-        return self._algorithm.evaluate(agent, opponents, games, progress=progress)
+        return algorithm.evaluate(agent, opponents, games, progress=progress, **algorithm.held_out)
 
     def _metadata(self, history: list[Metrics]) -> Metadata:
         state = TrainState(
-            samples=self._samples, updates=self._updates, seconds=self._seconds, history=history
+            **dict(self._totals), history=history, stage_ends=self._stage_ends or None
         )
         config = self._config.model_dump(mode="json")
         return Metadata(plays=self._algorithm.agent_spec(), config=config, standing=state)
 
     def _save(self) -> None:
-        tensors = self._algorithm.state_dict()
-        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        self._write(self._folder / FILE_NAME, self._history, self._algorithm.state_dict())
+
+    def _save_agent(self, path: Path) -> None:
+        if self._algorithm.agent_spec():
+            self._write(path, [], _weights(self._algorithm))
+
+    def _write(self, path: Path, history: list[Metrics], tensors: Mapping[str, Array]) -> None:
+        metadata = self._metadata(history)
+        if not metadata.allows(tensors):
             raise self._not_finite()
-        path = self._folder / FILE_NAME
-        save_checkpoint(path, self._metadata(self._history), tensors)
+        save_checkpoint(path, metadata, tensors)
 
     def _not_finite(self) -> InputError:
         return InputError(
-            f"{self._folder}: the loss stopped being finite after {self._samples:,} samples; the "
-            "last checkpoint is intact. Try a lower learning_rate"
+            f"{self._folder}: the loss stopped being finite after {self._totals.samples:,} "
+            "samples; the last checkpoint is intact. Try a lower learning_rate"
         )
+
+
+def _crossed(intervals: int, before: float, after: float) -> bool:
+    """Whether progress passed the end of one of so many equal intervals."""
+    return int(after * intervals) > int(before * intervals)
+
+
+def _weights(algorithm: Algorithm) -> dict[str, Array]:
+    return {k: v for k, v in algorithm.state_dict().items() if k.startswith(WEIGHTS)}
+
+
+def _check_same_network(first: Algorithm, later: Algorithm) -> None:
+    def describe(algorithm: Algorithm) -> str:
+        spec = algorithm.agent_spec()
+        assert isinstance(spec, ModelSpec)
+        return f"{spec.signature()}, {sum(w.size for w in _weights(algorithm).values()):,} weights"
+
+    if describe(later) != describe(first):
+        raise InputError(f"it has {describe(later)}, but the first stage has {describe(first)}")

@@ -11,7 +11,8 @@ import numpy as np
 from tron_agents._baselines.sb3_policy import SB3Policy, env_options, is_sb3
 from tron_agents._core.agent import Agent
 from tron_agents._core.stateful import Memory, Stateful
-from tron_agents._core.torch_module import evaluating, is_module, to_numpy, to_tensor
+from tron_agents._core.torch_module import is_module
+from tron_agents._core.torch_network import TorchNetwork
 from tron_env import InputError, Position, States
 from tron_env._internal import (
     Array,
@@ -92,11 +93,20 @@ def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
     return model.predict(obs, deterministic=deterministic, **more)[0]
 
 
-def _masked_argmax(module: Any, obs: Array, masks: Array) -> Any:
-    with evaluating(module):
-        output = to_numpy(module(to_tensor(module, obs)))
-    logits = check_array("its logits", output, masks.shape, np.float32)
-    return np.where(masks, logits, -np.inf).argmax(1)
+@dataclass(frozen=True)
+class _MaskedArgmax:
+    network: TorchNetwork
+
+    def check(self, view: View) -> None:
+        """Nothing is known of what it takes."""
+
+    def initial_memory(self, count: int) -> Memory:
+        return self.network.initial_memory(count)
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
+        output, _, memory = self.network(obs, memory)
+        logits = check_array("its logits", output, masks.shape, np.float32)
+        return np.where(masks, logits, -np.inf).argmax(1), memory
 
 
 def from_function(
@@ -111,9 +121,10 @@ def from_function(
 
     Args:
         function: `function(obs [B, ...], masks bool [B, A]) -> actions int [B]`, in numpy. Or a
-            torch module from `obs` to logits [B, A], which plays their masked argmax, in eval mode
-            and on its own device. Or a Stable-Baselines3 model, which plays with its LSTM state
-            and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its environment.
+            torch module from `obs` to logits [B, A] or to `(logits, value)`, also a recurrent one
+            as `tron_train.load_network` describes it: it plays the masked argmax of its logits,
+            in eval mode and on its own device. Or a Stable-Baselines3 model, which plays with its
+            LSTM state and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its env.
         observation: The observation that it takes, whatever the environment it plays in uses.
             By default that of an SB3 model's environment, or else the game's first.
         actions: The action mode that it answers in. By default that of an SB3 model's
@@ -136,7 +147,7 @@ def from_function(
     elif hasattr(function, "predict"):
         policy = _Memoryless(functools.partial(_predict, function, deterministic))
     elif is_module(function):
-        policy = _Memoryless(functools.partial(_masked_argmax, function))
+        policy = _MaskedArgmax(TorchNetwork(function))
     elif callable(function):
         policy = _Memoryless(function)
     else:

@@ -65,3 +65,11 @@ def load_heuristics() -> None:
         _load(point)
     for file in _files():
         load_module(file)
+
+
+def function(stem: str, name: str) -> Any:
+    """The function `name` in the plug-in file `stem`.py, or else the entry point, or else None."""
+    for file in _files():
+        if file.stem == stem and callable(found := getattr(load_module(file), name, None)):
+            return found
+    return next(map(_load, entry_points(group="tron_env.functions", name=name)), None)

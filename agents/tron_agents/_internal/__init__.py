@@ -11,8 +11,11 @@ from tron_agents._baselines.simple import Greedy
 from tron_agents._core.built_in import traits
 from tron_agents._core.replay import to_lines
 from tron_agents._core.seating import CALLER, Seating
+from tron_agents._core.torch_module import evaluating
+from tron_agents._core.torch_network import TorchNetwork
+from tron_agents._core.user_functions import function_of, resolve, short_name
+from tron_agents._core.user_modules import describe
 from tron_agents._external.agent import answers
-from tron_agents._neural.model import Forward
 from tron_agents._neural.policy import Policy
 from tron_agents._neural.value_search import Neural
 from tron_agents._parallel.pool import MAX_WORKERS, check_workers, cores, map_jobs

@@ -8,6 +8,7 @@ from tron_agents._neural.checkpoint import (
     Metadata,
     ModelSpec,
     NetworkConfig,
+    Totals,
     TrainState,
     Tuned,
     save_checkpoint,

@@ -1,23 +1,26 @@
-"""Checkpoints: one safetensors file with float32 tensors and JSON metadata."""
+"""Checkpoints: one safetensors file with tensors and JSON metadata."""
 
 import itertools
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import safetensors
 import safetensors.numpy
-from pydantic import AfterValidator, Field
+from gymnasium.spaces import Box, Discrete
+from pydantic import AfterValidator, Field, InstanceOf
 
 from tron_agents._core.mlp import MAX_LAYERS, Mlp
+from tron_agents._core.user_functions import Function, confirm, short_name
 from tron_agents._storage.schema import StrictModel, validated
-from tron_env import InputError, Position
+from tron_env import BatchEnv, InputError, Position
 from tron_env._internal import (
     Array,
     View,
+    engine_of,
     expand_path,
     game_of,
     record_of,
@@ -25,7 +28,7 @@ from tron_env._internal import (
     write_atomically,
 )
 
-FORMAT = 1
+FORMATS = (1, 2)  # A file has the first that can describe it, so older releases open what they can.
 FILE_NAME = "checkpoint.safetensors"
 WEIGHTS = "network."  # the prefix of the weights of the agent
 _KEY = "tron-env"
@@ -33,11 +36,12 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 
 
 class NetworkConfig(StrictModel):
-    kind: Literal["mlp", "conv"] = "mlp"
+    kind: Literal["mlp", "conv", "gru", "lstm"] = "mlp"
     hidden: Annotated[list[Width], Field(min_length=1, max_length=MAX_LAYERS - 1)] = [128, 64]
     channels: Annotated[int, Field(ge=1, le=512)] = 32
     blocks: Annotated[int, Field(ge=0, le=40)] = 2
     bounded: bool = False  # whether the value is z / (1 + |z|) rather than z
+    factory: InstanceOf[str] | None = None  # a user's, which replaces all the above
 
 
 class ModelSpec(StrictModel):
@@ -48,6 +52,37 @@ class ModelSpec(StrictModel):
     actions: str
     network: NetworkConfig
     example: str  # a position of the game, size and players that it was trained on
+
+    @classmethod
+    def of(cls, agent: Literal["policy", "neural"], network: NetworkConfig, env: BatchEnv) -> Self:
+        """For a network that is trained in `env`. Of its factory only the name is kept."""
+        view = engine_of(env).view
+        return cls(
+            agent=agent,
+            observation=view.observation,
+            actions=view.actions,
+            network=NetworkConfig.model_validate_json(network.model_dump_json()),
+            example=env.position(0).to_text(),
+        )
+
+    @property
+    def runs_in_numba(self) -> bool:
+        return self.network.kind == "mlp" and not self.network.factory
+
+    @property
+    def format(self) -> int:
+        return 1 if self.network.kind in ("mlp", "conv") and not self.network.factory else 2
+
+    def signature(self) -> str:
+        """What two runs must have in common for one to start from the weights of the other."""
+        inputs = f"{self.observation}, {self.actions} actions"
+        if self.network.factory:
+            return f"{inputs}, the network {short_name(self.network.factory)}"
+        shape = self.view().shape[:1] if self.network.kind == "conv" else self.view().shape
+        return f"{inputs}, inputs {shape}, {self.network.model_dump(exclude={'factory'})}"
+
+    def spaces(self) -> tuple[Box, Discrete[Any]]:
+        return self.view().space(), Discrete(len(game_of(self.position()).action_names))
 
     def position(self) -> Position:
         return Position.from_text(self.example)
@@ -76,25 +111,39 @@ def _check_row(row: dict[str, float]) -> dict[str, float]:
     return row
 
 
-class TrainState(StrictModel):
+class Totals(StrictModel):
     """The progress of a run."""
 
     samples: Annotated[int, Field(ge=0, lt=2**62)] = 0
     updates: Annotated[int, Field(ge=0, lt=2**31)] = 0
     seconds: Annotated[float, Field(ge=0)] = 0.0
+
+
+class TrainState(Totals):
     history: list[Annotated[dict[str, float], AfterValidator(_check_row)]] = []
+    stage_ends: list[Totals] | None = None  # the totals after each finished stage
 
 
 class Metadata(StrictModel):
-    format: int = FORMAT
+    format: int = 1
     plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None  # the agent
     config: dict[str, Any]
     standing: TrainState
 
+    def allows(self, tensors: Mapping[str, Array]) -> bool:
+        """Finite float32 only, but a user's network may have buffers of any type, or infinite."""
+        if isinstance(self.plays, ModelSpec) and self.plays.network.factory:
+            return not any(np.isnan(tensor).any() for tensor in tensors.values())
+        return all(t.dtype == np.float32 and np.isfinite(t).all() for t in tensors.values())
+
 
 def save_checkpoint(path: Path, metadata: Metadata, tensors: Mapping[str, Array]) -> None:
-    plain = {name: np.array(value, np.float32, order="C") for name, value in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(plain, {_KEY: metadata.model_dump_json()}))
+    data = {"plays": None, **metadata.model_dump(mode="json", exclude_none=True)}
+    if isinstance(metadata.plays, ModelSpec):
+        data["format"] = 2 if metadata.standing.stage_ends else metadata.plays.format
+    text = json.dumps(data, separators=(",", ":"))
+    arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
+    write_atomically(path, safetensors.numpy.save(arrays, {_KEY: text}))
 
 
 def strip_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
@@ -105,7 +154,7 @@ class Checkpoint:
     """A checkpoint file, or that of a run folder, read and checked."""
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
-        path = expand_path(source)
+        self.source = path = expand_path(source)
         self.path = path = path / FILE_NAME if os.path.isdir(path) else path
         try:
             with safetensors.safe_open(path, "np") as file:
@@ -116,12 +165,12 @@ class Checkpoint:
             raise InputError(f"{path}: no such file; name a folder of `tron train`") from None
         except Exception as error:
             raise self.damaged(short_repr(error)) from None
-        if version != FORMAT:
+        if version not in FORMATS:
             raise InputError(
                 f"{path}: format {short_repr(version)} is not known here; upgrade tron-env"
             )
         self.metadata = validated(Metadata, data, path)
-        if not all(t.dtype == np.float32 and np.isfinite(t).all() for t in self.tensors.values()):
+        if not self.metadata.allows(self.tensors):
             raise self.damaged("not all its weights are finite float32")
 
     @property
@@ -130,10 +179,18 @@ class Checkpoint:
             raise InputError(f"{self.path}: it holds no network; name a run that trained one")
         return self.metadata.plays
 
+    def factory(self, given: object) -> Function | None:
+        """The factory of a user's network, which must be `given` again unless it is a plug-in."""
+        if recorded := self.spec.network.factory:
+            return confirm(recorded, given, self.source, "network")
+        if given is not None:
+            raise InputError(f"{self.source}: its network is built in; leave out `network`")
+        return None
+
     def mlp(self) -> Mlp:
         spec = self.spec
         weights = strip_prefix(WEIGHTS, self.tensors)
-        if spec.network.kind != "mlp":
+        if not spec.runs_in_numba:
             raise InputError(f"{self.path}: only a network of the kind 'mlp' can be used here")
         sizes = list(itertools.pairwise([spec.view().size, *spec.network.hidden]))
         layers = {f"trunk.{2 * k}": size for k, size in enumerate(sizes)}

@@ -1,26 +1,27 @@
 """Agents that play by a network: one of their own, or else the shipped one for each game."""
 
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from tron_agents._core.built_in import BuiltIn
+from tron_agents._core.mlp import Mlp
+from tron_agents._core.torch_network import TorchNetwork
 from tron_env import InputError
-from tron_env._internal import Array, Game
+from tron_env._internal import Game
 
 if TYPE_CHECKING:
     from tron_agents._neural.checkpoint import ModelSpec
 
 SHIPPED = Path(__file__).parents[1] / "weights"  # AGENT-GAME.safetensors
-Forward = Callable[[Array], Array]  # from observations [B, ...] to the value and logits [B, 1 + A]
+Network = Mlp | TorchNetwork
 
 
 class Model:
     """A network with its observation and action mode."""
 
-    def __init__(self, forward: Forward, spec: "ModelSpec") -> None:
-        self.forward = forward
+    def __init__(self, network: Network, spec: "ModelSpec") -> None:
+        self.network = network
         self.spec = spec
         self.example = spec.position()
         self.view = spec.view()
@@ -30,9 +31,9 @@ class Learned(BuiltIn):
     _kind: str  # its name among the shipped weights
     _own: Model | None = None
 
-    def with_network(self, forward: Forward, spec: "ModelSpec") -> Self:
+    def with_network(self, network: Network, spec: "ModelSpec") -> Self:
         """With this network in place of the shipped ones."""
-        self._own = Model(forward, spec)
+        self._own = Model(network, spec)
         self.trained_for = self._own.example.game, self._own.example.players
         return self
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tron_agents._core.built_in import Batched
+from tron_agents._core.mlp import Mlp
+from tron_agents._core.stateful import Memory, Stateful
 from tron_agents._core.turns import Turns
 from tron_agents._neural.model import Learned, Model
 from tron_env import InputError, Position, States
@@ -21,7 +22,7 @@ from tron_env._internal import (
 )
 
 
-class Policy(Learned, Batched):
+class Policy(Learned, Stateful):
     """A trained network: one forward pass a move, and no search."""
 
     _kind = "policy"
@@ -33,7 +34,7 @@ class Policy(Learned, Batched):
         self._temperature = check_float("temperature", temperature, 0, 100)
 
     def probabilities(self, position: Position, seat: int) -> Array:
-        """The policy's distribution over actions.
+        """The policy's distribution over actions. A recurrent network is in its initial state.
 
         Args:
             position: The game as it stands.
@@ -46,31 +47,45 @@ class Policy(Learned, Batched):
             InputError: If the seat is not active, or the network cannot play this game.
         """
         turns = Turns.single(position, seat)
-        logits = self._logits(turns.states, turns.pairs)[0].astype(np.float64)
+        memory = self.initial_memory(turns.states, 1)
+        logits = self._logits(turns.states, turns.pairs, memory)[0][0].astype(np.float64)
         weights: Array = np.exp(logits - logits.max())
         return weights / float(weights.sum())
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
-        logits = self._logits(states, pairs)
+    def initial_memory(self, states: States, count: int) -> Memory:
+        if self._own is None or isinstance(self._own.network, Mlp):
+            return ()
+        return self._own.network.initial_memory(count)
+
+    def select_with_memory(
+        self, states: States, pairs: Array, rng_keys: Array, memory: Memory
+    ) -> tuple[Array, Memory]:
+        logits, memory = self._logits(states, pairs, memory)
         if not self._temperature:
-            return np.asarray(logits.argmax(1))
+            return np.asarray(logits.argmax(1)), memory
         cumulative = np.exp((logits - logits.max(1, keepdims=True)) / self._temperature).cumsum(1)
         uniform = (rng_keys[:, None] & 0xFFFFFFFF) / 2**32
-        return np.asarray((cumulative > uniform * cumulative[:, -1:]).argmax(1))
+        return np.asarray((cumulative > uniform * cumulative[:, -1:]).argmax(1)), memory
 
-    def _logits(self, states: States, pairs: Array) -> Array:
-        """[B, A] by absolute action; minus infinity for those that are masked."""
+    def _logits(self, states: States, pairs: Array, memory: Memory) -> tuple[Array, Memory]:
+        """Logits [B, A] by absolute action, minus infinity where masked, and the next memory."""
         game = layout_of(states).game
         with error_context(self.name):
             model = self._model(game)
             states = _fitted(model, states)
         view = layout_of(states).view(model.view.observation, model.view.actions)
         obs, masks = observe_seats(states, view, pairs)
-        logits = np.where(masks, np.nan_to_num(model.forward(obs)[:, 1:]), -np.inf)
+        if isinstance(model.network, Mlp):
+            logits = model.network(obs)[:, 1:]
+        elif len(pairs):
+            logits, _, memory = model.network(obs, memory)
+        else:  # A user's network need not take an empty batch.
+            logits = np.zeros(masks.shape)
+        logits = np.where(masks, np.nan_to_num(logits), -np.inf)
         if view.actions != game.action_modes[0]:
             ids = from_view(game, view, records_of(states), pairs, np.indices(logits.shape)[1])
             np.put_along_axis(logits, ids, logits.copy(), axis=1)
-        return logits
+        return logits, memory
 
 
 def _fitted(model: Model, states: States) -> States:

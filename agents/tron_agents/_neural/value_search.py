@@ -47,5 +47,5 @@ class Neural(Learned, AlphaBeta):
 
     def _weights(self, game: Game) -> Array:
         model = self._model(game)
-        assert isinstance(model.forward, Mlp)
-        return weights_of(model.forward, model.view)
+        assert isinstance(model.network, Mlp)
+        return weights_of(model.network, model.view)

@@ -1,13 +1,12 @@
 """The agent in a checkpoint."""
 
-from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import BuiltIn
 from tron_agents._neural.checkpoint import Checkpoint, Tuned
-from tron_agents._neural.model import Forward, Learned
+from tron_agents._neural.model import Learned, Network
 from tron_agents._registry.built_in import built_in
 from tron_env import InputError, Position
 
@@ -18,10 +17,19 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
         raise InputError(f"{checkpoint.path}: it holds a teacher's data, not an agent")
     if isinstance(spec, Tuned):
         return tuned_agent(spec, settings)
-    agent = built_in(spec.agent, settings)
+    network = load_network(checkpoint, settings.get("network"))
+    agent = built_in(spec.agent, {k: v for k, v in settings.items() if k != "network"})
     assert isinstance(agent, Learned)
-    needs_torch = spec.agent == "policy" and spec.network.kind != "mlp"
-    return agent.with_network(_in_torch(checkpoint) if needs_torch else checkpoint.mlp(), spec)
+    return agent.with_network(network, spec)
+
+
+def load_network(checkpoint: Checkpoint, factory: object) -> Network:
+    """In numba where that can run it, and else in torch. `factory` is the user's, if given."""
+    if factory is None and (checkpoint.spec.runs_in_numba or checkpoint.spec.agent == "neural"):
+        return checkpoint.mlp()
+    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
+    network: Network = point.load()(checkpoint, factory)
+    return network
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
@@ -33,9 +41,3 @@ def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
     assert isinstance(agent, BuiltIn)
     agent.trained_for = example.game, example.players
     return agent
-
-
-def _in_torch(checkpoint: Checkpoint) -> Forward:
-    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
-    load: Callable[[Checkpoint], Forward] = point.load()
-    return load(checkpoint)

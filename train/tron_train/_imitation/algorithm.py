@@ -1,7 +1,7 @@
 """The methods that learn from a search's labels: teacher data, imitation and expert iteration."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -50,7 +50,7 @@ class Labelling(Algorithm):
         config = self.config
         first = iteration * config.teacher.shards
         seeds = [self.seed_for(first + k) for k in range(config.teacher.shards)]
-        (self.folder / _DATA).mkdir(exist_ok=True)
+        (self.folder / _DATA).mkdir(parents=True, exist_ok=True)
         job = self._label_job(iteration)
         positions = 0
         for k, (count, data) in map_jobs(label, job, seeds, config.workers, config.ray):
@@ -77,8 +77,11 @@ class Imitation(Labelling):
             self._dataset = sorted(data.glob("[!.]*.npz"))
             if not self._dataset:
                 raise InputError(f"imitation.data: no shards in {data}; name a run's folder")
-            self._shard_size = len(shards.read(self._dataset[0], env).value)
-        view = {"observation": config.env.observation, "actions": config.env.actions}
+            self._shard_size = len(shards.read(self._dataset[0], env, self.learner.recurrent).value)
+        view: dict[str, Any] = {
+            "observation": config.env.observation,
+            "actions": config.env.actions,
+        }
         blank = np.zeros(env.observation_space.shape)
         self._symmetries = [
             symmetry
@@ -97,11 +100,17 @@ class Imitation(Labelling):
             window = range((iteration + 1) * per_update)[-imitation.window * per_update :]
             paths = list(map(self._shard_path, window))
         rng = np.random.default_rng(self.seed_for(iteration))
-        batches = shards.minibatches(paths, self.sample_env, imitation.minibatch, rng)
+        batches = shards.minibatches(
+            paths, self.sample_env, imitation.minibatch, rng, self.learner.recurrent
+        )
         steps = max(1, round(imitation.reuse * positions / imitation.minibatch))
-        # The learning rate also decays within each update, so that each ends near convergence.
-        rates = imitation.learning_rate * (1 - progress) * np.linspace(1, 0.1, steps)
-        losses = [self._train_step(self._augment(next(batches), rng), lr) for lr in rates.tolist()]
+        # A learning rate that decays does so within each update too, so that each ends converged.
+        decay = np.linspace(1, 1 if self.config.optimizer.schedule == "constant" else 0.1, steps)
+        rates = imitation.learning_rate * self.learner.lr_factor(progress) * decay
+        losses = []
+        for learning_rate in rates.tolist():
+            batch, batch_sizes = next(batches)
+            losses.append(self._train_step(self._augment(batch, rng), batch_sizes, learning_rate))
         return positions, mean_metrics(losses)
 
     def agent(self) -> Agent:
@@ -133,12 +142,15 @@ class Imitation(Labelling):
             action=symmetry.action(batch.action),
         )
 
-    def _train_step(self, batch: Shard, learning_rate: float) -> dict[str, Tensor]:
+    def _train_step(
+        self, batch: Shard, batch_sizes: list[int], learning_rate: float
+    ) -> dict[str, Tensor]:
         imitation = self.config.imitation
-        obs, masks, q_values, actions, returns = (
+        obs, masks, q_values, actions, returns, _ = (
             torch.from_numpy(column).to(self.learner.device) for column in batch
         )
-        log_probs, values = self.learner.network(obs, masks)
+        state = self.learner.initial_state(batch_sizes[0])
+        log_probs, values = self.learner.unroll(obs, masks, batch_sizes, state)
         # Half of the target is the teacher's action, which also shows how it breaks ties.
         soft = (q_values.float() / imitation.temperature).masked_fill(~masks, -torch.inf).softmax(1)
         target = soft.scatter_add(1, actions[:, None], torch.ones_like(soft[:, :1])) * masks / 2
@@ -159,8 +171,10 @@ class ExpertIteration(Imitation):
     _agent = "neural"
 
     def __init__(self, config: Config, folder: Path) -> None:
-        if config.network.kind != "mlp" or config.imitation.data:
-            raise InputError("the method 'expert' needs network.kind 'mlp', and no imitation.data")
+        if config.network.kind != "mlp" or config.network.factory:
+            raise InputError("the method 'expert' needs network.kind 'mlp', which its search runs")
+        if config.imitation.data:
+            raise InputError("the method 'expert' labels its own data; remove imitation.data")
         super().__init__(config, folder)
         self._best: dict[str, Array] = {}
         if config.start_from is not None:
@@ -182,7 +196,8 @@ class ExpertIteration(Imitation):
 
     def state_dict(self) -> dict[str, Array]:
         best = with_prefix(WEIGHTS, self._best or self.learner.weights())
-        return {**best, **self.learner.state_dict("student."), "kept": np.array(bool(self._best))}
+        kept = np.array(bool(self._best), np.float32)
+        return {**best, **self.learner.state_dict("student."), "kept": kept}
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.learner.restore(checkpoint, "student.")

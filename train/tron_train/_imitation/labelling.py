@@ -67,7 +67,8 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
         active = step.active & ~resigned[:, None]
     columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
     targets = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
-    return positions, encode(Shard._make([*columns, targets]), env)
+    episodes = np.concatenate([np.flatnonzero(step.active) for step in steps])
+    return positions, encode(Shard._make([*columns, targets, episodes]), env)
 
 
 def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from tron_agents._internal.storage import archive
 from tron_env import BatchEnv, InputError
 from tron_env._internal import Array, engine_of, error_context, short_repr
+from tron_train._sequences import Packed, pack_episodes
 
 FORMAT = "tron-env teacher data"
 VERSION = 1
@@ -21,6 +22,7 @@ class Shard(NamedTuple):
     values: Array  # [B, A] the teacher's value for each action
     action: Array  # [B] the teacher's action
     value: Array  # [B] the position's value target, a TD(lambda) return
+    episode: Array  # [B] an id for its game and seat, whose rows are in the order of time
 
 
 def _header(env: BatchEnv) -> dict[str, Any]:
@@ -33,14 +35,19 @@ def encode(shard: Shard, env: BatchEnv) -> bytes:
         name: column.astype(np.float16) if column.dtype.kind == "f" else column
         for name, column in shard._asdict().items()
     }
-    return archive.pack("header", _header(env), arrays)
+    return archive.pack("header", {**_header(env), "episodes": True}, arrays)
 
 
-def read(path: Path, env: BatchEnv) -> Shard:
-    """A shard, which must be of the game and view of `env`."""
+def read(path: Path, env: BatchEnv, episodes: bool = False) -> Shard:
+    """A shard of the game and view of `env`. Without `episodes`, each row is one of its own."""
     with error_context(f"{path}: not a whole shard of teacher data"):
-        header, arrays = archive.unpack(path, "header", Shard._fields)
-    shard = Shard(*arrays)
+        header, arrays = archive.unpack(path, "header", Shard._fields[:-1])
+        episode = np.arange(arrays[-1].size)
+        if episodes and header.get("episodes"):
+            (episode,) = archive.unpack(path, "header", ["episode"])[1]
+    if episodes and not header.get("episodes"):
+        raise InputError(f"{path}: a recurrent network needs episodes, which it lacks; label anew")
+    shard = Shard._make([*arrays, episode])
     if (version := header.get("version")) != VERSION:
         raise InputError(
             f"{path}: version {short_repr(version)} is not known here; upgrade tron-env"
@@ -50,8 +57,13 @@ def read(path: Path, env: BatchEnv) -> Shard:
             raise InputError(f"{path}: its {key} is {short_repr(found)}, not {wanted!r} as in env")
     rows = shard.value.shape[:1]
     actions = int(env.action_space.n)
-    shapes = [(*rows, *env.observation_space.shape), (*rows, actions), (*rows, actions), rows, rows]
-    kinds = [np.dtype(env.observation_space.dtype).kind, "b", "f", "i", "f"]
+    shapes = [
+        (*rows, *env.observation_space.shape),
+        (*rows, actions),
+        (*rows, actions),
+        *[rows] * 3,
+    ]
+    kinds = [np.dtype(env.observation_space.dtype).kind, "b", "f", "i", "f", "i"]
     if not rows or [c.shape for c in shard] != shapes or [c.dtype.kind for c in shard] != kinds:
         raise InputError(f"{path}: its arrays do not fit env; use the same maps and players")
     if not shard.action.size or not 0 <= shard.action.min() <= shard.action.max() < actions:
@@ -60,14 +72,27 @@ def read(path: Path, env: BatchEnv) -> Shard:
 
 
 def minibatches(
-    paths: Sequence[Path], env: BatchEnv, size: int, rng: np.random.Generator
-) -> Iterator[Shard]:
-    """An endless shuffled stream. Memory depends on the size of a shard, not on their number."""
+    paths: Sequence[Path], env: BatchEnv, size: int, rng: np.random.Generator, episodes: bool
+) -> Iterator[tuple[Shard, list[int]]]:
+    """An endless shuffled stream of rows, or of packed `episodes`, each with its `batch_sizes`.
+
+    Memory depends on the size of a shard, not on their number.
+    """
     while True:
         order = rng.permutation(len(paths))
         for group in np.array_split(order, -(-len(paths) // _SHUFFLED_SHARDS)):
-            shards = (read(paths[k], env) for k in group)
-            mixed = Shard(*map(np.concatenate, zip(*shards, strict=True)))
-            rows = rng.permutation(len(mixed.value))
-            for indices in np.array_split(rows, max(1, len(rows) // size)):
-                yield Shard(*(column[indices] for column in mixed))
+            mixed = _join([read(paths[k], env, episodes) for k in group])
+            if episodes:
+                batches = list(pack_episodes(mixed.episode, size, rng))
+            else:
+                shuffled = rng.permutation(len(mixed.value))
+                parts = np.array_split(shuffled, max(1, len(shuffled) // size))
+                batches = [Packed(rows, [len(rows)]) for rows in parts]
+            for rows, batch_sizes in batches:
+                yield Shard._make(column[rows] for column in mixed), batch_sizes
+
+
+def _join(shards: list[Shard]) -> Shard:
+    """With the episodes of different shards kept apart."""
+    apart = [one._replace(episode=one.episode * len(shards) + k) for k, one in enumerate(shards)]
+    return Shard._make(map(np.concatenate, zip(*apart, strict=True)))

@@ -1,7 +1,9 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,9 +12,12 @@ from tron_agents._internal.storage import Checkpoint, ModelSpec
 from tron_env._internal import Array
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
-from tron_train._learner import Learner, mean_metrics
+from tron_train._learner import Learner, State, mean_metrics
 from tron_train._ppo.opponents import League, Opponents
-from tron_train._ppo.rollout import Batch, Collector
+from tron_train._ppo.rollout import Batch, Collector, Rollout
+from tron_train._sequences import pack_episodes
+
+_ALSO_UNDER_TRAIN = ("policy_loss", "value_loss", "entropy", "approx_kl")
 
 
 class Ppo(Algorithm):
@@ -24,22 +29,24 @@ class Ppo(Algorithm):
         self.learner = Learner(config, self.sample_env, "policy", largest_batch)
         pool = League if config.method == "league" else Opponents
         self._opponents = pool(config, self.learner, self.sample_env)
-        self._collector = Collector(config, self._opponents, self.learner.device)
+        self._collector = Collector(config, self.learner, self._opponents)
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         ppo = self.config.ppo
-        learning_rate = ppo.learning_rate * (1 - progress if ppo.anneal else 1)
-        batch, valid, metrics = self._collector.collect(self.learner.network)
-        metrics |= self._opponents.update(progress)
-        if len(valid) < 2:
-            return len(valid), metrics
-        losses = []
+        learning_rate = ppo.learning_rate * (self.learner.lr_factor(progress) if ppo.anneal else 1)
+        rollout = self._collector.collect()
+        metrics = rollout.metrics | self._opponents.update(progress)
+        metrics["charts/learning_rate"] = learning_rate
+        if len(rollout.valid) < 2:
+            return len(rollout.valid), metrics
+        steps = []
         for _ in range(ppo.epochs):
-            shuffled = valid[torch.randperm(len(valid), device=valid.device)]
-            for indices in shuffled.tensor_split(max(1, len(valid) // ppo.minibatch)):
-                minibatch = Batch._make(column.index_select(0, indices) for column in batch)
-                losses.append(self._train_step(minibatch, learning_rate))
-        return len(valid), metrics | mean_metrics(losses)
+            for rows, batch_sizes, state in self._minibatches(rollout):
+                minibatch = Batch._make(column.index_select(0, rows) for column in rollout.batch)
+                steps.append(self._train_step(minibatch, batch_sizes, state, learning_rate))
+        losses = mean_metrics(steps) | _explained_variance(rollout)
+        metrics |= {f"losses/{name}": value for name, value in losses.items()}  # CleanRL's names
+        return len(rollout.valid), metrics | {name: losses[name] for name in _ALSO_UNDER_TRAIN}
 
     def agent(self) -> Agent:
         return self.learner.policy()
@@ -57,9 +64,28 @@ class Ppo(Algorithm):
     def reset(self, seed: int) -> None:
         self._collector.reset(seed)
 
-    def _train_step(self, batch: Batch, learning_rate: float) -> dict[str, Tensor]:
+    def _minibatches(self, rollout: Rollout) -> Iterator[tuple[Tensor, list[int], State]]:
+        """One epoch: rows in random order, or for a recurrent network packed episodes."""
+        valid = rollout.valid
+        size = self.config.ppo.minibatch
+        if not self.learner.recurrent:
+            shuffled = valid[torch.randperm(len(valid), device=valid.device)]
+            for rows in shuffled.tensor_split(max(1, len(valid) // size)):
+                yield rows, [len(rows)], ()
+            return
+        # Only the last decision of an episode can be invalid, so the rest is unbroken.
+        episodes = rollout.episodes()[valid.cpu().numpy()]
+        rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
+        for packed, batch_sizes in pack_episodes(episodes, size, rng):
+            if len(packed) > 1:  # The advantages of a minibatch are normalised.
+                state = rollout.state_before(episodes[packed[: batch_sizes[0]]])
+                yield valid[packed], batch_sizes, state
+
+    def _train_step(
+        self, batch: Batch, batch_sizes: list[int], state: State, learning_rate: float
+    ) -> dict[str, Tensor]:
         ppo = self.config.ppo
-        log_probs, values = self.learner.network(batch.obs, batch.masks)
+        log_probs, values = self.learner.unroll(batch.obs, batch.masks, batch_sizes, state)
         log_ratio = log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probs
         ratio = log_ratio.exp()
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
@@ -75,4 +101,12 @@ class Ppo(Algorithm):
             "value_loss": value_loss.detach(),
             "entropy": entropy.detach(),
             "approx_kl": (ratio - 1 - log_ratio).detach().mean(),
+            "clipfrac": (ratio != clipped_ratio).float().mean(),
         }
+
+
+def _explained_variance(rollout: Rollout) -> Metrics:
+    """Of the returns, by the values that the rollout had. Nothing if all returns are equal."""
+    variance = rollout.batch.returns[rollout.valid].var().item()
+    unexplained = rollout.batch.advantages[rollout.valid].var().item()
+    return {"explained_variance": 1 - unexplained / variance} if variance else {}

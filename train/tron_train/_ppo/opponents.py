@@ -100,6 +100,7 @@ class League(Opponents):
         self._snapshots[index] = weights
         self._joined[index] = True
         self.agents[index] = self._learner.policy(weights, temperature=1)
+        self.agents[index].name = f"past.{index - len(self._ladder)}"
 
     def _scores(self) -> Array:
         """With one pseudo-draw, so that an opponent without games has 0.5."""

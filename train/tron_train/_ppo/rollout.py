@@ -1,20 +1,23 @@
 """Collecting rollouts: in self-play, against other agents, or in a mix of both."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tron_agents._internal import CALLER, Seating
+from tron_agents._internal import CALLER, Seating, evaluating
 from tron_env._internal import Array, active_pairs, check_memory, engine_of, sample_bytes
 from tron_train._algorithm import Metrics, make_env
-from tron_train._config import Config
-from tron_train._networks import PolicyValue
+from tron_train._config import SELF_PLAY, Config
+from tron_train._learner import Learner, State
 from tron_train._ppo.advantages import advantages
+from tron_train._ppo.episodes import EpisodeStats, RecurrentState
 from tron_train._ppo.opponents import Opponents
 
 _STEP_BYTES = 64  # for each seat: its reward, value, action, advantage and the like
+_STILL_PLAYING = 2  # above every return
 
 
 class Batch(NamedTuple):
@@ -28,79 +31,129 @@ class Batch(NamedTuple):
     returns: Tensor
 
 
+@dataclass(frozen=True)
+class Rollout:
+    batch: Batch
+    valid: Tensor  # the rows to train on
+    metrics: Metrics
+    active: Array  # bool [T, N, P]: the decisions, which in this order are the rows
+    ended: Array  # bool [T, N, P]
+    start_state: RecurrentState
+
+    def episodes(self) -> Array:
+        """An id for each row: its slot + N x P for each episode that the slot had before it."""
+        slots = np.arange(self.ended[0].size).reshape(self.ended.shape[1:])
+        earlier = self.ended.cumsum(axis=0) - self.ended
+        return np.asarray((slots + slots.size * earlier)[self.active])
+
+    def state_before(self, episodes: Array) -> State:
+        """The recurrent state before the first row of each of these episodes."""
+        earlier, slots = np.divmod(episodes, self.ended[0].size)
+        return self.start_state.read(slots, is_new=earlier > 0)
+
+
 class Collector:
     """Each new game samples its opponent. The learner has all seats in self-play, else one."""
 
-    def __init__(self, config: Config, opponents: Opponents, device: torch.device) -> None:
+    def __init__(self, config: Config, learner: Learner, opponents: Opponents) -> None:
         self._ppo = config.ppo
+        self._learner = learner
         self._opponents = opponents
-        self._device = device
         self._env = env = make_env(config.env, config.ppo.num_envs, shaping_gamma=config.ppo.gamma)
         self._engine = engine = engine_of(env)
         self._seating = Seating(env, opponents.agents)
         self._rng = np.random.default_rng(0)
+        self._main_seats = np.zeros(env.num_envs, np.int64)  # whose outcome counts in self-play
+        self._stats = EpisodeStats(env.num_envs, env.players, len(opponents.agents))
+        self._state = RecurrentState(learner, env.num_envs * env.players)
 
-        capacity = (config.ppo.rollout + 1) * env.num_envs * env.players
+        capacity = config.ppo.rollout * env.num_envs * env.players
         row_bytes = sample_bytes(engine.game, engine.view) + int(env.action_space.n) + _STEP_BYTES
         check_memory("a rollout", capacity * row_bytes, "lower ppo.num_envs or ppo.rollout")
-        obs = np.empty((capacity, *engine.view.shape), engine.view.dtype)
-        self._obs = torch.empty_like(torch.from_numpy(obs), device=device)
+        obs = np.empty(
+            (capacity + env.num_envs * env.players, *engine.view.shape), engine.view.dtype
+        )
+        self._obs = torch.empty_like(torch.from_numpy(obs), device=learner.device)
+        self._size = 0  # the rows of `_obs` that are in use
 
     def reset(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         self._start_games(np.ones(self._env.num_envs, bool), int(self._rng.integers(1 << 60)))
 
-    @torch.no_grad()
-    def collect(self, network: PolicyValue) -> tuple[Batch, Tensor, Metrics]:
-        """Play `ppo.rollout` steps. Returns the batch, its rows to train on, and metrics."""
+    def collect(self) -> Rollout:
+        """Play `ppo.rollout` steps of every game."""
+        with evaluating(self._learner.network):
+            return self._collect()
+
+    def _collect(self) -> Rollout:
         ppo = self._ppo
         self._seating.set_agents(self._opponents.agents)
+        self._size = 0
+        start_state = self._state.copy()
         shape = (ppo.rollout + 1, self._env.num_envs, self._env.players)
         reward, value = np.zeros((2, *shape), np.float32)
-        active, terminated = np.zeros((2, *shape), bool)
+        active, ended = np.zeros((2, *shape), bool)
         steps = []
-        size = 0
         for t in range(ppo.rollout + 1):
             pairs = active_pairs(self._engine.states, self._seating.agent_ids == CALLER)
             games, seats = pairs.T
-            obs, masks = map(torch.from_numpy, self._engine.observe(pairs))
-            obs = self._obs[size : size + len(pairs)].copy_(obs)
-            masks = masks.to(self._device)
-            log_probs, values = network(obs, masks)
+            masks, log_probs, values, state = self._forward(pairs)
             active[t, games, seats] = True
             value[t, games, seats] = values.cpu().numpy()
             if t < ppo.rollout:  # The last values only bootstrap the returns.
                 actions = _sample(log_probs)
                 steps.append((masks, actions, log_probs.gather(1, actions[:, None])[:, 0], values))
-                reward[t], terminated[t] = self._step(pairs, actions.cpu().numpy())
-                size += len(pairs)
+                self._size += len(pairs)
+                self._state.write(games * self._env.players + seats, state)
+                reward[t], ended[t] = self._step(pairs, actions.cpu().numpy())
 
-        gae = advantages(reward[:-1], value, active, terminated[:-1], ppo.gamma, ppo.gae_lambda)
-        advantage, valid = (torch.from_numpy(a[active[:-1]]).to(self._device) for a in gae)
+        gae = advantages(reward[:-1], value, active, ended[:-1], ppo.gamma, ppo.gae_lambda)
+        advantage, valid = (torch.from_numpy(a[active[:-1]]).to(self._obs.device) for a in gae)
         masks, actions, log_probs, values = map(torch.cat, zip(*steps, strict=True))
-        batch = Batch(self._obs[:size], masks, actions, log_probs, advantage, advantage + values)
-        metrics = {"decisions_a_game": size / int(terminated.sum())} if terminated.any() else {}
-        return batch, valid.nonzero()[:, 0], metrics
+        obs = self._obs[: self._size]
+        batch = Batch(obs, masks, actions, log_probs, advantage, advantage + values)
+        names = [SELF_PLAY, *(agent.name for agent in self._opponents.agents)]
+        metrics = self._stats.report(reward[:-1], active[:-1], ended[:-1], names)
+        return Rollout(batch, valid.nonzero()[:, 0], metrics, active[:-1], ended[:-1], start_state)
+
+    def _forward(self, pairs: Array) -> tuple[Tensor, Tensor, Tensor, State]:
+        """Masks, log-probabilities, values and next states. The observations go to the buffer."""
+        obs, masks = map(torch.from_numpy, self._engine.observe(pairs))
+        obs = self._obs[self._size : self._size + len(pairs)].copy_(obs)
+        masks = masks.to(obs.device)
+        state = self._state.read(pairs[:, 0] * self._env.players + pairs[:, 1])
+        if not len(pairs):  # A user's network need not take an empty batch.
+            return masks, masks.float(), masks[:, 0].float(), state
+        return masks, *self._learner.forward(obs, masks, state)
 
     def _step(self, pairs: Array, learner_actions: Array) -> tuple[Array, Array]:
-        """`reward` and `terminated` [N, P]. A game restarts once the learner's seats are out."""
-        agent_ids = self._seating.agent_ids
-        is_learner = agent_ids == CALLER
-        actions = np.zeros_like(agent_ids)
+        """The learner's `reward` and `terminated` [N, P]. A game restarts once it is out."""
+        is_learner = self._seating.agent_ids == CALLER
+        actions = np.zeros(is_learner.shape, np.int64)
         actions[pairs[:, 0], pairs[:, 1]] = learner_actions
         self._seating.act(actions)
         step = self._seating.step(actions)
-        reward = step.reward.copy()
+        reward = np.where(is_learner, step.reward, 0)
         terminated = step.terminated & is_learner
-        states = self._engine.states
-        done = (states.playing & is_learner) @ np.ones(states.players) == 0  # faster than any()
+        self._state.reset(terminated.ravel())
+        playing = self._engine.states.playing & is_learner
+        done = playing @ np.ones(self._env.players) == 0  # faster than any()
         if done.any():
-            opponent_ids = agent_ids.max(axis=1)
-            rated = done & (opponent_ids != CALLER)
-            returns = states.returns[rated[:, None] & is_learner]
-            self._opponents.record(opponent_ids[rated], (returns + 1) / 2)
+            self._record(np.flatnonzero(done))
             self._start_games(done)
         return reward, terminated
+
+    def _record(self, games: Array) -> None:
+        """Count the results of these games, in which the learner's seats are out."""
+        states = self._engine.states
+        returns = np.where(states.playing[games], _STILL_PLAYING, states.returns[games])
+        main = np.arange(len(games)), self._main_seats[games]
+        ours = returns[main]
+        returns[main] = -1
+        opponent_ids = self._seating.agent_ids[games].max(axis=1)
+        self._stats.add_outcomes(opponent_ids - CALLER, ours, returns.max(axis=1))
+        rated = opponent_ids != CALLER
+        self._opponents.record(opponent_ids[rated], (ours[rated] + 1) / 2)
 
     def _start_games(self, games: Array, seed: int | None = None) -> None:
         self._seating.leave(games)
@@ -108,9 +161,10 @@ class Collector:
         rows = np.flatnonzero(games)
         cumulative = self._opponents.weights().cumsum()
         sampled = np.searchsorted(cumulative, cumulative[-1] * self._rng.random(len(rows)), "right")
+        self._main_seats[rows] = self._rng.integers(self._env.players, size=len(rows))
         agent_ids = self._seating.agent_ids.copy()
         agent_ids[rows] = CALLER + sampled[:, None]
-        agent_ids[rows, self._rng.integers(self._env.players, size=len(rows))] = CALLER
+        agent_ids[rows, self._main_seats[rows]] = CALLER
         self._seating.seat(games, agent_ids)
 
 

@@ -1,0 +1,148 @@
+"""Reading a recipe from a TOML file or a dict, and checking it before anything runs."""
+
+import os
+import tomllib
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tron_agents._internal import resolve
+from tron_agents._internal.storage import validated
+from tron_env import InputError
+from tron_env._internal import InputWarning, did_you_mean, error_context, expand_path, read_text
+from tron_train._config import METHODS_BY_KEY, NETWORK_METHODS, Config
+
+Recipe = str | os.PathLike[str] | Mapping[str, Any]
+_WHOLE_RUN = ("stages", "keep_checkpoints", "checkpoint_seconds", "threads", "workers", "ray")
+
+
+def shipped() -> dict[str, Path]:
+    """The wheel has the recipes inside this package, and a checkout has them at its root."""
+    package = Path(__file__).parent
+    folder = (package if (package / "configs").is_dir() else package.parents[1]) / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def name_of(recipe: Recipe) -> str:
+    if not isinstance(recipe, str | os.PathLike | Mapping):
+        raise InputError(f"a recipe is a file, a name or a dict, not {type(recipe).__name__}")
+    return "recipe" if isinstance(recipe, Mapping) else os.fspath(recipe)
+
+
+def load(recipe: Recipe, overrides: Mapping[str, Any]) -> Config:
+    """A file, a shipped recipe or a dict, with `overrides` under dotted keys."""
+    name = name_of(recipe)
+    data = dict(recipe) if isinstance(recipe, Mapping) else _read(name)
+    with error_context(name):
+        for key, value in overrides.items():
+            data = _override(data, key, value)
+        data = _prepare(data)
+    config = validated(Config, data, name)
+    with error_context(name):
+        stages = config.stage_configs()
+        for index, keys in enumerate(config.stages):
+            with error_context(f"stages.{index}"):
+                _check_stage(keys, stages[index], index)
+        _check_keys(data, stages)
+    return config
+
+
+def _override(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """A copy of `data` with this value."""
+    section, dot, inner = key.partition(".")
+    table = data.get(section, {})
+    if not dot:
+        return {**data, key: value}
+    if section == "stages" and isinstance(table, list | tuple):
+        index, _, inner = inner.partition(".")
+        stages = {str(k): stage for k, stage in enumerate(table)}
+        if not isinstance(stages.get(index), Mapping):
+            raise InputError(f"{key}: there is no such stage; the first is stages.0")
+        stages[index] = _override(dict(stages[index]), inner, value)
+        return {**data, section: list(stages.values())}
+    if not isinstance(table, Mapping):
+        raise InputError(f"{section} is not a table, so {key} cannot be set")
+    return {**data, section: {**table, inner: value}}
+
+
+def _prepare(data: Any) -> Any:
+    """A recipe or stage in the types that the schema takes, with the user's functions loaded."""
+    if not isinstance(data, Mapping):
+        return data
+    result = {key: _plain(value) for key, value in data.items() if key != "env"}
+    if "env" in data:  # The game checks its own options.
+        result["env"] = dict(data["env"]) if isinstance(data["env"], Mapping) else data["env"]
+    if isinstance(data.get("stages"), list | tuple):
+        result["stages"] = list(map(_prepare, data["stages"]))
+    network = result.get("network")
+    if isinstance(network, dict) and network.get("factory") is not None:
+        with error_context("network.factory"):
+            network["factory"] = resolve(network["factory"])
+        for key in network.keys() - {"factory"}:
+            _warn(f"network.{key} is not used, as the factory makes the network")
+    return result
+
+
+def _check_keys(data: Mapping[str, Any], stages: list[Config]) -> None:
+    """Each key must be used by one of `stages`."""
+    methods = {stage.method for stage in stages}
+    for key, users in METHODS_BY_KEY.items():
+        if key in data and methods.isdisjoint(users):
+            raise InputError(f"{key} is for the method {' or '.join(users)}; remove it")
+    if data.get("env", {}).get("shaping") and methods.isdisjoint(METHODS_BY_KEY["ppo"]):
+        _warn("env.shaping is not used, as only the methods ppo and league learn from rewards")
+    for stage in stages:
+        if not any(stage.opponents.values()):
+            raise InputError("opponents: give at least one a weight above 0")
+        if not stage.ppo.anneal and stage.optimizer.schedule == "cosine":
+            raise InputError("ppo.anneal = false contradicts optimizer.schedule; remove one")
+
+
+def _check_stage(data: Mapping[str, Any], stage: Config, index: int) -> None:
+    if stage.method not in NETWORK_METHODS:
+        raise InputError(f"a stage must train a network, by {' or '.join(NETWORK_METHODS)}")
+    for key in data.keys() & _WHOLE_RUN:
+        raise InputError(f"{key} is for the whole run; move it out of the stage")
+    if index and "start_from" in data:
+        raise InputError("it starts from the stage before it; remove start_from")
+    _check_keys(data, [stage])
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def _read(name: str) -> dict[str, Any]:
+    path = expand_path(name)
+    if not os.path.isfile(path):
+        recipes = shipped()
+        if name not in recipes:
+            raise InputError(
+                f"config {name!r}: no such file or shipped recipe; {did_you_mean(name, recipes)}"
+                f"Shipped: {', '.join(recipes)}"
+            )
+        path = recipes[name]
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not valid TOML: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """In the types that the schema takes: a `Path` as text, a tuple as a list, 1e6 as an int."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        text = os.fspath(value)
+        return f"./{text}" if text.isidentifier() else text  # It never names a built-in agent.
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value
