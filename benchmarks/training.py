@@ -1,23 +1,29 @@
-"""PPO with the `quick` recipe, against Stable-Baselines3 with the same network and settings."""
+"""PPO with the `quick` recipe, against Stable-Baselines3; and users' and recurrent networks."""
 
 import cProfile
 from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import gymnasium
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
+from torch import nn
 
+import tron_agents
 from benchmarks.timing import Row, medians
+from tron_agents._core.torch_network import TorchNetwork
 from tron_train import _recipes
 from tron_train._architectures import FeedForward
+from tron_train._config import Config
 from tron_train._ppo.algorithm import Ppo
 
 CONFIG = _recipes.load("quick", {"device": "cpu"})
 UPDATES = 4
+MATCH_GAMES = 4096
 
 
 class SameTrunk(BaseFeaturesExtractor):  # type: ignore[misc]
@@ -64,9 +70,9 @@ def percent_in_torch(algorithm: Ppo) -> float:
     return 100 * sum(t for name, t in times if "torch" in name) / sum(t for _, t in times)
 
 
-def new_ppo() -> Ppo:
+def new_ppo(config: Config = CONFIG) -> Ppo:
     torch.set_num_threads(1)
-    algorithm = Ppo(CONFIG, Path())
+    algorithm = Ppo(config, Path())
     algorithm.reset(0)
     return algorithm
 
@@ -74,6 +80,60 @@ def new_ppo() -> Ppo:
 def update_rate(algorithm: Ppo) -> float:
     start = perf_counter()
     return sum(algorithm.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - start)
+
+
+class UsersMlp(nn.Module):
+    """The network of `quick`, as a user would write it."""
+
+    def __init__(self, obs_space: Any, action_space: Any) -> None:
+        super().__init__()
+        first, second = CONFIG.network.hidden
+        self.body = nn.Sequential(
+            nn.Linear(obs_space.shape[0], first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()
+        )
+        self.actor = nn.Linear(second, int(action_space.n))
+        self.critic = nn.Linear(second, 1)
+
+    def forward(self, obs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        features = self.body(obs)
+        return self.actor(features), self.critic(features).squeeze(1)
+
+
+def factory_row() -> Row:
+    users = new_ppo(_recipes.load("quick", {"device": "cpu", "network": {"factory": UsersMlp}}))
+    built_in = new_ppo()
+    rates = medians(lambda: update_rate(users), lambda: update_rate(built_in), rounds=5)
+    return Row("PPO, a factory's MLP", rates[0], rates[1], "samples/s", "built in", "at least 0.8")
+
+
+def recurrent_row() -> Row:
+    """The reference makes the same forward passes as the match, with nothing between them."""
+    ppo = new_ppo(_recipes.load("quick", {"device": "cpu", "network.kind": "lstm"}))
+    for _ in range(UPDATES):  # so that its games last
+        ppo.update(0, 0)
+    network = ppo.learner.snapshot(ppo.learner.weights())
+    agent = ppo.learner.policy().with_network(TorchNetwork(network), ppo.learner.spec)
+    calls: list[Any] = []
+    with network.register_forward_pre_hook(lambda _, inputs: calls.append(inputs)):
+        tron_agents.match(agent, "hugger", games=MATCH_GAMES)
+    decisions = sum(len(obs) for obs, _ in calls)
+
+    def in_match() -> float:
+        start = perf_counter()
+        tron_agents.match(agent, "hugger", games=MATCH_GAMES)
+        return decisions / (perf_counter() - start)
+
+    @torch.no_grad()
+    def alone() -> float:
+        start = perf_counter()
+        for inputs in calls:
+            network(*inputs)
+        return decisions / (perf_counter() - start)
+
+    rate, limit = medians(in_match, alone, rounds=5)
+    return Row(
+        "an LSTM in a match", rate, limit, "decisions/s", "its forward passes", "at least 0.5"
+    )
 
 
 def rows() -> Iterator[Row]:
@@ -89,3 +149,5 @@ def rows() -> Iterator[Row]:
     rate, peer_rate = medians(lambda: update_rate(algorithm), theirs, rounds=3)
     yield Row("PPO, quick", rate, peer_rate, "samples/s", "SB3 on DummyVecEnv", "at least 2")
     yield Row("PPO, quick", percent_in_torch(algorithm), 100, "% in torch", "all", "at least 0.75")
+    yield factory_row()
+    yield recurrent_row()

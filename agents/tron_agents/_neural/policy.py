@@ -70,13 +70,14 @@ class Policy(Learned, Stateful):
     def _logits(self, states: States, pairs: Array, memory: Memory) -> tuple[Array, Memory]:
         """Logits [B, A] by absolute action, minus infinity where masked, and the next memory."""
         game = layout_of(states).game
+        threads = layout_of(states).threads
         with error_context(self.name):
             model = self._model(game)
             states = _fitted(model, states)
         view = layout_of(states).view(model.view.observation, model.view.actions)
         obs, masks = observe_seats(states, view, pairs)
         if isinstance(model.network, Mlp):
-            logits = model.network(obs)[:, 1:]
+            logits = model.network(obs, threads)[:, 1:]
         elif len(pairs):
             logits, _, memory = model.network(obs, memory)
         else:  # A user's network need not take an empty batch.
