@@ -48,21 +48,22 @@ class Stateful(Batched):
 
     def answer(self, turns: Turns) -> Array:
         states, pairs, engine = turns.states, turns.pairs, turns.engine
-        initial = self.initial_memory(states, len(pairs))
-        if not initial or not len(pairs):
+        table = self._by_engine.get(engine) if engine else None
+        first = () if table else self.initial_memory(states, 1)
+        if not (table or first) or not len(pairs):
             return super().answer(turns)
         keys = self._rng_keys(turns)
         if engine is None:
             seat = int(pairs[0, 1])
-            memory = self._by_seat.get(seat, initial)
+            memory = self._by_seat.get(seat, first)
             actions, self._by_seat[seat] = self.select_with_memory(states, pairs, keys, memory)
             return actions
-        if engine not in self._by_engine:
-            self._by_engine[engine] = _Table(len(states) * states.players, initial)
-        table = self._by_engine[engine]
+        if table is None:
+            table = self._by_engine[engine] = _Table(len(states) * states.players, first)
         rows = pairs[:, 0] * states.players + pairs[:, 1]
-        memory = table.load(rows, engine.origins["serial"][pairs[:, 0]], keys, initial)
-        actions, memory = self.select_with_memory(states, pairs, keys, memory)
+        if len(new := table.advance(rows, engine.origins["serial"][pairs[:, 0]], keys)):
+            table.restart(new, self.initial_memory(states, len(new)))
+        actions, memory = self.select_with_memory(states, pairs, keys, table.load(rows))
         table.store(rows, memory)
         return turns.to_mode(actions)
 
@@ -81,22 +82,28 @@ class _Table:
     """
 
     def __init__(self, size: int, like: Memory) -> None:
-        self._before = [np.zeros((size, *part.shape[1:]), part.dtype) for part in like]
-        self._after = [part.copy() for part in self._before]
+        self._parts = [np.zeros((2 * size, *part.shape[1:]), part.dtype) for part in like]
+        self._before = 2 * np.arange(size)  # an index into the parts; that of "after" is this ^ 1
         self._serials = np.full(size, -1)
         self._step_keys = np.zeros(size, np.int64)
 
-    def load(self, rows: Array, serials: Array, step_keys: Array, initial: Memory) -> Memory:
-        """The memory that `rows` act from. Serials change with each game, keys with each step."""
+    def advance(self, rows: Array, serials: Array, step_keys: Array) -> Array:
+        """Returns the rows in a new game. Serials change with each game, keys with each step."""
         new_game = self._serials[rows] != serials
-        advancing = rows[new_game | (self._step_keys[rows] != step_keys)]
-        for before, after, first in zip(self._before, self._after, initial, strict=True):
-            after[rows[new_game]] = first[new_game]
-            before[advancing] = after[advancing]
+        self._before[rows] ^= self._step_keys[rows] != step_keys
         self._serials[rows] = serials
         self._step_keys[rows] = step_keys
-        return tuple(before[rows] for before in self._before)
+        return np.asarray(rows[new_game])
+
+    def restart(self, rows: Array, initial: Memory) -> None:
+        self._write(self._before[rows], initial)
+
+    def load(self, rows: Array) -> Memory:
+        return tuple(part.take(self._before[rows], axis=0) for part in self._parts)
 
     def store(self, rows: Array, memory: Memory) -> None:
-        for after, part in zip(self._after, memory, strict=True):
-            after[rows] = part
+        self._write(self._before[rows] ^ 1, memory)
+
+    def _write(self, indices: Array, memory: Memory) -> None:
+        for part, values in zip(self._parts, memory, strict=True):
+            part[indices] = values

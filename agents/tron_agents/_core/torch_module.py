@@ -18,14 +18,17 @@ def is_module(thing: object) -> bool:
 def evaluating(module: Any) -> Iterator[None]:
     """Eval mode without gradients. Afterwards every submodule is back in the mode that it had."""
     modes = [(part, part.training) for part in module.modules()]
-    module.eval()
+    switches = any(training for _, training in modes)  # It costs as much as a small forward pass.
+    if switches:
+        module.eval()
     try:
         with sys.modules["torch"].no_grad():
             yield
     finally:
-        module.train(modes[0][1])  # It may be overridden, to undo what `eval` did.
-        for part, training in modes:
-            part.training = training
+        if switches:
+            module.train(modes[0][1])  # It may be overridden, to undo what `eval` did.
+            for part, training in modes:
+                part.training = training
 
 
 def to_tensor(module: Any, array: Array) -> Any:

@@ -31,7 +31,9 @@ class TorchNetwork:
         """On the module's device."""
         if not self.recurrent:
             return ()
-        return self._to_device(_flatten(self.module.initial_state(count)))
+        state = _flatten(self.module.initial_state(count))
+        like = next(itertools.chain(self.module.parameters(), self.module.buffers(), state))
+        return tuple(part.to(like.device) for part in state)
 
     def forward(self, obs: Any, state: State) -> tuple[Any, Any, State]:
         """Logits, values and the next state. A module that returns only logits has no values."""
@@ -49,16 +51,11 @@ class TorchNetwork:
 
     def __call__(self, obs: Array, memory: Memory) -> tuple[Array, Array | None, Memory]:
         """`forward` for numpy arrays, in eval mode and without gradients."""
-        state = self._to_device(tuple(map(sys.modules["torch"].from_numpy, memory)))
+        inputs = to_tensor(self.module, obs)
+        state = tuple(sys.modules["torch"].from_numpy(part).to(inputs.device) for part in memory)
         with evaluating(self.module):
-            logits, value, state = self.forward(to_tensor(self.module, obs), state)
+            logits, value, state = self.forward(inputs, state)
         return to_numpy(logits), None if value is None else to_numpy(value), _to_memory(state)
-
-    def _to_device(self, state: State) -> State:
-        if not state:
-            return ()
-        like = next(itertools.chain(self.module.parameters(), self.module.buffers()), state[0])
-        return tuple(part.to(like.device) for part in state)
 
     def _unflatten(self, state: State) -> Any:
         if hasattr(self._state_type, "_fields"):  # a NamedTuple
