@@ -34,6 +34,7 @@ nav:
       - agents.md
       - matches.md
       - training.md
+      - networks.md
       - browser.md
   - Reference:
       - reference/tron_env.md
