@@ -36,6 +36,8 @@ def load(recipe: Recipe, overrides: Mapping[str, Any]) -> Config:
     """A file, a shipped recipe or a dict, with `overrides` under dotted keys."""
     name = name_of(recipe)
     data = dict(recipe) if isinstance(recipe, Mapping) else _read(name)
+    if not data and not overrides:
+        _warn(f"{name} is empty, so every key has its default")
     with error_context(name):
         for key, value in overrides.items():
             data = _override(data, key, value)
