@@ -18,7 +18,6 @@ from tron_agents._internal.storage import (
     Checkpoint,
     Metadata,
     ModelSpec,
-    Totals,
     TrainState,
     save_checkpoint,
 )
@@ -76,8 +75,8 @@ class Trainer:
         self._folder = folder
         self._progress = progress
         self._stages = config.stage_configs()
-        self._totals = Totals()
-        self._stage_ends: list[Totals] = []
+        self._totals = TrainState()
+        self._stage_ends: list[TrainState] = []
         self._history: list[Metrics] = []
         if config.threads:
             torch.set_num_threads(config.threads)
@@ -157,8 +156,8 @@ class Trainer:
                 saved_at = time.monotonic()
         self._save()
 
-    def _stage_start(self) -> Totals:
-        return self._stage_ends[-1] if self._stage_ends else Totals()
+    def _stage_start(self) -> TrainState:
+        return self._stage_ends[-1] if self._stage_ends else TrainState()
 
     def _stage_progress(self) -> float:
         """The fraction of the stage's samples, or of its time, that is used up."""
@@ -175,7 +174,7 @@ class Trainer:
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         state = checkpoint.metadata.standing
-        self._totals = Totals(samples=state.samples, updates=state.updates, seconds=state.seconds)
+        self._totals = state.model_copy(update={"history": [], "stage_ends": None})
         self._stage_ends = list(state.stage_ends or [])
         self._history = list(state.history)
         if self._stage_ends:
@@ -194,7 +193,7 @@ class Trainer:
         if not all(map(math.isfinite, metrics.values())):
             raise self._not_finite()
         seconds = time.monotonic() - start
-        self._totals = Totals(
+        self._totals = TrainState(
             samples=totals.samples + samples,
             updates=totals.updates + 1,
             seconds=totals.seconds + seconds,
@@ -237,9 +236,8 @@ class Trainer:
         return algorithm.evaluate(agent, opponents, games, progress=progress, **algorithm.held_out)
 
     def _metadata(self, history: list[Metrics]) -> Metadata:
-        state = TrainState(
-            **dict(self._totals), history=history, stage_ends=self._stage_ends or None
-        )
+        more = {"history": history, "stage_ends": self._stage_ends or None}
+        state = self._totals.model_copy(update=more)
         config = self._config.model_dump(mode="json")
         return Metadata(plays=self._algorithm.agent_spec(), config=config, standing=state)
 

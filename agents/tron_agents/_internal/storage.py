@@ -8,7 +8,6 @@ from tron_agents._neural.checkpoint import (
     Metadata,
     ModelSpec,
     NetworkConfig,
-    Totals,
     TrainState,
     Tuned,
     save_checkpoint,

@@ -111,17 +111,14 @@ def _check_row(row: dict[str, float]) -> dict[str, float]:
     return row
 
 
-class Totals(StrictModel):
+class TrainState(StrictModel):
     """The progress of a run."""
 
     samples: Annotated[int, Field(ge=0, lt=2**62)] = 0
     updates: Annotated[int, Field(ge=0, lt=2**31)] = 0
     seconds: Annotated[float, Field(ge=0)] = 0.0
-
-
-class TrainState(Totals):
     history: list[Annotated[dict[str, float], AfterValidator(_check_row)]] = []
-    stage_ends: list[Totals] | None = None  # the totals after each finished stage
+    stage_ends: list["TrainState"] | None = None  # the progress at the end of each finished stage
 
 
 class Metadata(StrictModel):
