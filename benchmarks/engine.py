@@ -3,7 +3,9 @@
 import random
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import pyspiel
@@ -39,8 +41,10 @@ def snake_rate(ticks: int = 10_000) -> float:
     return ticks / seconds
 
 
-def batch_rate(games: int, steps: int = 300) -> float:
-    env, agent, seconds = tron_env.BatchEnv(games, seed=0), tron_agents.make("random"), 0.0
+def batch_rate(games: int, steps: int = 300, **options: Any) -> float:
+    env = tron_env.BatchEnv(games, seed=0, **options)
+    agent = tron_agents.make("random")
+    seconds = 0.0
     env.reset()
     for _ in range(steps):
         actions = agent.act_batch(env)
@@ -50,8 +54,8 @@ def batch_rate(games: int, steps: int = 300) -> float:
     return games * steps / seconds
 
 
-def copy_rate(games: int, steps: int = 300) -> float:
-    source = tron_env.BatchEnv(games, seed=0).reset().observation
+def copy_rate(games: int, steps: int = 300, **options: Any) -> float:
+    source = tron_env.BatchEnv(games, seed=0, **options).reset().observation
     target = source.copy()
     began = perf_counter()
     for _ in range(steps):
@@ -95,3 +99,7 @@ def rows() -> Iterator[Row]:
     small = "1,024 games"
     yield Row("10,240 games", megabytes(10_240), megabytes(1024), "MB", small, "at most 11")
     yield Row("10,240 games", 10_240e6 / large, 1024e6 / batch, "us/step", small, "at most 25")
+    for actions in ("absolute", "relative"):
+        view = {"observation": "ego", "radius": 5, "actions": actions}
+        ego, copy = medians(partial(batch_rate, 1024, **view), partial(copy_rate, 1024, **view))
+        yield Row(f"ego, radius 5, {actions}", ego, copy, "ticks/s", "np.copyto", "at least 0.4")

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from tron_env._core.engine import Engine
-from tron_env._core.game import DEFAULT_GAME, find_game
+from tron_env._core.game import DEFAULT_GAME, find_game, with_radius
 from tron_env._core.hooks import players_of
 from tron_env._core.options import EnvOptions, GameOptions
 from tron_env._core.position import Position
@@ -60,6 +60,7 @@ class BatchEnv:
         seed: Any non-negative integer. Game i has its own random stream, seeded `seed + i`.
             Without a seed, the first `reset` draws one.
         observation: One of the game's observations, by default its first.
+        radius: With the observation "ego": how far a seat sees, by default the whole map.
         actions: The action mode: "absolute", which is the default, or "relative".
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
@@ -92,6 +93,7 @@ class BatchEnv:
         *,
         seed: int | None = None,
         observation: str | None = None,
+        radius: int | None = None,
         actions: str | None = None,
         shaping: float = 0.0,
         shaping_gamma: float = 0.99,
@@ -106,7 +108,7 @@ class BatchEnv:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
         rules = find_game(game)
         setup = rules.checked_setup(options, _OPTIONS)
-        view = rules.checked_view(setup.state, observation, actions)
+        view = rules.checked_view(setup.state, with_radius(observation, radius), actions)
         self.game = rules.name
         self.players = players_of(setup.state)
         self.observation_space = view.space()

@@ -6,6 +6,7 @@ import importlib
 import inspect
 import math
 import pkgutil
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,10 +20,11 @@ from tron_env._core.hooks import players_of
 from tron_env._jit import Array, record
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError, short_repr, unknown_name
-from tron_env._util.validate import check_choice
+from tron_env._util.validate import check_choice, check_int
 
 DEFAULT_GAME = "tron"
 _GAMES_PACKAGE = "tron_env._games"
+_RADIUS = ":radius="
 Ending = tuple[int, str, Point | None]  # a seat, what it did, and where
 
 
@@ -64,7 +66,7 @@ class View:
     """An observation type together with an action mode.
 
     Attributes:
-        observation: The name of the observation.
+        observation: The name of the observation, with its radius if any: "ego:radius=5".
         actions: The name of the action mode.
         record: [1] a record whose tags select the variant of the `observe` hook.
         shape: The shape of one seat's observation.
@@ -72,6 +74,7 @@ class View:
         low: The least value in an observation.
         high: The greatest.
         whole_board: Whether the layout depends on the board size and the number of players.
+        radius: How far a seat sees, or None if it sees the whole state.
     """
 
     observation: str
@@ -82,6 +85,7 @@ class View:
     low: float = 0.0
     high: float = 1.0
     whole_board: bool = True
+    radius: int | None = None
 
     @property
     def size(self) -> int:
@@ -95,6 +99,23 @@ class View:
             A new `Box` for one seat.
         """
         return Box(self.low, self.high, self.shape, self.dtype)
+
+
+def with_radius(observation: str | None, radius: int | None) -> str | None:
+    """The one name that stands for an observation and its radius, such as "ego:radius=5"."""
+    if radius is None:
+        return observation
+    if not isinstance(observation, str) or _RADIUS in observation:
+        raise InputError(
+            f"radius needs a plain observation, such as 'ego', not {short_repr(observation)}"
+        )
+    return f"{observation}{_RADIUS}{check_int('radius', radius, 1, 10**6)}"
+
+
+def split_radius(observation: Any) -> tuple[Any, int | None]:
+    """The inverse of `with_radius`."""
+    match = re.fullmatch(f"(.*){_RADIUS}([0-9]{{1,9}})", str(observation))
+    return (match[1], int(match[2])) if match else (observation, None)
 
 
 class Game(ABC):
@@ -194,6 +215,23 @@ class Game(ABC):
         Returns:
             The picture, of one size for a whole game.
         """
+
+    def view_within(self, state: Array, observation: str, actions: str, radius: int) -> View:
+        """Describe an observation that shows nothing beyond a radius. By default there is none.
+
+        Args:
+            state: [1] a state with the board size and players to observe.
+            observation: One of `observations`.
+            actions: One of `action_modes`.
+            radius: How far a seat sees.
+
+        Returns:
+            A view that has this `radius`, and the name "OBSERVATION:radius=RADIUS".
+
+        Raises:
+            InputError: If the observation takes no radius, or not this one.
+        """
+        raise InputError(f"{self.name} shows the whole board to everyone; leave out the radius")
 
     def prompt(self, state: Array) -> str:
         """Tell a human player what to do.
@@ -500,7 +538,7 @@ class Game(ABC):
 
         Args:
             state: [1] a state.
-            observation: One of `observations`, or None for the default.
+            observation: One of `observations`, perhaps as "ego:radius=5", or None for the default.
             actions: One of `action_modes`, or None for the default.
 
         Returns:
@@ -511,11 +549,12 @@ class Game(ABC):
         """
         observation = self.observations[0] if observation is None else observation
         actions = self.action_modes[0] if actions is None else actions
-        return self.view(
-            state,
-            check_choice("observation", observation, self.observations),
-            check_choice("action mode", actions, self.action_modes),
-        )
+        name, radius = split_radius(observation)
+        check_choice("observation", name, self.observations)
+        check_choice("action mode", actions, self.action_modes)
+        if radius is None:
+            return self.view(state, name, actions)
+        return self.view_within(state, name, actions, radius)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return find_game, (self.name,)

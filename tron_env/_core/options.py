@@ -33,6 +33,7 @@ class EnvOptions(GameOptions, total=False):
     Attributes:
         seed: Seeds the games until `reset` is given a seed.
         observation: One of the game's observations, by default its first.
+        radius: With the observation "ego": how far a seat sees, by default the whole map.
         actions: The action mode: "absolute", which is the default, or "relative".
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
@@ -41,6 +42,7 @@ class EnvOptions(GameOptions, total=False):
 
     seed: int | None
     observation: str | None
+    radius: int | None
     actions: str | None
     shaping: float
     shaping_gamma: float

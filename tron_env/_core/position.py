@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from tron_env._core import batch_kernels
-from tron_env._core.game import DEFAULT_GAME, Game, find_game
+from tron_env._core.game import DEFAULT_GAME, Game, find_game, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.options import GameOptions
 from tron_env._core.rng import STREAM, check_seed, seed_streams
@@ -111,7 +111,12 @@ class Position:
         return self._observe(seat, None, actions)[1]
 
     def observe(
-        self, seat: int, observation: str | None = None, actions: str | None = None
+        self,
+        seat: int,
+        observation: str | None = None,
+        actions: str | None = None,
+        *,
+        radius: int | None = None,
     ) -> Array:
         """What an environment with these options shows to a seat.
 
@@ -119,6 +124,7 @@ class Position:
             seat: From 0 to P - 1.
             observation: One of the game's observations, by default its first.
             actions: The action mode, which some observations are oriented by.
+            radius: With the observation "ego": how far a seat sees, by default the whole map.
 
         Returns:
             An array in the shape and dtype of that observation's space.
@@ -126,7 +132,7 @@ class Position:
         Raises:
             InputError: If there is no such seat, observation or action mode.
         """
-        return self._observe(seat, observation, actions)[0]
+        return self._observe(seat, with_radius(observation, radius), actions)[0]
 
     def parse(self, text: str) -> int:
         """Read an action.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tron_env._core import batch_kernels
-from tron_env._core.game import Game, View
+from tron_env._core.game import Game, View, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.position import Position, check_legal, game_of, record_of
 from tron_env._core.rows import MIN_CHUNK, min_chunk, run_rows
@@ -151,12 +151,19 @@ class States:
         run_rows(batch_kernels.write_masks, (view.record,), rows, self._layout.threads)
         return masks
 
-    def observe(self, observation: str | None = None, actions: str | None = None) -> Array:
+    def observe(
+        self,
+        observation: str | None = None,
+        actions: str | None = None,
+        *,
+        radius: int | None = None,
+    ) -> Array:
         """What an environment with these options shows to each seat.
 
         Args:
             observation: One of the game's observations, by default its first.
             actions: The action mode, which some observations are oriented by.
+            radius: With the observation "ego": how far a seat sees, by default the whole map.
 
         Returns:
             [N, P, ...] in the dtype of that observation.
@@ -164,7 +171,7 @@ class States:
         Raises:
             InputError: If the game has no such observation or mode, or if the result is too large.
         """
-        view = self._layout.view(observation, actions)
+        view = self._layout.view(with_radius(observation, radius), actions)
         check_observations(self._layout.game, view, len(self) * self.players)
         obs = np.empty((len(self), self.players, view.size), view.dtype)
         rows = self._records, obs

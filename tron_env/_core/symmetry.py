@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tron_env._core.game import DEFAULT_GAME, Game, View, find_game
+from tron_env._core.game import DEFAULT_GAME, Game, View, find_game, with_radius
 from tron_env._core.options import GameOptions
 from tron_env._core.position import Position, record_of
 from tron_env._jit import Array
@@ -108,6 +108,7 @@ def symmetries(
     game: str = DEFAULT_GAME,
     *,
     observation: str | None = None,
+    radius: int | None = None,
     actions: str | None = None,
     **options: Unpack[GameOptions],
 ) -> tuple[Symmetry, ...]:
@@ -116,6 +117,7 @@ def symmetries(
     Args:
         game: The name of a built-in or plug-in game.
         observation: The environment's observation, by default the game's first.
+        radius: Its radius, if it has one.
         actions: Its action mode, by default "absolute".
         **options: The game's own.
 
@@ -126,6 +128,6 @@ def symmetries(
         InputError: If the game or an option is unknown or out of range.
     """
     rules = find_game(game)
-    like = rules.checked_setup(options, ("observation", "actions")).state
-    view = rules.checked_view(like, observation, actions)
+    like = rules.checked_setup(options, ("observation", "radius", "actions")).state
+    view = rules.checked_view(like, with_radius(observation, radius), actions)
     return tuple(Symmetry(rules, view, like, index) for index in range(rules.symmetries))

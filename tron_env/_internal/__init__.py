@@ -8,7 +8,16 @@ from tron_env._api.registration import gymnasium_id
 from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.engine import Engine
-from tron_env._core.game import DEFAULT_GAME, Game, Setup, View, every_game, find_game
+from tron_env._core.game import (
+    DEFAULT_GAME,
+    Game,
+    Setup,
+    View,
+    every_game,
+    find_game,
+    split_radius,
+    with_radius,
+)
 from tron_env._core.heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic, heuristic
 from tron_env._core.hooks import (
     MAX_CHOICES,

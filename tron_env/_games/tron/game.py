@@ -10,14 +10,17 @@ from tron_env._core.game import Ending, Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._games.tron import (
     drawing,
+    ego,
     endings,
     features,  # noqa: F401 - registers hook variants
     notation,
     observations,
     openings,  # noqa: F401 - registers hook variants
+    pixels,
     setup,
     symmetry,
 )
+from tron_env._games.tron.generator import Generated
 from tron_env._games.tron.maps import Map
 from tron_env._games.tron.state import DIRECTIONS, WALL, Board
 from tron_env._jit import Array
@@ -29,7 +32,7 @@ _MORE_MAPS = ("room:25x25", "generated:size=15-25", "generated:size=30-40")
 
 class Tron(Game):
     action_names = DIRECTIONS
-    observations = ("planes", "flat", "local", "chambers", "regions")
+    observations = ("planes", "flat", "local", "chambers", "regions", "ego", "pixels")
     action_modes = ("absolute", "relative")
     heuristic = "voronoi"
     search_heuristic = "chambers"
@@ -51,10 +54,19 @@ class Tron(Game):
         return setup.build(self.rules, source, players, starts, self.default_starts, pad_to)
 
     def view(self, state: Array, observation: str, actions: str) -> View:
+        if observation == "ego":
+            return ego.view(state, actions)
+        if observation == "pixels":
+            return pixels.view(state, actions)
         return observations.view(state, observation, actions)
 
+    def view_within(self, state: Array, observation: str, actions: str, radius: int) -> View:
+        if observation != "ego":
+            raise InputError(f"the observation {observation!r} takes no radius; use 'ego'")
+        return ego.view(state, actions, radius)
+
     def view_warning(self, view: View) -> str | None:
-        if view.actions == "relative" and view.observation in ("planes", "flat"):
+        if view.actions == "relative" and view.observation in ("planes", "flat", "pixels"):
             return (
                 f"the observation {view.observation!r} hides the heading, so a policy cannot know "
                 "what relative actions mean; use observation='local', or actions='absolute'"
@@ -112,11 +124,14 @@ class Tron(Game):
         return {"map": f"open:{width}x{height}", "players": players_of(state), "starts": "random"}
 
     def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        maps = setup.find_maps(options.get("map", self.maps[0]))
+        source = options.get("map", self.maps[0])
+        maps = setup.find_maps(source)
         shared = {"players": setup.default_players(maps), **options}
-        if isinstance(maps, setup.Generated):
+        if isinstance(maps, Generated):
             yield {"starts": "symmetric", **shared}
             return
+        if side := setup.generated_side(source):  # One size for the set, as in an environment.
+            shared.setdefault("pad_to", setup.frame_of(maps, side))
         for one in maps:
             yield {"starts": "map" if one.starts else "symmetric", **shared, "map": one}
 

@@ -5,12 +5,13 @@ filled in, so all starts can reach each other.
 """
 
 import functools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tron_env._core import hooks
-from tron_env._core.hooks import players_in
+from tron_env._core.hooks import MAX_SEATS, players_in
 from tron_env._core.rng import randint
 from tron_env._games.tron.rules import is_free, moved
 from tron_env._games.tron.starts import put_players
@@ -30,10 +31,28 @@ _FOURS = tuple(GROUPS[4][k] for k in (0, 0, 0, 0, 0, 1, 1, 2))
 
 
 @functools.cache
-def source_dtype(state: np.dtype[Any]) -> np.dtype[Any]:
+def _source_dtype(state: np.dtype[Any]) -> np.dtype[Any]:
     """`state` is solid wall."""
     small = np.int8
     return record("generated", state=state, low=small, high=small, style=small, starts=small)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """The settings of the generator."""
+
+    name: str
+    low: int
+    high: int
+    style: int
+
+    def source(self, solid: Array) -> Array:
+        source = np.zeros(1, _source_dtype(solid.dtype))
+        source["state"] = solid
+        source["low"] = self.low
+        source["high"] = self.high
+        source["style"] = self.style
+        return source
 
 
 @kernel
@@ -95,21 +114,40 @@ def _carve_map(
     return 5 * count(area) > 3 * inside
 
 
-@variant(hooks.start, "tron", "generated")
-def _start(state: Record, source: Record, stream: Record) -> None:
-    group = scratch(4, np.int64)
+@inline
+def _draw_walls(
+    state: Record, source: Record, players: int, styles: int, group: Array, stream: Record
+) -> tuple[int, int]:
+    """Make a map in one of the first `styles` of _WEIGHTED_STYLES, and leave its symmetry `group`.
+
+    Returns its height and width.
+    """
     sizes = source.high - source.low + 1
     while True:
         assign(state, source.state)
         style = widen(source.style)
         if style == ANY_STYLE:
-            style = _WEIGHTED_STYLES[randint(stream, len(_WEIGHTED_STYLES))]
+            style = _WEIGHTED_STYLES[randint(stream, styles)]
         height, width = source.low + randint(stream, sizes), source.low + randint(stream, sizes)
         pick = randint(stream, len(_PAIRS))
         for k in range(4):
-            group[k] = _PAIRS[pick][k] if players_in(state) == 2 else _FOURS[pick][k]
+            group[k] = _PAIRS[pick][k] if players == 2 else _FOURS[pick][k]
             if group[k] & SWAP:
                 width = height
         if _carve_map(state, style, group, height, width, stream):
-            put_players(state, widen(source.starts), group, height, width, stream)
-            return
+            return height, width
+
+
+@variant(hooks.start, "tron", "generated")
+def _start(state: Record, source: Record, stream: Record) -> None:
+    group = scratch(4, np.int64)
+    styles = len(_WEIGHTED_STYLES)
+    height, width = _draw_walls(state, source, players_in(state), styles, group, stream)
+    put_players(state, widen(source.starts), group, height, width, stream)
+
+
+@kernel
+def draw_for_set(states: Array, sources: Array, streams: Array) -> tuple[int, int]:
+    """Walls that are fair to 2 to 4 players. It skips empty rooms, which all sets would share."""
+    styles = len(_WEIGHTED_STYLES) - 1
+    return _draw_walls(states[0], sources[0], MAX_SEATS, styles, scratch(4, np.int64), streams[0])

@@ -65,6 +65,12 @@ def walls_beside(state: Record, x: int, y: int) -> int:
 
 
 @inline
+def shows_head(state: Record, seat: int) -> bool:
+    """Whether a seat has not crashed."""
+    return state.playing >> seat & 1 or state.returns[seat] == 1
+
+
+@inline
 def occupy(state: Record, seat: int, x: int, y: int) -> None:
     """Put a head on a free cell."""
     flip(state.blocked, x, y)

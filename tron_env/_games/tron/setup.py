@@ -2,31 +2,26 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from tron_env._core.game import Setup
 from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.rng import check_seed
+from tron_env._core.states import join
 from tron_env._games.tron import generator, starts
+from tron_env._games.tron.generator import Generated
 from tron_env._games.tron.map_folder import load_folder
+from tron_env._games.tron.map_sets import MAX_COUNT, map_set
 from tron_env._games.tron.maps import Map, check_size
 from tron_env._games.tron.state import MAX_SIDE, Board
 from tron_env._games.tron.symmetry import GROUPS, symmetries_of
 from tron_env._jit import Array
-from tron_env._util.errors import InputError, did_you_mean, short_repr
+from tron_env._util.errors import InputError, did_you_mean, error_context, short_repr
 from tron_env._util.files import expand_path
 from tron_env._util.settings import parse_settings, split_settings
 from tron_env._util.validate import check_choice, check_int
-
-
-@dataclass(frozen=True)
-class Generated:
-    name: str
-    low: int
-    high: int
-    style: int
 
 
 def find_maps(source: object) -> list[Map] | Generated:
@@ -37,13 +32,16 @@ def find_maps(source: object) -> list[Map] | Generated:
     if isinstance(source, list | tuple) and source:
         found = [find_maps(item) for item in source]
         if any(isinstance(maps, Generated) for maps in found):
-            raise InputError("map: 'generated' cannot be part of a list; give it alone")
+            raise InputError(
+                "map: 'generated' cannot be part of a list; give it alone, or add a seed and count"
+            )
         return [one for maps in found if isinstance(maps, list) for one in maps]
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"map must be a file, a folder, a name or a Map, not {short_repr(source)}")
     kind, colon, rest = str(source).partition(":")
     if isinstance(source, str) and kind == "generated":
-        return _generated(source, rest)
+        spec, fixed = _generated(source)
+        return spec if fixed is None else list(map_set(spec, *fixed))
     if isinstance(source, str) and colon and kind in ("room", "open"):
         return [_rectangle(source, rest, border=kind == "room")]
     return _from_disk(expand_path(source))
@@ -74,10 +72,11 @@ def _rectangle(name: str, size: str, border: bool) -> Map:
     return Map(tuple(map("".join, cells)), name)
 
 
-def _generated(name: str, text: str) -> Generated:
-    settings = parse_settings(split_settings(text))
+def _generated(name: str) -> tuple[Generated, tuple[int, int] | None]:
+    """The generator's settings, and the seed and count of a fixed set."""
+    settings = parse_settings(split_settings(name.partition(":")[2]))
     for key in settings:
-        check_choice("setting of 'generated'", key, ("size", "style"))
+        check_choice("setting of 'generated'", key, ("size", "style", "seed", "count"))
     size = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", str(settings.get("size", "15-25")))
     if not size:
         raise InputError(f"map {name!r}: write the size as one side or a range, such as size=15-25")
@@ -86,7 +85,29 @@ def _generated(name: str, text: str) -> Generated:
     style = generator.ANY_STYLE
     if "style" in settings:
         style = generator.STYLES.index(check_choice("style", settings["style"], generator.STYLES))
-    return Generated(name, low, high, style)
+    spec = Generated(name, low, high, style)
+    if ("seed" in settings) != ("count" in settings):
+        raise InputError(f"map {name!r}: a fixed set needs both a seed and a count; add the other")
+    if "seed" not in settings:
+        return spec, None
+    with error_context(f"map {name!r}"):
+        return spec, (
+            check_seed(settings["seed"]),
+            check_int("count", settings["count"], 1, MAX_COUNT),
+        )
+
+
+def generated_side(source: object) -> int:
+    """The greatest side that the generators in a source allow, or 0 if it has none."""
+    if isinstance(source, list | tuple):
+        return max(map(generated_side, source))
+    is_generated = isinstance(source, str) and source.partition(":")[0] == "generated"
+    return _generated(str(source))[0].high if is_generated else 0
+
+
+def frame_of(maps: list[Map], side: int) -> tuple[int, int]:
+    """The least height and width that hold the maps, and a square of this side."""
+    return max(side, *(one.height for one in maps)), max(side, *(one.width for one in maps))
 
 
 def _padded_shape(pad_to: object, height: int, width: int) -> tuple[int, int]:
@@ -150,11 +171,7 @@ def _generated_source(rules: str, spec: Generated, players: int, mode: str, pad:
     state = Board.empty(
         rules, np.ones(_padded_shape(pad, spec.high, spec.high), bool), players
     ).state()
-    source = np.zeros(1, generator.source_dtype(state.dtype))
-    source["state"] = state
-    source["low"] = spec.low
-    source["high"] = spec.high
-    source["style"] = spec.style
+    source = spec.source(state)
     source["starts"] = starts.MODES.index(mode)
     return source
 
@@ -170,9 +187,9 @@ def build(
     if isinstance(maps, Generated):
         generated = _generated_source(rules, maps, count, chosen or default_mode, pad_to)
         return Setup(generated, [maps.name])
-    frame = _padded_shape(pad_to, max(one.height for one in maps), max(one.width for one in maps))
+    frame = _padded_shape(pad_to, *frame_of(maps, generated_side(source)))
     sources = []
     for one in maps:
         start_mode = chosen or ("map" if one.starts else default_mode)
         sources.append(_fixed_source(rules, one, count, start_mode, frame))
-    return Setup(np.concatenate(sources, dtype=sources[0].dtype), [one.name for one in maps])
+    return Setup(join(sources), [one.name for one in maps])

@@ -110,7 +110,7 @@ def in_view(view: View, symmetry: int) -> int:
 
 
 def transform_observations(view: View, symmetry: int, like: Array, obs: Array) -> Array:
-    if view.observation == "planes":
+    if view.observation in ("planes", "pixels"):
         return transform_grid(obs, symmetry)
     if view.observation == "flat":
         planes = obs.reshape(len(obs), *planes_shape(like))
@@ -118,6 +118,8 @@ def transform_observations(view: View, symmetry: int, like: Array, obs: Array) -
     if view.observation == "regions":
         return obs
     symmetry = in_view(view, symmetry)
+    if view.observation.startswith("ego"):
+        return transform_grid(obs, symmetry)
     ends = [WINDOW_SIZE, LOCAL_SIZE - SEAT_FEATURES, LOCAL_SIZE]
     window, moves, seat, chambers = np.split(np.arange(view.size), ends)
     window = transform_grid(window.reshape(-1, SIDE, SIDE), symmetry)
