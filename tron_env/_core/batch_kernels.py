@@ -32,6 +32,7 @@ SETTINGS = record(
     autoreset=np.bool_,
     illegal_loses=np.bool_,
     may_forfeit=np.bool_,
+    skip_masks=np.bool_,  # for a caller who reads only a step's rewards, and observes by itself
 )
 ORIGIN = record(
     source=np.int64,  # -1 for a game that began from a given position
@@ -180,7 +181,8 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
             _observe_seats(view, state, obs[i])
         elif obs.shape[2]:
             refresh(view, state, movers, actions, obs[i])
-        _write_masks(view, state, masks[i], active[i])
+        if not setting.skip_masks:
+            _write_masks(view, state, masks[i], active[i])
 
 
 @kernel

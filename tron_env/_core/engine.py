@@ -150,8 +150,9 @@ class Engine:
             self.records[games] = records
             self.origins["source"][games] = -1
             self.origins["serial"][games] += 1
-        self._starting[:] = games
-        self._publish_kernel()
+        if not self.settings["skip_masks"][0]:
+            self._starting[:] = games
+            self._publish_kernel()
         self.started = True
 
     @functools.cached_property

@@ -30,7 +30,8 @@ def submit_actions(
 def _update_status(state: Record, seat: int, i: int, terminated: Array, waiting: Array) -> bool:
     """A game waits while its learner is playing but not active."""
     terminated[i] = not state.playing >> seat & 1
-    waiting[i] = is_waiting = (state.playing ^ state.active) >> seat & 1 > 0
+    is_waiting: bool = (state.playing ^ state.active) >> seat & 1 > 0
+    waiting[i] = is_waiting
     return is_waiting
 
 

@@ -48,6 +48,7 @@ class Learners:
         games = self.num_envs // per_game
         self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
         self.engine = engine_of(self.env)
+        self.engine.settings["skip_masks"] = True
         check_observations(self.engine.game, self.engine.view, self.num_envs)
         if warning := self.engine.game.view_warning(self.engine.view):
             warnings.warn(warning, InputWarning, stacklevel=4)
