@@ -18,5 +18,5 @@ def render(template: str, **values: Any) -> str:
 
 def write_page(folder: Path, template: str, **values: Any) -> Path:
     path = folder / "report.html"
-    write_atomically(path, render(template, folder=folder, **values).encode(errors="replace"))
+    write_atomically(path, render(template, title=folder, **values).encode(errors="replace"))
     return path

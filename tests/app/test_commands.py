@@ -76,7 +76,7 @@ def test_a_tournament_keeps_names_as_text_and_leads_to_its_games(tron, tmp_path)
     assert re.search(r"1 +greedy +\d+ +\d+ to \d+ +1.000 +0 +1.00 +1.00", done.stdout)
     page = (tmp_path / "t/report.html").read_text()
     assert not re.search("<script>|<img", page)
-    assert (page.count("<svg"), "ValueError: &lt;img src=x&gt;" in page) == (2, True)
+    assert (page.count("<svg"), "ValueError: &lt;img src=x&gt;" in page) == (1, True)
     for table in ("ratings", "cross", "maps"):
         text = (tmp_path / f"t/{table}.csv").read_text("utf-8-sig")
         assert text.count("=1+1") == text.count("'=1+1") > 0

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -115,7 +115,7 @@ def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[None]:
         _check_digests(folder, stored, plan)
         if stored.format == _ROTATIONS_FORMAT:
             schedule.warnings += _old_format_warnings(plan)
-        for played in _stored_jobs(folder, stored):
+        for played in _read_jobs(folder, stored):
             schedule.pairings[played.lineup].record(played)
         yield
 
@@ -153,13 +153,9 @@ def _write(path: Path, data: bytes) -> None:
         write_atomically(path, data)
 
 
-def _stored_jobs(folder: Path, plan: _Plan, openings: int | None = None) -> Iterator[Played]:
-    """All jobs, or those that hold any of the first `openings`."""
+def _read_jobs(folder: Path, plan: _Plan) -> Iterator[Played]:
     lineups = set(map(tuple, plan.lineups))
     for path in sorted((folder / GAMES).glob("[!.]*.npz")):
-        first = path.stem.rpartition("_")[2]
-        if openings is not None and first.isdecimal() and int(first) >= openings:
-            continue
         played = None
         with contextlib.suppress(InputError):
             header, arrays = archive.unpack(path, "about", _ARRAYS)
@@ -190,19 +186,27 @@ def _is_valid(played: Played, plan: _Plan) -> bool:
     )
 
 
-def stored_replays(folder: Path, about: int) -> Iterator[Replay]:
-    """Roughly `about` games from the first openings, and at least one opening."""
-    return (load() for load in lazy_games(folder, about))
+class StoredJob(NamedTuple):
+    """G games of a tournament. `replay` builds one of them."""
+
+    agent_ids: Array  # [G, P]
+    returns: Array  # [G, P]
+    replay: Callable[[int], Replay]
 
 
-def lazy_games(folder: Path, about: int | None = None) -> Iterator[Callable[[], Replay]]:
-    """For each game, a function that builds it."""
+def stored_jobs(folder: Path) -> Iterator[StoredJob]:
+    """In the order that gives a tournament's games their numbers."""
     plan = _read_plan(folder)
-    per_opening = len(plan.lineups) * len(plan.seatings(tuple(plan.lineups[0])))
-    openings = len(plan.openings) if about is None else max(1, about // per_opening)
-    for played in _stored_jobs(folder, plan, None if about is None else openings):
-        for game in np.flatnonzero(np.repeat(played.numbers < openings, len(played.seatings))):
-            yield functools.partial(_replay, folder, plan, played, int(game))
+    for played in _read_jobs(folder, plan):
+        agent_ids = np.tile(played.seatings, (len(played.numbers), 1))
+        yield StoredJob(agent_ids, played.returns, functools.partial(_replay, folder, plan, played))
+
+
+def lazy_games(folder: Path) -> Iterator[Callable[[], Replay]]:
+    """For each game, a function that builds it."""
+    for job in stored_jobs(folder):
+        for game in range(len(job.returns)):
+            yield functools.partial(job.replay, game)
 
 
 def _replay(folder: Path, plan: _Plan, played: Played, game: int) -> Replay:

@@ -1,24 +1,18 @@
-"""The output of `tron replay`: a list, an animation and a page."""
+"""The output of `tron replay`: choosing games, and listing them."""
 
 import functools
-import io
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
-
-from tron_agents import Agent, Replay
+from tron_agents import Replay
 from tron_app import _output as output
-from tron_app._viewer.page import replay_page
 from tron_env import InputError
-from tron_env._internal import check_choice, drawing_of, file_errors, write_new
+from tron_env._internal import check_choice, file_errors, write_new
 
 Loaders = Iterator[Callable[[], Replay]]  # as from `lazy_replays`
-_MAX_FRAMES = 300
-_FRAME_MS = 80
-_LAST_FRAME_MS = 2000
+MAX_COUNTED = 1000  # so that the cost of a page does not grow with the file
 
 
 class Row(NamedTuple):
@@ -26,10 +20,18 @@ class Row(NamedTuple):
     agents: tuple[str, ...]
     returns: tuple[float, ...]
     steps: int
+    unfinished: bool
+    faults: tuple[tuple[int, str], ...]
 
     @staticmethod
     def of(game: Replay) -> "Row":
-        return Row(game.start.map_name, game.agents, game.end.returns, len(game.moves))
+        played = game.start.map_name, game.agents, game.end.returns, len(game.moves)
+        return Row(*played, game.unfinished, game.faults)
+
+    def result(self) -> str:
+        returns = " ".join(f"{value:.2g}" for value in self.returns)
+        faults = "".join(f", a fault of {self.agents[seat]}" for seat, _ in self.faults)
+        return ("unfinished" if self.unfinished else returns) + faults
 
 
 def lost_by(name: str, games: Loaders) -> Loaders:
@@ -64,29 +66,20 @@ def print_rows(rows: Sequence[Row], first: int, as_json: bool) -> None:
         output.print_json({"games": [row._asdict() for row in rows]})
         return
     lines = [
-        (k, name, " vs ".join(agents), " ".join(f"{value:.2g}" for value in returns), steps)
-        for k, (name, agents, returns, steps) in enumerate(rows, first)
+        (number, row.map, " vs ".join(row.agents), row.result(), row.steps)
+        for number, row in enumerate(rows, first)
     ]
     output.print_table(f"{len(rows):,} games", ("#", "Map", "Agents", "Returns", "Steps"), lines)
 
 
-def write_gif(replay: Replay, path: Path) -> None:
-    """A long game shows every few steps, and always the last."""
-    positions = list(replay.positions())
-    shown = positions[:: -(len(positions) // _MAX_FRAMES + 1)][::-1]
-    first, *others = (Image.fromarray(drawing_of(one).pixels()).quantize(16) for one in shown)
-    data = io.BytesIO()
-    durations = [_FRAME_MS] * len(others) + [_LAST_FRAME_MS]
-    first.save(data, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
-    _write(path, data.getvalue())
+def extent(first: int, shown: int, later: int) -> str:
+    """Which games a page holds, unless it is all. `later` counts up to `MAX_COUNTED` others."""
+    last = first + shown - 1
+    total = f"at least {last + later:,}" if later == MAX_COUNTED else f"{last + later:,}"
+    advice = f" --number {last + 1} shows the next." if later else ""
+    return f"Games {first:,} to {last:,} of {total}.{advice}" if later or first > 1 else ""
 
 
-def write_page(
-    games: Sequence[Replay], analyst: Agent | None, policy: Agent | None, path: Path
-) -> None:
-    _write(path, replay_page(games, analyst, policy).encode(errors="replace"))
-
-
-def _write(path: Path, data: bytes) -> None:
+def write(path: Path, data: bytes) -> None:
     with file_errors(path, "save it elsewhere"):
         write_new(path, data)

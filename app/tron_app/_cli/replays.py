@@ -1,5 +1,6 @@
 """`tron replay`."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,8 @@ def replay(
     import tron_agents
     from tron_agents._internal import lazy_replays
     from tron_app._cli import replay_output
+    from tron_app._viewer.gif import animation
+    from tron_app._viewer.page import replay_page
     from tron_env._internal import check_new
 
     analyses = (analyst or "").lower() != "none"
@@ -69,9 +72,15 @@ def replay(
     if gif or html:
         rows, shown = replay_output.select(games, first, _PAGE_GAMES if html else 1, as_json)
         if gif:
-            replay_output.write_gif(shown[0], gif)
+            replay_output.write(gif, animation(shown[0]))
         if html:
-            replay_output.write_page(shown, search, shown_policy, html)
+            later = list(itertools.islice(games, replay_output.MAX_COUNTED))
+            games = itertools.chain(later, games)
+            extent = replay_output.extent(first, len(shown), len(later))
+            page = replay_page(dict(enumerate(shown, first)), search, shown_policy, lost_by, extent)
+            replay_output.write(html, page.encode(errors="replace"))
+            if extent:
+                output.say(extent)
         rows += map(replay_output.Row.of, shown)
     if as_json or not rows:
         rows += (replay_output.Row.of(load()) for load in games)

@@ -11,11 +11,12 @@ from markupsafe import Markup
 
 from tron_agents import TournamentResult
 from tron_agents._internal import Rating
-from tron_agents._internal.storage import stored_replays
+from tron_agents._internal.storage import stored_jobs
 from tron_app import _output as output
 from tron_app._reports import charts
+from tron_app._reports.sample import Games, meetings
 from tron_app._templates import write_page
-from tron_app._viewer.frames import frames_of
+from tron_app._viewer.frames import Json, frames_of
 from tron_app._viewer.page import viewer
 from tron_env._internal import write_atomically
 
@@ -25,9 +26,13 @@ _MAX_SHOWN_GAMES = 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def _order(result: TournamentResult) -> list[int]:
+    return sorted(range(len(result.agents)), key=lambda k: -result.agents[k].elo)
+
+
 def _ranking(result: TournamentResult) -> tuple[list[Rating], list[list[float | None]]]:
     """The agents, best first, and the cross table in that order."""
-    order = sorted(range(len(result.agents)), key=lambda k: -result.agents[k].elo)
+    order = _order(result)
     ranked = [result.agents[k] for k in order]
     return ranked, [[row.against[k] for k in order] for row in ranked]
 
@@ -83,20 +88,49 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         [["", *names], *([n, *row] for n, row in zip(names, cross, strict=True))],
     )
     _write_csv(folder / "maps.csv", [["map", *names], *maps])
-    shown = itertools.islice(stored_replays(folder, about=_SHOWN_GAMES), _MAX_SHOWN_GAMES)
-    games = [
-        {**frames_of(one, with_overlays=False), "ranks": list(map(names.index, one.agents))}
-        for one in shown
-    ]
+    cells, games = _cells(result, folder)
     return write_page(
         folder,
         "tournament.html",
         summary=_title(result),
         metadata=result.facts,
+        warnings=result.facts["warnings"],
         ranked=ranked,
         maps=maps,
-        viewer=viewer(games),
+        viewer=viewer({k: frames_of(games[k](), with_overlays=False) for k in sorted(games)}),
         shown=len(games),
+        games=result.games,
         ratings=Markup(charts.ratings(ranked)),
-        cross=Markup(charts.cross_table(names, cross)),
+        cross=cells,
     )
+
+
+def _cells(result: TournamentResult, folder: Path) -> tuple[list[list[Json | None]], Games]:
+    """The cross table by rank, and its games. If they are too many, the best agents' come first."""
+    order = _order(result)
+    pairs = sum(score is not None for row in result.agents for score in row.against) // 2
+    size = max(1, _SHOWN_GAMES // pairs)
+    met = meetings(stored_jobs(folder), size)
+    games: Games = {}
+    cells = {}
+    for pair in itertools.combinations(order, 2):
+        low, high = sorted(pair)
+        if (low, high) in met:
+            sample = met[low, high].sample(size) if len(games) < _MAX_SHOWN_GAMES else {}
+            games |= sample
+            counts = met[low, high].counts
+            cells[low, high] = _cell(result, low, high, counts, sample)
+            cells[high, low] = _cell(result, high, low, counts[::-1], sample)
+    return [[cells.get((row, column)) for column in order] for row in order], games
+
+
+def _cell(result: TournamentResult, row: int, column: int, counts: list[int], games: Games) -> Json:
+    score = result.agents[row].against[column]
+    assert score is not None
+    wins, draws, losses = counts
+    text = (
+        f"{result.agents[row].name} against {result.agents[column].name}: {wins:,} won, "
+        f"{draws:,} drawn, {losses:,} lost. This page has {len(games)} of those games."
+    )
+    colour = charts.score_colour(score)
+    return {"score": score, "colour": colour, "text": text, "games": sorted(games)}

@@ -1,38 +1,67 @@
 """A run's `report.html`."""
 
 import json
-from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
 from tron_app._output import setting
 from tron_app._reports import charts
+from tron_app._reports.runs import curves_of
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
+from tron_env._internal import find_game
 from tron_train import Result
 
 
 def write_report(result: Result) -> Path:
-    groups: dict[str, dict[str, list[tuple[float, float]]]] = {
-        "score": defaultdict(list),
-        "train": defaultdict(list),
-    }
-    for row in result.history:
-        for key, value in row.items():
-            group, _, name = key.partition("/")
-            if group in groups:
-                groups[group][name].append((row["samples"], value))
+    evaluation = result.evaluation
+    scores = {}
+    metrics = {}
+    for key, curve in curves_of(result.history).items():
+        group, _, name = key.partition("/")
+        if group == "score":
+            scores[name] = curve
+        else:
+            metrics[name] = Markup(charts.curves({name: curve}))
+    bars = [charts.Bar(row.name, row.score, row.ci95) for row in evaluation.opponents]
     return write_page(
         result.folder,
         "training.html",
-        metadata=result.evaluation.facts,
+        metadata=evaluation.facts,
+        warnings=evaluation.facts["warnings"],
         run=result,
-        setting=setting(result.evaluation.facts),
-        bars=Markup(charts.bars(result.evaluation.opponents)),
-        progress=Markup(charts.curves(groups["score"], scores=True) if groups["score"] else ""),
-        curves={k: Markup(charts.curves({k: points})) for k, points in groups["train"].items()},
-        viewer=viewer(list(map(frames_of, result.evaluation.replays))),
+        summary=_summary(result),
+        bars=Markup(charts.bars(bars)),
+        progress=Markup(charts.curves(scores, scores=True) if scores else ""),
+        curves=metrics,
+        viewer=viewer(dict(enumerate(map(frames_of, evaluation.replays), 1))),
         config=json.dumps(result.config, indent=2),
     )
+
+
+def _summary(result: Result) -> dict[str, str]:
+    config = result.config
+    return {
+        "Method": config["method"],
+        "Budget": _budget(config),
+        "Used": f"{result.samples:,} samples in {result.seconds:.0f} s",
+        "Trained on": _task(config["env"]),
+        "Scored on": setting(result.evaluation.facts),
+    }
+
+
+def _budget(config: Mapping[str, Any]) -> str:
+    samples = f"{config['samples']:,} samples"
+    return f"{samples} or {config['seconds']:g} s" if config["seconds"] else samples
+
+
+def _task(env: Mapping[str, Any]) -> str:
+    """The game, with its maps and the other options that are set."""
+    game = find_game(env["game"])
+    options = {"map": game.maps[0]} if game.maps else {}
+    options |= {key: value for key, value in env.items() if value and key != "game"}
+    return ", ".join([game.name, *(f"{key} = {value}" for key, value in options.items())])

@@ -1,58 +1,88 @@
 """A game as the viewer takes it: frames of shapes, with the overlays and who is to act."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from tron_agents import Replay
 from tron_agents._internal import specialist
+from tron_app._viewer import outcome
 from tron_env import Position
-from tron_env._internal import BACKGROUND, FORFEIT, SEAT_COLOURS, Shape, drawing_of
+from tron_env._internal import (
+    BACKGROUND,
+    FORFEIT,
+    SEAT_COLOURS,
+    Shape,
+    drawing_of,
+    game_of,
+    record_of,
+)
 
 Json = dict[str, Any]
 
 
 def frames_of(replay: Replay, with_overlays: bool = True) -> Json:
-    drawing, positions = drawing_of(replay.start), list(replay.positions())
-    frames, shown = [], list[Shape]()
-    for before, step, now in zip([None, *positions], [(), *replay.moves], positions, strict=False):
-        shapes = list(drawing_of(now).shapes)
-        frames.append(frame(before, step, now, shown, shapes, with_overlays))
-        shown = shapes
+    drawing = drawing_of(replay.start)
+    positions = list(replay.positions())
+    steps = zip([None, *positions], [(), *replay.moves], positions, strict=False)
+    frames = [frame(replay, before, step, now, with_overlays) for before, step, now in steps]
+    seats = zip(replay.agents, SEAT_COLOURS, strict=False)
     return {
         "game": replay.start.game,
         "map": replay.start.map_name,
         "width": drawing.width,
         "box": drawing.used or (drawing.width, drawing.height),
         "background": BACKGROUND,
-        "seats": [
-            {"name": n, "colour": c} for n, c in zip(replay.agents, SEAT_COLOURS, strict=False)
-        ],
+        "seats": [{"name": name, "colour": colour} for name, colour in seats],
+        "legends": dict(specialist(replay.start.game).legends),
         "frames": frames,
     }
 
 
 def frame(
+    replay: Replay,
     before: Position | None,
     step: Sequence[int],
     now: Position,
-    shown: Sequence[Shape],
-    shapes: Sequence[Shape],
     with_overlays: bool = True,
 ) -> Json:
-    """How `step` led from `before`, drawn as `shown`, to `now`, drawn as `shapes`."""
+    """How `step` led from `before` to `now`. The first frame has no `before`."""
     taken = zip(before.active if before else (), step, strict=True)
+    endings = outcome.endings(replay, before, step, now) if before else []
     playing = now.playing
     return {
-        **_changes(shown, shapes),
-        "moves": [[seat, "gives up" if a == FORFEIT else now.name(a)] for seat, a in taken],
+        **_changes(_shapes(before) if before else (), _shapes(now)),
+        "moves": [
+            [seat, "gives up" if action == FORFEIT else now.name(action)] for seat, action in taken
+        ],
+        "paths": _paths(before, step) if before else [],
         "active": now.active,
         "returns": [None if seat in playing else value for seat, value in enumerate(now.returns)],
+        "results": outcome.results(now),
+        "endings": [ending._asdict() for ending in endings],
+        "outcome": outcome.headline(replay, now),
         "overlays": specialist(now.game).overlays(now) if with_overlays else {},
     }
 
 
+def _paths(before: Position, step: Sequence[int]) -> list[list[tuple[float, float]]]:
+    """The points of each move, in games where no head or puck shows what moved last."""
+    game = game_of(before)
+    state = record_of(before)
+    return [
+        game.clicks(state, seat, action)
+        for seat, action in zip(before.active, step, strict=True)
+        if action != FORFEIT and game.locate(state, seat) is None
+    ]
+
+
+@functools.lru_cache(2)  # A position is in two frames.
+def _shapes(position: Position) -> Sequence[Shape]:
+    return drawing_of(position).shapes
+
+
 def _changes(old: Sequence[Shape], new: Sequence[Shape]) -> Json:
-    """The places in the old list to drop, and the shapes to put at places of the new one."""
+    """The indices in the old list to drop, and the shapes to insert at indices of the new one."""
     kept = set(old) & set(new)
     if [shape for shape in old if shape in kept] != [shape for shape in new if shape in kept]:
         kept = set()

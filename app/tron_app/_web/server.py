@@ -1,4 +1,4 @@
-"""The server: static files, and a WebSocket for each tab, whose game lives as long as it does."""
+"""The server: static files, and a WebSocket for each tab, which keeps its own copy of its game."""
 
 import contextlib
 import json

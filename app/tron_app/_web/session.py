@@ -1,4 +1,4 @@
-"""One tab's game. Its requests choose agents and maps only by their numbers in a `Menu`."""
+"""One tab's requests. They choose agents and maps only by their numbers in a `Menu`."""
 
 import io
 import secrets
@@ -6,33 +6,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 import tron_env
 from tron_agents import Agent, Replay, make
-from tron_agents._internal import CALLER, Seating, games_in, to_lines, traits
+from tron_agents._internal import games_in, to_lines, traits
 from tron_agents._internal.storage import StrictModel, validated
-from tron_app._viewer.commentary import commentary, note, policy_for
+from tron_app._viewer.commentary import commentary, note, policy_for, solution_of
 from tron_app._viewer.frames import Json, frame, frames_of
+from tron_app._web.live_game import LiveGame
 from tron_app._web.menu import PERSON, Menu
-from tron_env import BatchEnv, InputError, Position
-from tron_env._internal import (
-    DEFAULT_GAME,
-    FORFEIT,
-    check_legal,
-    drawing_of,
-    engine_of,
-    error_context,
-    game_of,
-    normalize_text,
-    record_of,
-)
+from tron_env import InputError, Position
+from tron_env._internal import DEFAULT_GAME, error_context, game_of, normalize_text, record_of
 
-_HINT = "alphabeta:ms=200"
+_HINT_MS = 200
 _ANALYSIS_MS = 5000  # for a whole game
 _MAX_MS_PER_NOTE = 25
-_THE_GAME = np.ones(1, bool)
 Number = Annotated[int, Field(ge=0)]
 
 
@@ -50,131 +39,125 @@ class Request(StrictModel):
 class Session:
     def __init__(self, menu: Menu) -> None:
         self._menu = menu
-        self._seated: Sequence[Agent | None] = ()  # None for a person
-        self._replay: Replay | None = None
-        self._positions: list[Position] = []
-        self._seating: Seating | None = None
+        self._current: LiveGame | None = None
 
     def answer(self, data: object) -> Json:
         request = validated(Request, data, "the request")
-        if request.type not in ("new", "open") and not self._positions:
-            raise InputError("start a game first")
         answer: Callable[[Request], Json] = getattr(self, f"_{request.type}")
         return answer(request)
 
     def close(self) -> None:
-        if self._seating:
-            self._seating.leave(_THE_GAME)
+        if self._current:
+            self._current.close()
+
+    @property
+    def _game(self) -> LiveGame:
+        if not self._current:
+            raise InputError("start a game first")
+        return self._current
 
     def _new(self, request: Request) -> Json:
-        seated = [self._menu.agent(request.game, number) for number in request.seats]
         options = self._menu.options(
             request.game, request.map, request.options, request.text, request.name
         )
         seed = secrets.randbelow(1 << 32)
-        start = tron_env.new_position(request.game, seed=seed, players=len(seated), **options)
+        players = len(request.seats)
+        start = tron_env.new_position(request.game, seed=seed, players=players, **options)
+        return self._play(Replay(start, (), seed, ()), request.seats)
+
+    def _open(self, request: Request) -> Json:
+        """Watch a file's first game, or with `seats` play on from its end."""
+        with error_context(request.name):
+            lines = io.StringIO(normalize_text(request.text or ""))
+            games = games_in(lines, request.name, None, {})
+            if (replay := next(games, None)) is None:
+                raise InputError("it holds no game")
+            answer = self._play(replay, request.seats) if request.seats else self._load(replay, ())
+        if lines.read().strip():
+            answer["turn"]["warnings"].append(
+                "This is the file's first game. `tron replay FILE --html PAGE` shows the others."
+            )
+        return answer
+
+    def _step(self, request: Request) -> Json:
+        game = self._game
+        before = game.position
+        given = request.actions
+        game.step({seat: given[str(seat)] for seat in before.active if str(seat) in given})
+        step = game.replay.moves[-1]
+        return {"frame": frame(game.replay, before, step, game.position), **self._state()}
+
+    def _undo(self, request: Request) -> Json:
+        if not (replay := self._game.before_last_move()):
+            raise InputError("there is no move of yours to take back")
+        return self._load(replay, self._game.seated)
+
+    def _hint(self, request: Request) -> Json:
+        now = self._game.position
+        analyst = _analyst(now, _HINT_MS)
+        policy = policy_for(now, self._menu.named)
+        seats = self._game.people(now) or now.active
+        solution = solution_of(now)
+        return {"hint": [note(now, seat, analyst, policy, solution) for seat in seats]}
+
+    def _analyse(self, request: Request) -> Json:
+        replay = self._game.replay
+        notes = max(1, sum(map(len, replay.moves)))
+        analyst = _analyst(replay.start, min(_MAX_MS_PER_NOTE, _ANALYSIS_MS / notes))
+        policy = policy_for(replay.start, self._menu.named)
+        return {"commentary": commentary(replay, analyst, policy, loser=PERSON)}
+
+    def _save(self, request: Request) -> Json:
+        return {"file": self._state()["file"]}
+
+    def _play(self, replay: Replay, seats: Sequence[int]) -> Json:
+        """Go on from the end of `replay`, with the agents of these numbers in the menu."""
+        start = replay.start
+        if len(seats) != start.players:
+            raise InputError(f"it needs {start.players} players, not {len(seats)}")
+        seated = [self._menu.agent(start.game, number) for number in seats]
         for agent in filter(None, seated):
             traits(agent).check(start)
         names = tuple(agent.name if agent else PERSON for agent in seated)
-        return self._load(Replay(start, names, seed, ()), seated)
-
-    def _open(self, request: Request) -> Json:
-        with error_context(request.name):
-            lines = io.StringIO(normalize_text(request.text or ""))
-            if (replay := next(games_in(lines, request.name, None, {}), None)) is None:
-                raise InputError("it holds no game")
-            return self._load(replay, ())
-
-    def _step(self, request: Request) -> Json:
-        assert self._replay
-        before = self._positions[-1]
-        if before.over or not self._seating:
-            raise InputError("this game has ended; start another")
-        actions = np.full((1, before.players), FORFEIT)
-        for seat in self._people(before):
-            action = request.actions.get(str(seat), FORFEIT)
-            check_legal(before, seat, action)
-            actions[0, seat] = action
-        self._seating.act(actions)
-        self._seating.step(actions)
-        step = tuple(actions[0, list(before.active)].tolist())
-        now = self._seating.env.position(0)
-        self._positions.append(now)
-        self._replay = replace(self._replay, moves=(*self._replay.moves, step))
-        shown, shapes = drawing_of(before).shapes, drawing_of(now).shapes
-        return {"frame": frame(before, step, now, shown, shapes), **self._turn()}
-
-    def _undo(self, request: Request) -> Json:
-        """Back to the last position in which a person acted."""
-        assert self._replay
-        mine = [k for k, now in enumerate(self._positions[:-1]) if self._people(now)]
-        if not mine:
-            raise InputError("there is no move of yours to take back")
-        return self._load(replace(self._replay, moves=self._replay.moves[: mine[-1]]), self._seated)
-
-    def _hint(self, request: Request) -> Json:
-        now, analyst = self._positions[-1], make(_HINT)
-        policy = policy_for(now, self._menu.named)
-        return {
-            "hint": [note(now, seat, analyst, policy) for seat in self._people(now) or now.active]
-        }
-
-    def _analyse(self, request: Request) -> Json:
-        notes = max(1, sum(len(now.active) for now in self._positions))
-        analyst = make(f"alphabeta:ms={min(_MAX_MS_PER_NOTE, _ANALYSIS_MS / notes):.2g}")
-        policy = policy_for(self._positions[0], self._menu.named)
-        return {"commentary": commentary(self._positions, analyst, policy)}
-
-    def _save(self, request: Request) -> Json:
-        """So that the file is a whole game, those who are still playing give up."""
-        assert self._replay
-        replay = self._replay
-        while not replay.end.over:
-            replay = replace(replay, moves=(*replay.moves, (FORFEIT,) * len(replay.end.active)))
-        return {"file": "".join(to_lines([replay]))}
+        return self._load(replace(replay, agents=names), seated)
 
     def _load(self, replay: Replay, seated: Sequence[Agent | None]) -> Json:
-        positions = list(replay.positions())
+        game = LiveGame(replay, seated)
         self.close()
-        self._replay = replay
-        self._positions = positions
-        self._seated = seated
-        self._seating = _seat(seated, positions[-1], replay.seed) if seated else None
-        return {"film": frames_of(replay), "live": bool(seated), **self._turn()}
+        self._current = game
+        return {"film": frames_of(game.replay), "live": bool(seated), **self._state()}
 
-    def _people(self, position: Position) -> list[int]:
-        return [seat for seat in position.active if self._seated and not self._seated[seat]]
+    def _state(self) -> Json:
+        """The game as a file, which the page keeps, and what each person who acts now can do."""
+        game = self._game
+        now = game.position
+        faults = [f"Seat {seat + 1} lost by a fault: {error}" for seat, error in game.replay.faults]
+        turn = {
+            "choices": {seat: _choices(now, seat) for seat in game.people(now)},
+            "prompt": "" if now.over else game_of(now).prompt(record_of(now)),
+            "faults": faults,
+            "warnings": game.warnings(),
+            "can_undo": game.before_last_move() is not None,
+        }
+        return {"turn": turn, "file": "".join(to_lines([game.replay]))}
 
-    def _turn(self) -> Json:
-        """What each person who acts now can do."""
-        now = self._positions[-1]
-        choices = {seat: _choices(now, seat) for seat in self._people(now)}
-        faults = self._seating.faults if self._seating else {}
-        messages = [f"Seat {seat + 1} lost by a fault: {why}" for (_, seat), why in faults.items()]
-        prompt = "" if now.over else game_of(now).prompt(record_of(now))
-        return {"turn": {"choices": choices, "prompt": prompt, "faults": messages}}
+
+def _analyst(position: Position, ms: float) -> Agent:
+    mixes = position.players == 2 and game_of(position).simultaneous
+    return make(f"{'nash' if mixes else 'alphabeta'}:ms={ms:.3g}")
 
 
 def _choices(position: Position, seat: int) -> list[Json]:
+    game = game_of(position)
+    state = record_of(position)
     mask = position.action_mask(seat).tolist()
     return [
         {
             "action": action,
             "name": position.name(action),
-            "clicks": game_of(position).clicks(record_of(position), seat, action),
+            "clicks": game.clicks(state, seat, action),
+            "captures": game.captures(state, seat, action),
             "safe": mask[action],
         }
         for action in position.legal(seat)
     ]
-
-
-def _seat(seated: Sequence[Agent | None], position: Position, seed: int) -> Seating:
-    """The referee of one game from `position`."""
-    record = record_of(position)
-    options = game_of(position).options_like(record)
-    env = BatchEnv(1, position.game, autoreset=False, observe=False, **options)
-    engine_of(env).load(record, np.array([seed]), position.map_name)
-    agents = [agent for agent in seated if agent]
-    seating = Seating(env, agents, referee=True)
-    seating.seat(_THE_GAME, np.array([[agents.index(one) if one else CALLER for one in seated]]))
-    return seating

@@ -1,0 +1,62 @@
+"""In words: who won a game, and why. People count seats from 1."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tron_agents import Replay
+from tron_env import Position
+from tron_env._internal import FORFEIT, game_of, record_of
+
+_PLACES = ("1st", "2nd", "3rd", "4th")
+
+
+class Ending(NamedTuple):
+    text: str
+    point: tuple[float, float] | None  # of the drawing
+
+
+def seat_name(replay: Replay, seat: int) -> str:
+    return f"Seat {seat + 1} ({replay.agents[seat]})"
+
+
+def results(position: Position) -> list[str | None]:
+    """Each seat's result, such as "won" or "tied 3rd"; None while it is playing."""
+    returns = position.returns
+    out = [returns[seat] for seat in range(position.players) if seat not in position.playing]
+
+    def result(value: float) -> str:
+        if position.players == 2:
+            return "won" if value > 0 else "lost" if value < 0 else "draw"
+        place = _PLACES[len(position.playing) + sum(other > value for other in out)]
+        return f"tied {place}" if out.count(value) > 1 else place
+
+    return [None if seat in position.playing else result(v) for seat, v in enumerate(returns)]
+
+
+def headline(replay: Replay, position: Position) -> str | None:
+    """None unless the game is over."""
+    if not position.over:
+        return None
+    best = max(position.returns)
+    firsts = [seat_name(replay, seat) for seat, v in enumerate(position.returns) if v == best]
+    if len(firsts) == position.players:
+        return "A draw."
+    return f"{' and '.join(firsts)} {'won' if best == 1 else 'tied for first place'}."
+
+
+def endings(replay: Replay, before: Position, step: Sequence[int], now: Position) -> list[Ending]:
+    """Why `step` put seats out or ended the game; nothing if it did neither."""
+    game = game_of(now)
+    actions = dict(zip(before.active, step, strict=True))
+    leaving = [seat for seat, action in actions.items() if action == FORFEIT]
+    faults = {seat: f"forfeited by a fault: {error}" for seat, error in replay.faults}
+    causes = [
+        (seat, faults.get(seat, "forfeited"), game.locate(record_of(before), seat))
+        for seat in leaving
+    ]
+    if leaving:
+        before = before.forfeit(*leaving)
+    played = {seat: action for seat, action in actions.items() if action != FORFEIT}
+    if played and before.playing != now.playing:
+        causes += game.explain(record_of(before), played, record_of(now))
+    return [Ending(f"{seat_name(replay, seat)} {text}.", point) for seat, text, point in causes]

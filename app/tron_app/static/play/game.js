@@ -1,0 +1,234 @@
+// The game in this tab. The server knows the rules; this decides when to ask it for a step.
+
+import { Clock } from "./clock.js";
+import { Moves } from "./moves.js";
+import { newId, storeGame } from "./storage.js";
+
+const COUNTDOWN = 3;
+const BOT_MOVE_MS = 350;  // so that each of a bot's moves in a turn can be seen
+const COMPILING_MS = 1500;  // a first move that takes longer is followed by another countdown
+const NOT_STORED = "This browser does not store the game, so save it before you leave.";
+
+/** The analysis of the steps up to `last`. */
+function truncated({ notes, graph, by }, last) {
+  return { notes: notes.slice(0, last + 1), graph: graph?.map((points) => points.filter(([step]) => step <= last)), by };
+}
+
+/** It sends the event "change" whenever there is something new to show. */
+export class Game extends EventTarget {
+  id;
+  file;  // the game so far, as a replay file
+  pace = 0;  // milliseconds for a step in real time; 0 for move by move
+  keys = {};  // the move of each steering key
+  people = [];  // their seats
+  turn = { choices: {}, prompt: "", warnings: [] };
+  moves = new Moves();
+  clock = new Clock(() => this.#update());
+  notice = "";  // about the last input
+  task = "";  // the type of the request that is being answered
+  undone = null;  // the finished game that an undo went back from
+  endedAt = -Infinity;  // when the last person went out
+  #shown = false;
+  #connection;
+  #viewer;
+
+  constructor(connection, viewer) {
+    super();
+    this.#connection = connection;
+    this.#viewer = viewer;
+    viewer.addEventListener("show", () => {
+      if (this.realTime && !this.atLastStep) this.clock.pause();
+      else this.#update();
+    });
+  }
+
+  get replay() { return this.#viewer.replay; }
+  get frame() { return this.replay.frames.at(-1); }
+  get over() { return !this.frame.active.length; }
+  get atLastStep() { return this.#viewer.step === this.#viewer.last; }
+  get peopleLeft() { return this.people.filter((seat) => this.frame.returns[seat] === null); }
+  get realTime() { return this.pace > 0 && this.peopleLeft.length > 0; }
+  get steered() { return Object.keys(this.keys).length > 0; }
+  get takesMoves() { return this.#shown && this.atLastStep && this.peopleLeft.length > 0; }
+  get canPause() { return this.replay.live && !this.over && (this.realTime || !this.peopleLeft.length || this.clock.paused); }
+
+  /** The person whose move is missing, if any. */
+  get asked() {
+    return this.#movers.find((seat) => this.task !== "step" && !this.moves.next(seat));
+  }
+
+  get #movers() { return Object.keys(this.turn.choices).map(Number); }
+
+  /** Show the server's answer to "new" or "open". A real-time game that is `resumed` starts paused. */
+  load({ film, live, turn, file }, { id = newId(), pace = 0, keys = {}, people = [], resumed = false }) {
+    this.#shown = false;
+    Object.assign(this, { id, file, turn, pace, keys, people, notice: "", undone: null });
+    this.#viewer.load({ ...film, live }, live ? Infinity : 0);
+    this.moves = new Moves();
+    this.#store();
+    this.#shown = true;
+    if (resumed && this.realTime) this.clock.pause();
+    else this.#resume();
+  }
+
+  /** Nothing moves while the game is out of sight. */
+  setShown(shown) {
+    this.#shown = shown;
+    this.#viewer.playback.stop();
+    if (this.realTime) this.clock.pause();
+    else this.#update();
+  }
+
+  pauseRealTime() {
+    if (this.realTime) this.clock.pause();
+  }
+
+  togglePause() {
+    if (!this.clock.paused) return this.clock.pause();
+    this.#viewer.seek(Infinity);
+    this.#resume();
+  }
+
+  /** Take a move by its name: now if it is this seat's turn, or else when that comes. */
+  enter(name, seat = this.#nextPerson()) {
+    if (!this.realTime) this.moves.push(seat, name);
+    else if (this.clock.running) this.moves.turn(seat, name);
+    else this.moves.setDirection(seat, name);
+    this.tell("");
+  }
+
+  cancelMoves() {
+    this.moves.clearQueues();
+    this.tell("");
+  }
+
+  tell(notice) {
+    this.notice = notice;
+    this.#update();
+  }
+
+  undo() {
+    this.pauseRealTime();
+    return this.#ask({ type: "undo" }, ({ film, turn, file }) => {
+      const { commentary } = this.replay;
+      if (this.over) {
+        const reasons = this.frame.endings.map(({ text }) => text);
+        this.undone = { id: this.id, text: [this.frame.outcome, ...reasons].join(" ") };
+        this.id = newId();
+      }
+      Object.assign(this, { turn, file, notice: "" });
+      const last = film.frames.length - 1;
+      this.#viewer.load({ ...film, live: true, commentary: commentary && truncated(commentary, last) }, last);
+      this.moves = new Moves();
+      this.#store();
+      if (this.realTime) this.clock.pause();
+      else this.#resume();
+    });
+  }
+
+  hint() {
+    this.pauseRealTime();
+    return this.#ask({ type: "hint" }, ({ hint }) => {
+      this.replay.commentary ??= { notes: [] };
+      this.replay.commentary.notes[this.#viewer.last] = hint;
+      this.#viewer.seek(Infinity);
+    });
+  }
+
+  analyse() {
+    this.pauseRealTime();
+    return this.#ask({ type: "analyse" }, ({ commentary }) => {
+      this.replay.commentary = commentary;
+      this.#viewer.show();
+    });
+  }
+
+  #resume() {
+    this.clock.resume(this.realTime ? COUNTDOWN : 0);
+  }
+
+  /** Among several people who share the keys, moves go round in turn. */
+  #nextPerson() {
+    const backlog = (seat) => this.moves.queued(seat).length;
+    return this.asked ?? this.peopleLeft.toSorted((a, b) => backlog(a) - backlog(b))[0];
+  }
+
+  #choice(seat, name) {
+    return this.turn.choices[seat].find((choice) => choice.name.toLowerCase() === name.toLowerCase());
+  }
+
+  /** In real time, a person who has not steered yet heads for the middle of the board. */
+  #setFirstDirections() {
+    const [width, height] = this.replay.box;
+    const distance = ({ clicks: [[x, y] = [0, 0]] }) => Math.hypot(x - width / 2, y - height / 2);
+    for (const seat of this.#movers) {
+      const safe = this.turn.choices[seat].filter((choice) => choice.safe);
+      this.moves.setFirstDirection(seat, safe.sort((a, b) => distance(a) - distance(b))[0].name);
+    }
+  }
+
+  #dropIllegalMoves() {
+    const names = this.#movers.map((seat) => [seat, this.moves.next(seat)]);
+    const [, illegal] = names.find(([seat, name]) => name && !this.#choice(seat, name)) ?? [];
+    if (!illegal) return;
+    this.notice = `${illegal} is not a legal move here.`;
+    this.moves = new Moves();
+  }
+
+  #update() {
+    this.clock.cancel();
+    if (!this.#shown) return;
+    if (!this.#connection.busy) {
+      this.task = "";
+      this.#dropIllegalMoves();
+      if (this.realTime) this.#setFirstDirections();
+      const due = this.replay.live && !this.over && this.atLastStep && this.clock.running;
+      if (due && this.asked === undefined) this.clock.schedule(this.#interval(), () => this.#step());
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+
+  #interval() {
+    if (!this.peopleLeft.length) return this.#viewer.playback.interval;
+    if (this.#movers.length) return this.pace * this.#movers.length / this.peopleLeft.length;
+    return this.steered ? null : BOT_MOVE_MS;
+  }
+
+  async #step() {
+    const actions = Object.fromEntries(this.#movers.map((seat) => [seat, this.#choice(seat, this.moves.take(seat)).action]));
+    const began = performance.now();
+    await this.#ask({ type: "step", actions }, ({ frame, turn, file }) => {
+      const following = this.atLastStep;
+      const hadPeople = this.peopleLeft.length > 0;
+      this.replay.frames.push(frame);
+      Object.assign(this, { turn, file, notice: "" });
+      if (hadPeople && !this.peopleLeft.length) this.endedAt = performance.now();
+      if (this.over) this.undone = null;
+      this.#store();
+      this.#viewer.show(following ? Infinity : this.#viewer.step);
+      const compiled = this.#viewer.last <= this.replay.seats.length && performance.now() - began > COMPILING_MS;
+      if (compiled && this.clock.running) this.#resume();
+    });
+  }
+
+  async #ask(request, apply) {
+    const answer = this.#connection.ask(request);
+    this.task ||= request.type;
+    this.#update();
+    try {
+      apply(await answer);
+    } catch (error) {
+      if (request.type === "step") this.clock.pause();  // or else it would be asked for again at once
+      throw error;
+    } finally {
+      this.#update();
+    }
+  }
+
+  #store() {
+    const { game, seats, live } = this.replay;
+    const names = seats.map(({ name }) => name);
+    const { id, file, pace, frame } = this;
+    if (!storeGame({ id, file, pace, game, names, live, steps: this.#viewer.last, outcome: frame.outcome })) this.notice = NOT_STORED;
+  }
+}
