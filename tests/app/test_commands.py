@@ -232,7 +232,7 @@ def test_train_ends_with_a_table_and_a_self_contained_report(tron, tmp_path):
     (tmp_path / "tiny.toml").write_text(CONFIG)
     assert re.search(r"greedy +0\.\d{3}", tron("train", "tiny.toml", "--out", "<script>").stdout)
     page = (tmp_path / "<script>/report.html").read_text()
-    assert page.count("<svg") == 2 + 6  # scores, and training figures
+    assert page.count("<svg") == 2 + page.count("<figure>") > 8  # The scores have two.
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script>|<link|src=|href=\"[^#]", page)
 

@@ -97,10 +97,11 @@ def by_recipe(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def curves_of(history: Sequence[Mapping[str, float]]) -> dict[str, Curve]:
-    """By the keys of the log, such as "score/greedy" and "train/entropy"."""
+    """By the keys of the log, such as "score/greedy". A loss under two keys comes once."""
     curves = defaultdict(list)
     for row in history:
         for key, value in row.items():
             if "/" in key:
                 curves[key].append((row["samples"], value))
-    return dict(curves)
+    aliases = {key.replace("losses/", "train/") for key in curves if key.startswith("losses/")}
+    return {key: curve for key, curve in curves.items() if key not in aliases}

@@ -1,6 +1,7 @@
 """A run's `report.html`."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from markupsafe import Markup
 
 from tron_app._output import setting
 from tron_app._reports import charts
-from tron_app._reports.runs import curves_of
+from tron_app._reports.runs import Curve, curves_of
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
@@ -19,14 +20,17 @@ from tron_train import Result
 
 def write_report(result: Result) -> Path:
     evaluation = result.evaluation
-    scores = {}
+    by_opponent = defaultdict[str, dict[str, Curve]](dict)
     metrics = {}
     for key, curve in curves_of(result.history).items():
         group, _, name = key.partition("/")
-        if group == "score":
-            scores[name] = curve
+        if group == "rollout":
+            group, _, name = key.rpartition("/")
+        if group == "score" or group.endswith("_rate"):
+            by_opponent[group][name] = curve
         else:
-            metrics[name] = Markup(charts.curves({name: curve}))
+            metrics[key] = Markup(charts.curves({key: curve}))
+    rates = {key: Markup(charts.curves(lines, scores=True)) for key, lines in by_opponent.items()}
     bars = [charts.Bar(row.name, row.score, row.ci95) for row in evaluation.opponents]
     return write_page(
         result.folder,
@@ -36,7 +40,8 @@ def write_report(result: Result) -> Path:
         run=result,
         summary=_summary(result),
         bars=Markup(charts.bars(bars)),
-        progress=Markup(charts.curves(scores, scores=True) if scores else ""),
+        progress=rates.pop("score", ""),
+        rates=rates,
         curves=metrics,
         viewer=viewer(dict(enumerate(map(frames_of, evaluation.replays), 1))),
         config=json.dumps(result.config, indent=2),
@@ -45,11 +50,15 @@ def write_report(result: Result) -> Path:
 
 def _summary(result: Result) -> dict[str, str]:
     config = result.config
+    stages = [
+        {**config, **stage, "env": config["env"] | stage.get("env", {})}
+        for stage in config["stages"] or [{}]
+    ]
     return {
-        "Method": config["method"],
-        "Budget": _budget(config),
-        "Used": f"{result.samples:,} samples in {result.seconds:.0f} s",
-        "Trained on": _task(config["env"]),
+        "Method": ", then ".join(stage["method"] for stage in stages),
+        "Budget": ", then ".join(map(_budget, stages)),
+        "Used": f"{result.samples:,} samples in {result.seconds:.1f} s",
+        "Trained on": "; then ".join(_task(stage["env"]) for stage in stages),
         "Scored on": setting(result.evaluation.facts),
     }
 
