@@ -2,9 +2,10 @@
 
 from tron_env._api import registration
 from tron_env._api.pettingzoo import env, parallel_env
-from tron_env._core.batch_env import BatchEnv, Step
+from tron_env._core.batch_env import BatchEnv
 from tron_env._core.position import Position, new_position
 from tron_env._core.states import States
+from tron_env._core.step import Step
 from tron_env._core.symmetry import symmetries
 from tron_env._games.tron.maps import Map
 from tron_env._util.errors import InputError

@@ -2,18 +2,20 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
 from tron_env._core.engine import Engine
-from tron_env._core.game import DEFAULT_GAME, find_game, with_radius
+from tron_env._core.game import DEFAULT_GAME, Setup, find_game, with_radius
 from tron_env._core.hooks import players_of
-from tron_env._core.options import EnvOptions, GameOptions
-from tron_env._core.position import Position
+from tron_env._core.options import EnvOptions, GameOptions, Observation, RewardFunction
+from tron_env._core.position import Position, record_of, start_position
 from tron_env._core.rng import SEED_MODULUS, check_seed
-from tron_env._core.states import States, fit_positions, layout_of, records_of, wrap_records
+from tron_env._core.states import Layout, States, fit_positions, layout_of, records_of, wrap_records
+from tron_env._core.step import Step
+from tron_env._core.task_engine import TaskEngine
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, InputWarning, error_context
 from tron_env._util.threads import check_threads
@@ -28,29 +30,6 @@ def refuse_batch_options(options: Mapping[str, Any]) -> None:
         raise InputError(f"{name} is an option of BatchEnv alone; leave it out here")
 
 
-class Step(NamedTuple):
-    """What `reset` and `step` return, for N games of P players with A actions.
-
-    Attributes:
-        observation: [N, P, ...] what each seat sees.
-        action_mask: bool [N, P, A]; all true for an inactive seat.
-        active: bool [N, P]: who acts in the next step.
-        reward: float32 [N, P]: the reward for this step.
-        terminated: bool [N, P]: whose episode this step ended.
-        done: bool [N]: which games this step ended.
-        final_observation: [N, P, ...] the last observations of the games that are `done`, or None
-            without `final_observation=True`.
-    """
-
-    observation: Array
-    action_mask: Array
-    active: Array
-    reward: Array
-    terminated: Array
-    done: Array
-    final_observation: Array | None
-
-
 class BatchEnv:
     """N games at once, with P players and A actions.
 
@@ -59,16 +38,23 @@ class BatchEnv:
         game: The name of a built-in or plug-in game.
         seed: Any non-negative integer. Game i has its own random stream, seeded `seed + i`.
             Without a seed, the first `reset` draws one.
-        observation: One of the game's observations, by default its first.
+        observation: One of the game's observations, by default its first. Or your own function
+            `f(states) -> [N, P, ...]` of a `States`, whose first result gives the space.
         radius: With the observation "ego": how far a seat sees, by default the whole map.
         actions: The action mode: "absolute", which is the default, or "relative".
+        reward: Your own function `g(before, after) -> [N, P]` of the `States` around a step, before
+            any restart. It replaces the game's rewards; seats that were out get 0. Both functions
+            may be given any subset of the games.
+        max_steps: Truncates a game after this many steps. It is then `done`, and its remaining
+            seats are `truncated`.
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
         illegal: Whether an illegal action will "raise", or "lose" the game for its seat.
-        autoreset: Whether a finished game restarts in the same step. Its `reward`, `terminated`
-            and `done` then describe the old game, and the other fields the new one.
+        autoreset: Whether a finished game restarts in the same step. Its `reward`, `terminated`,
+            `truncated` and `done` then describe the old game, and the other fields the new one.
         observe: If false, the observations are empty.
-        final_observation: Whether a `Step` has the last observations of finished games.
+        final_observation: Whether a `Step` has the last observations of finished games. With
+            `max_steps` it always has.
         copy: Whether each `Step` has new arrays. Otherwise every step updates those of the last,
             and `observation` is read-only.
         threads: The most threads that step the games, and that built-in agents use to act on them.
@@ -92,9 +78,11 @@ class BatchEnv:
         game: str = DEFAULT_GAME,
         *,
         seed: int | None = None,
-        observation: str | None = None,
+        observation: Observation | None = None,
         radius: int | None = None,
         actions: str | None = None,
+        reward: RewardFunction | None = None,
+        max_steps: int | None = None,
         shaping: float = 0.0,
         shaping_gamma: float = 0.99,
         illegal: str = "raise",
@@ -108,25 +96,34 @@ class BatchEnv:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
         rules = find_game(game)
         setup = rules.checked_setup(options, _OPTIONS)
-        view = rules.checked_view(setup.state, with_radius(observation, radius), actions)
+        example = record_of(start_position(rules, setup)) if callable(observation) else setup.state
+        layout = Layout(rules, example, check_threads(threads))
+        view = layout.view(with_radius(observation, radius), actions)
+        self._game_options = options
         self.game = rules.name
         self.players = players_of(setup.state)
         self.observation_space = view.space()
         self.action_space: Discrete[Any] = Discrete(len(rules.action_names))
 
         obs_size = view.size if check_bool("observe", observe) else 0
-        final_size = obs_size if check_bool("final_observation", final_observation) else 0
+        self._may_truncate = max_steps is not None
+        has_final = check_bool("final_observation", final_observation) or self._may_truncate
+        final_size = obs_size if has_final else 0
         self._obs_shape = (self.num_envs, self.players, *(view.shape if obs_size else (0,)))
         self._copy = check_bool("copy", copy)
         self._shared_step: Step | None = None
-        sizes = obs_size, final_size
-        engine = Engine(self.num_envs, rules, setup, view, *sizes, check_threads(threads))
+        autoreset = check_bool("autoreset", autoreset)
+        arguments = self.num_envs, layout, setup, view, obs_size, final_size
+        if max_steps is None and reward is None and view.function is None:
+            engine = Engine(*arguments)
+            engine.settings["autoreset"] = autoreset
+        else:
+            engine = TaskEngine(*arguments, max_steps=max_steps, reward=reward, autoreset=autoreset)
         self._engine = engine
         settings = engine.settings
         settings["shaping"] = check_float("shaping", shaping, -1000, 1000)
         settings["shaping_gamma"] = check_float("shaping_gamma", shaping_gamma, 0, 1)
         settings["waiting_gamma"] = settings["shaping_gamma"]
-        settings["autoreset"] = check_bool("autoreset", autoreset)
         settings["illegal_loses"] = check_choice("illegal", illegal, ("raise", "lose")) == "lose"
         if seed is not None:
             engine.seed(self._seeds(check_seed(seed)), engine.all_games)
@@ -138,6 +135,8 @@ class BatchEnv:
         seed: int | Sequence[int] | None = None,
         mask: Array | None = None,
         positions: States | Sequence[Position] | Position | None = None,
+        *,
+        map: object = None,
     ) -> Step:
         """Start new games.
 
@@ -146,20 +145,28 @@ class BatchEnv:
             mask: bool [N]: the games to start, by default all.
             positions: Where they start: one position for all, one for each game, or one for each
                 game in `mask`.
+            map: Another value of the option `map`, for these games alone: the next ones are on the
+                batch's own maps again. A smaller map is padded.
 
         Returns:
             The first observations and masks, with no rewards.
 
         Raises:
-            InputError: If a position is finished or does not fit this batch, or if the first reset
-                leaves out a game.
+            InputError: If a position is finished, if it or the map does not fit this batch, or if
+                the first reset leaves out a game.
         """
         engine = self._engine
         games = self._games(mask)
         if not engine.started and not games.all():
             raise InputError("the first reset must start every game; leave out `mask`")
-        records = None if positions is None else self._starts(positions, games)
-        engine.start(games, records, None if seed is None else self._seeds(seed))
+        source: Array | Setup | None = None
+        if positions is not None and map is not None:
+            raise InputError("a position has its own map; give a position or a map, not both")
+        if positions is not None:
+            source = self._starts(positions, games)
+        elif map is not None:
+            source = self._setup_on(map)
+        engine.start(games, source, None if seed is None else self._seeds(seed))
         return self._result()
 
     def step(self, actions: Array, mask: Array | None = None) -> Step:
@@ -174,7 +181,8 @@ class BatchEnv:
 
         Raises:
             InputError: If an action is out of range or illegal, or if another thread is stepping
-                this batch. No game has changed then.
+                this batch. No game has changed then. Also if the result of your observation or
+                reward function has the wrong shape or dtype, or is not finite.
         """
         engine = self._engine
         engine.check_started()
@@ -208,8 +216,7 @@ class BatchEnv:
         """
         engine = self._engine
         engine.check_started()
-        map_names = np.array([*engine.setup.names, ""], object)[engine.origins["source"]]
-        return wrap_records(engine.layout, records_of(engine.states[:]), map_names)
+        return wrap_records(engine.layout, records_of(engine.states[:]), engine.map_names())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_shared_step": None}  # A copy would no longer be a view.
@@ -223,6 +230,8 @@ class BatchEnv:
         obs.setflags(write=self._copy)
         final = final_obs.reshape(self._obs_shape) if final_obs.size else None
         step = Step._make((obs, *middle, final))
+        if self._may_truncate:
+            step.truncated = self._engine.truncated.copy() if self._copy else self._engine.truncated
         if not self._copy:
             self._shared_step = step
         return step
@@ -238,6 +247,15 @@ class BatchEnv:
         if len(seed) != self.num_envs:
             raise InputError(f"give one seed, or {self.num_envs:,} of them, not {len(seed):,}")
         return np.array([check_int("each seed", one, 0, None) % SEED_MODULUS for one in seed])
+
+    def _setup_on(self, map: object) -> Setup:
+        game = self._engine.game
+        if "map" not in game.options:
+            raise InputError(f"{game.name} has no maps; leave out `map`")
+        with error_context("the map for this reset"):
+            setup = game.checked_setup({**self._game_options, "map": map, "players": self.players})
+            self._engine.layout.fit(game, setup.state)
+        return setup
 
     def _starts(self, positions: States | Sequence[Position] | Position, games: Array) -> Array:
         """A record for each of `games` (bool [N])."""

@@ -205,6 +205,35 @@ def step_from_queue(batch: Batch, queue: Array, worker: int) -> None:
 
 
 @kernel
+def truncate(
+    settings: Array,
+    states: Array,
+    stepped: Array,
+    steps: Array,
+    max_steps: int,
+    truncated: Array,
+    out: Outputs,
+) -> None:
+    """Count a step of the `stepped` games, and stop the unfinished ones that reach `max_steps`."""
+    setting = settings[0]
+    # A learner discounts the value of a last observation once, whether its seat waits or acts.
+    missing_discount = setting.shaping_gamma - setting.waiting_gamma, 0.0
+    for i in range(len(states)):
+        state = states[i]
+        steps[i] += stepped[i]
+        stops = stepped[i] and steps[i] >= max_steps and state.active != 0
+        for seat in range(players_in(state)):
+            truncated[i, seat] = stops and state.playing >> seat & 1 != 0
+        if stops:
+            _add_potential(state, setting.shaping, missing_discount, out.reward[i])
+            out.done[i] = True
+            for seat in range(players_in(state)):
+                out.active[i, seat] = False
+                for k in range(out.final_obs.shape[2]):
+                    out.final_obs[i, seat, k] = out.obs[i, seat, k]
+
+
+@kernel
 def begin(sources: Array, states: Array, streams: Array, origins: Array, chosen: Array) -> None:
     """Start new games."""
     for i in range(len(states)):

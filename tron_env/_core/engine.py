@@ -9,12 +9,12 @@ import numpy as np
 
 from tron_env._core import batch_kernels
 from tron_env._core.batch_kernels import Batch, Outputs
-from tron_env._core.game import Game, Setup, View
+from tron_env._core.game import Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._core.position import Position
 from tron_env._core.rng import STREAM, check_seed, fork_streams, seed_streams
 from tron_env._core.rows import MIN_CHUNK, min_chunk
-from tron_env._core.states import Layout, raise_refusal, wrap_records
+from tron_env._core.states import Layout, join, raise_refusal, wrap_records
 from tron_env._core.views import from_view, observe_pairs, to_view
 from tron_env._jit import Array, bind, specialize
 from tron_env._jit.work_queue import new_queue
@@ -31,19 +31,18 @@ class Engine:
     def __init__(
         self,
         num_envs: int,
-        game: Game,
+        layout: Layout,
         setup: Setup,
         view: View,
         obs_size: int,
         final_size: int,
-        threads: int,
     ) -> None:
-        self.game = game
+        self.game = game = layout.game
         self.setup = setup
         self.view = view
-        self.layout = Layout(game, setup.state, threads)
+        self.layout = layout
         chunk = min_chunk(view) if obs_size else MIN_CHUNK
-        self._workers = max(1, min(threads, num_envs // chunk))
+        self._workers = max(1, min(layout.threads, num_envs // chunk))
         seats = num_envs, players_of(setup.state)
         num_actions = len(game.action_names)
         seat_bytes = (obs_size + final_size) * view.dtype().itemsize + num_actions
@@ -55,6 +54,7 @@ class Engine:
         self.states = wrap_records(self.layout, self.records)  # live, and without map names
         self.streams = np.zeros(num_envs, STREAM)
         self.origins = np.zeros(num_envs, batch_kernels.ORIGIN)
+        self._given_names = np.full(num_envs, "", object)  # of maps that are not in `setup`
         self.all_games = np.ones(num_envs, bool)
         self._starting = np.ones(num_envs, bool)
         self.started = False
@@ -73,14 +73,17 @@ class Engine:
             done=np.zeros(num_envs, bool),
             final_obs=np.zeros((*seats, final_size), view.dtype),
         )
+        self.truncated = np.zeros(seats, bool)
 
     def seed(self, seeds: Array, games: Array) -> None:
         """Restart the random streams of `games` (bool [N]) from `seeds` (int64 [N])."""
         seed_streams(self.streams, seeds, games)
         self._seeded = True
 
-    def start(self, games: Array, records: Array | None = None, seeds: Array | None = None) -> None:
-        """Start `games` (bool [N]) from the setup, or from one of `records` each."""
+    def start(
+        self, games: Array, source: Array | Setup | None = None, seeds: Array | None = None
+    ) -> None:
+        """Start `games` (bool [N]): from `setup`, from another one, or from one record each."""
         if self._busy:
             raise InputError(_IN_USE)
         self._busy = True
@@ -89,7 +92,7 @@ class Engine:
                 self.seed(seeds, games)
             elif not self._seeded:  # Only now, so that copies of a new environment differ.
                 self.seed(check_seed(None) + np.arange(len(games)), self.all_games)
-            self._start(games, records)
+            self._start(games, source)
         finally:
             self._busy = False
 
@@ -122,8 +125,13 @@ class Engine:
 
     def position(self, index: int) -> Position:
         source = self.origins["source"][index]
-        map_name = self.setup.names[source] if source >= 0 else ""
+        map_name = self.setup.names[source] if source >= 0 else self._given_names[index]
         return Position(self.game, self.records[index : index + 1], map_name)
+
+    def map_names(self) -> Array:
+        """str [N]."""
+        sources = self.origins["source"]
+        return np.where(sources < 0, self._given_names, np.array(self.setup.names, object)[sources])
 
     def observe(self, pairs: Array) -> tuple[Array, Array]:
         """New observations [B, ...] and masks [B, A]."""
@@ -143,35 +151,57 @@ class Engine:
         fork_streams(self.streams, salt, pairs, keys)
         return keys
 
-    def _start(self, games: Array, records: Array | None) -> None:
-        if records is None:
-            batch_kernels.begin(self.setup.sources, self.records, self.streams, self.origins, games)
+    def _start(self, games: Array, source: Array | Setup | None) -> None:
+        if source is None:
+            self._begin(games, self.setup, self.records)
+        elif isinstance(source, Setup):
+            unpadded = np.zeros(len(games), source.state.dtype)
+            self._begin(games, source, unpadded)
+            names = np.array(source.names, object)[self.origins["source"][games]]
+            self._place(games, self.layout.fit(self.game, unpadded[games]), names)
         else:
-            self.records[games] = records
-            self.origins["source"][games] = -1
+            self._place(games, source, "")
             self.origins["serial"][games] += 1
+        if not self.started:  # A real position, which an observation function can be tried on.
+            self.layout.example = join([self.records[:1]])
         if not self.settings["skip_masks"][0]:
             self._starting[:] = games
             self._publish_kernel()
         self.started = True
 
+    def _begin(self, games: Array, setup: Setup, records: Array) -> None:
+        batch_kernels.begin(setup.sources, records, self.streams, self.origins, games)
+
+    def _place(self, games: Array, records: Array, map_names: Array | str) -> None:
+        self.records[games] = records
+        self.origins["source"][games] = -1
+        self._given_names[games] = map_names
+
     @functools.cached_property
     def _publish_kernel(self) -> Callable[[], None]:
-        if self._workers > 1:
-            return functools.partial(
-                _publish_on_threads, self._batch(self._starting), self._workers
-            )
-        return bind(batch_kernels.publish, self.view.record, self.records, self._starting, self.out)
+        return self._bind_publish(self._starting, self._kernel_outputs())
 
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
-        if self._workers > 1:
-            return _threaded_step(self._batch(self.stepping), self._workers)
-        return bind(batch_kernels.step, self._batch(self.stepping))
+        return self._bind_step()
 
-    def _batch(self, chosen: Array) -> Batch:
+    def _bind_publish(self, chosen: Array, out: Outputs) -> Callable[[], None]:
+        if self._workers > 1:
+            return functools.partial(_publish_on_threads, self._batch(chosen, out), self._workers)
+        return bind(batch_kernels.publish, self.view.record, self.records, chosen, out)
+
+    def _bind_step(self) -> Callable[[], int]:
+        batch = self._batch(self.stepping, self._kernel_outputs())
+        if self._workers > 1:
+            return _threaded_step(batch, self._workers)
+        return bind(batch_kernels.step, batch)
+
+    def _kernel_outputs(self) -> Outputs:
+        return self.out
+
+    def _batch(self, chosen: Array, out: Outputs) -> Batch:
         games = self.setup.sources, self.records, self.streams, self.origins
-        return Batch(self.view.record, self.settings, *games, self.actions, chosen, self.out)
+        return Batch(self.view.record, self.settings, *games, self.actions, chosen, out)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -25,6 +25,7 @@ from tron_env._util.validate import check_choice, check_int
 DEFAULT_GAME = "tron"
 _GAMES_PACKAGE = "tron_env._games"
 _RADIUS = ":radius="
+_Option = TypeVar("_Option")
 Ending = tuple[int, str, Point | None]  # a seat, what it did, and where
 
 
@@ -61,6 +62,15 @@ class Setup:
         return self.sources["state"][:1]
 
 
+class ViewFunction(Protocol):
+    """A user's observation function. It is still a value for the option `observation`."""
+
+    def __call__(self, states: Any) -> Any: ...
+
+    def on_records(self, records: Array, threads: int) -> Array:
+        """Its checked result [N, P, ...] for N states."""
+
+
 @dataclass(frozen=True)
 class View:
     """An observation type together with an action mode.
@@ -75,6 +85,7 @@ class View:
         high: The greatest.
         whole_board: Whether the layout depends on the board size and the number of players.
         radius: How far a seat sees, or None if it sees the whole state.
+        function: For `observation=f`: what observes in place of the hook. Games leave it out.
     """
 
     observation: str
@@ -86,6 +97,7 @@ class View:
     high: float = 1.0
     whole_board: bool = True
     radius: int | None = None
+    function: ViewFunction | None = None
 
     @property
     def size(self) -> int:
@@ -101,7 +113,7 @@ class View:
         return Box(self.low, self.high, self.shape, self.dtype)
 
 
-def with_radius(observation: str | None, radius: int | None) -> str | None:
+def with_radius(observation: _Option, radius: int | None) -> _Option | str:
     """The one name that stands for an observation and its radius, such as "ego:radius=5"."""
     if radius is None:
         return observation
@@ -533,12 +545,13 @@ class Game(ABC):
             raise InputError(f"{self.name} is for {players} players, not {short_repr(wanted)}")
         return setup
 
-    def checked_view(self, state: Array, observation: str | None, actions: str | None) -> View:
+    def checked_view(self, state: Array, observation: object, actions: str | None) -> View:
         """Check the names, then call `view`.
 
         Args:
             state: [1] a state.
-            observation: One of `observations`, perhaps as "ego:radius=5", or None for the default.
+            observation: One of `observations`, perhaps as "ego:radius=5", None for the default,
+                or a function of `States`.
             actions: One of `action_modes`, or None for the default.
 
         Returns:
@@ -549,15 +562,21 @@ class Game(ABC):
         """
         observation = self.observations[0] if observation is None else observation
         actions = self.action_modes[0] if actions is None else actions
-        name, radius = split_radius(observation)
-        check_choice("observation", name, self.observations)
         check_choice("action mode", actions, self.action_modes)
-        if radius is None:
-            return self.view(state, name, actions)
-        return self.view_within(state, name, actions, radius)
+        return make_view(observation, self, state, actions)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return find_game, (self.name,)
+
+
+@functools.singledispatch
+def make_view(observation: object, game: Game, state: Array, actions: str) -> View:
+    """The view with a name. `user_functions` adds the case of a function, which needs `States`."""
+    name, radius = split_radius(observation)
+    check_choice("observation", name, game.observations)
+    if radius is None:
+        return game.view(state, name, actions)
+    return game.view_within(state, name, actions, radius)
 
 
 @functools.cache

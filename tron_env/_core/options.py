@@ -1,8 +1,13 @@
 """The keyword options that functions pass on, as types, so that editors complete them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
+
+from numpy.typing import ArrayLike
+
+Observation = str | Callable[[Any], ArrayLike]  # a name, or f(states) -> [N, P, ...]
+RewardFunction = Callable[[Any, Any], ArrayLike]  # g(before, after) -> [N, P]
 
 
 class GameOptions(TypedDict, total=False):
@@ -32,18 +37,24 @@ class EnvOptions(GameOptions, total=False):
 
     Attributes:
         seed: Seeds the games until `reset` is given a seed.
-        observation: One of the game's observations, by default its first.
+        observation: One of the game's observations, by default its first, or your own function
+            `f(states) -> [N, P, ...]`.
         radius: With the observation "ego": how far a seat sees, by default the whole map.
         actions: The action mode: "absolute", which is the default, or "relative".
+        reward: Your own function `g(before, after) -> [N, P]`, in place of the game's rewards.
+        max_steps: Truncates an episode after this many steps: those of the game, or those of the
+            learner where agents play the other seats.
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
         threads: The threads that step a batch, and that built-in agents use to act on it.
     """
 
     seed: int | None
-    observation: str | None
+    observation: Observation | None
     radius: int | None
     actions: str | None
+    reward: RewardFunction | None
+    max_steps: int | None
     shaping: float
     shaping_gamma: float
     threads: int

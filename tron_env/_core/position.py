@@ -8,9 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from tron_env._core import batch_kernels
-from tron_env._core.game import DEFAULT_GAME, Game, find_game, with_radius
+from tron_env._core.game import DEFAULT_GAME, Game, Setup, find_game, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
-from tron_env._core.options import GameOptions
+from tron_env._core.options import GameOptions, Observation
 from tron_env._core.rng import STREAM, check_seed, seed_streams
 from tron_env._core.views import from_view, observe_pairs
 from tron_env._jit import Array, specialize
@@ -113,7 +113,7 @@ class Position:
     def observe(
         self,
         seat: int,
-        observation: str | None = None,
+        observation: Observation | None = None,
         actions: str | None = None,
         *,
         radius: int | None = None,
@@ -122,7 +122,8 @@ class Position:
 
         Args:
             seat: From 0 to P - 1.
-            observation: One of the game's observations, by default its first.
+            observation: One of the game's observations, by default its first, or a function
+                `f(states) -> [N, P, ...]`.
             actions: The action mode, which some observations are oriented by.
             radius: With the observation "ego": how far a seat sees, by default the whole map.
 
@@ -290,7 +291,7 @@ class Position:
         return list(map(int, from_view(self._game, view, state, pairs, np.array(checked))))
 
     def _observe(
-        self, seat: int, observation: str | None, actions: str | None
+        self, seat: int, observation: Observation | None, actions: str | None
     ) -> tuple[Array, Array]:
         state = self._record
         view = self._game.checked_view(state, observation, actions)
@@ -332,14 +333,17 @@ def new_position(
         InputError: If the game or an option is unknown or out of range.
     """
     rules = find_game(game)
-    setup = rules.checked_setup(options, ("game", "seed"))
+    return start_position(rules, rules.checked_setup(options, ("game", "seed")), check_seed(seed))
+
+
+def start_position(game: Game, setup: Setup, seed: int = 0) -> Position:
     state = np.zeros(1, setup.state.dtype)
     stream = np.zeros(1, STREAM)
     origin = np.zeros(1, batch_kernels.ORIGIN)
     the_game = np.ones(1, bool)
-    seed_streams(stream, np.array([check_seed(seed)]), the_game)
+    seed_streams(stream, np.array([seed]), the_game)
     batch_kernels.begin(setup.sources, state, stream, origin, the_game)
-    return Position(rules, state, setup.names[origin["source"][0]])
+    return Position(game, state, setup.names[origin["source"][0]])
 
 
 def game_of(position: Position) -> Game:

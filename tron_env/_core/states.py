@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from tron_env._core import batch_kernels
 from tron_env._core.game import Game, View, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
+from tron_env._core.options import Observation
 from tron_env._core.position import Position, check_legal, game_of, record_of
-from tron_env._core.rows import MIN_CHUNK, min_chunk, run_rows
-from tron_env._core.views import check_observations, from_view, observe_pairs
+from tron_env._core.rows import MIN_CHUNK, run_rows
+from tron_env._core.views import all_masks, all_observations, from_view, observe_pairs
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, error_context, short_repr
 from tron_env._util.threads import check_threads, run_chunks
 from tron_env._util.validate import check_array, check_int
 
+_MAX_CACHED_VIEWS = 64
 _Indices = slice | list[int] | list[bool] | range | NDArray[Any]
 _SEAT_BITS = np.array([[bits >> seat & 1 for seat in range(MAX_SEATS)] for bits in range(16)], bool)
 
@@ -30,12 +32,15 @@ class Layout:
         self.threads = threads
         self._views: dict[str, View] = {}
 
-    def view(self, observation: str | None = None, actions: str | None = None) -> View:
-        """The view with these names, where None is the game's default."""
-        key = repr((observation, actions))
-        if key not in self._views:
-            self._views[key] = self.game.checked_view(self.example, observation, actions)
-        return self._views[key]
+    def view(self, observation: Observation | None = None, actions: str | None = None) -> View:
+        """The view for these options, where None is the game's default."""
+        # A view keeps its function alive, so no other object gets that id.
+        key = repr((id(observation) if callable(observation) else observation, actions))
+        if (view := self._views.get(key)) is None:
+            if len(self._views) >= _MAX_CACHED_VIEWS:
+                self._views.clear()
+            view = self._views[key] = self.game.checked_view(self.example, observation, actions)
+        return view
 
     def fit(self, game: Game, records: Array) -> Array:
         """`records` of `game` in this layout. A smaller board is padded, if the game can."""
@@ -51,6 +56,9 @@ class Layout:
         if first.tobytes() == records[:1].tobytes():  # The others have the size of the first.
             return records
         return join(game.fit(records[i : i + 1], self.example) for i in range(len(records)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_views": {}}
 
 
 class States:
@@ -146,14 +154,11 @@ class States:
             InputError: If the game has no such action mode.
         """
         view = self._layout.view(actions=actions)
-        masks = np.empty((len(self), self.players, len(self._layout.game.action_names)), bool)
-        rows = self._records, masks
-        run_rows(batch_kernels.write_masks, (view.record,), rows, self._layout.threads)
-        return masks
+        return all_masks(self._layout.game, view, self._records, self._layout.threads)
 
     def observe(
         self,
-        observation: str | None = None,
+        observation: Observation | None = None,
         actions: str | None = None,
         *,
         radius: int | None = None,
@@ -161,7 +166,8 @@ class States:
         """What an environment with these options shows to each seat.
 
         Args:
-            observation: One of the game's observations, by default its first.
+            observation: One of the game's observations, by default its first, or a function
+                `f(states) -> [N, P, ...]`.
             actions: The action mode, which some observations are oriented by.
             radius: With the observation "ego": how far a seat sees, by default the whole map.
 
@@ -172,12 +178,7 @@ class States:
             InputError: If the game has no such observation or mode, or if the result is too large.
         """
         view = self._layout.view(with_radius(observation, radius), actions)
-        check_observations(self._layout.game, view, len(self) * self.players)
-        obs = np.empty((len(self), self.players, view.size), view.dtype)
-        rows = self._records, obs
-        threads = self._layout.threads
-        run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(view))
-        return obs.reshape(len(self), self.players, *view.shape)
+        return all_observations(self._layout.game, view, self._records, self._layout.threads)
 
     def keys(self) -> Array:
         """Hashes for a transposition table. They may change between versions, so store none.

@@ -125,8 +125,14 @@ def symmetries(
         The identity first: 8 in all for Tron, 12 for Yinsh and 2 for paper hockey.
 
     Raises:
-        InputError: If the game or an option is unknown or out of range.
+        InputError: If the game or an option is unknown or out of range, or if the observation is
+            a function.
     """
+    if callable(observation):
+        raise InputError(
+            "symmetries cannot know how your observation function turns with the board; leave it "
+            "out, and observe `symmetry.position(position)` instead"
+        )
     rules = find_game(game)
     like = rules.checked_setup(options, ("observation", "radius", "actions")).state
     view = rules.checked_view(like, with_radius(observation, radius), actions)

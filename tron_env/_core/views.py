@@ -4,6 +4,7 @@ import numpy as np
 
 from tron_env._core import batch_kernels
 from tron_env._core.game import Game, View
+from tron_env._core.hooks import players_of
 from tron_env._core.rows import min_chunk, run_rows
 from tron_env._jit import Array
 from tron_env._util.memory import check_memory
@@ -18,11 +19,36 @@ def check_observations(game: Game, view: View, count: int) -> None:
     check_memory("the observations", count * sample_bytes(game, view), "use fewer games")
 
 
+def all_observations(game: Game, view: View, records: Array, threads: int) -> Array:
+    """New observations [N, P, ...]."""
+    seats = len(records), players_of(records)
+    check_observations(game, view, seats[0] * seats[1])
+    if view.function is not None:
+        return view.function.on_records(records, threads)
+    obs = np.empty((*seats, view.size), view.dtype)
+    rows = records, obs
+    run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(view))
+    return obs.reshape(*seats, *view.shape)
+
+
+def all_masks(game: Game, view: View, records: Array, threads: int) -> Array:
+    """New masks [N, P, A]."""
+    masks = np.empty((len(records), players_of(records), len(game.action_names)), bool)
+    run_rows(batch_kernels.write_masks, (view.record,), (records, masks), threads)
+    return masks
+
+
 def observe_pairs(
     game: Game, view: View, records: Array, pairs: Array, threads: int = 1
 ) -> tuple[Array, Array]:
     """New observations [B, ...] and masks [B, A]."""
     check_observations(game, view, len(pairs))
+    if view.function is not None:
+        games, inverse = np.unique(pairs[:, 0], return_inverse=True)
+        chosen = records.take(games)
+        seats = inverse, pairs[:, 1]
+        obs = view.function.on_records(chosen, threads)
+        return obs[seats], all_masks(game, view, chosen, threads)[seats]
     obs = np.empty((len(pairs), view.size), view.dtype)
     masks = np.empty((len(pairs), len(game.action_names)), bool)
     rows = pairs, obs, masks

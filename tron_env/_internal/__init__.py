@@ -41,13 +41,14 @@ from tron_env._core.hooks import (
     random_opening,
     start,
 )
-from tron_env._core.options import EnvOptions, GameOptions
+from tron_env._core.options import EnvOptions, GameOptions, Observation
 from tron_env._core.position import (
     check_legal,
     check_seat,
     drawing_of,
     game_of,
     record_of,
+    start_position,
     with_map_name,
 )
 from tron_env._core.rng import (
@@ -70,6 +71,7 @@ from tron_env._core.states import (
     records_of,
     wrap_records,
 )
+from tron_env._core.task_engine import check_max_steps
 from tron_env._core.views import check_observations, from_view, observe_pairs, sample_bytes, to_view
 from tron_env._jit import (
     Array,

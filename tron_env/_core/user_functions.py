@@ -1,0 +1,100 @@
+"""The user's own `observation=f` and `reward=g`, whose results are checked on every call."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tron_env._core.game import Game, View, make_view
+from tron_env._core.options import RewardFunction
+from tron_env._core.states import Layout, States, wrap_records
+from tron_env._jit import Array
+from tron_env._util.errors import InputError
+from tron_env._util.validate import check_array
+
+_TRIAL_GAMES = 5  # unlike any number of players, so that swapped axes show
+
+
+class _CheckedObservation:
+    """An observation function, held to the shape and dtype of a first call."""
+
+    def __init__(self, function: Callable[[States], Any], layout: Layout) -> None:
+        self.name = _name(function)
+        self._function = function
+        self._layout = layout
+        self._what = f"the result of observation={self.name}"
+        states = wrap_records(layout, layout.example.repeat(_TRIAL_GAMES))
+        first = _as_array(self._what, function(states))
+        seats = _TRIAL_GAMES, states.players
+        if first.dtype.kind not in "biuf" or first.shape[:2] != seats or first.ndim < 3:
+            raise InputError(
+                f"{self._what} must be numbers of shape [N, P, ...] with at least three axes, here "
+                f"({seats[0]}, {seats[1]}, ...), not {first.dtype} of shape {first.shape}"
+            )
+        if not first.size:
+            raise InputError(f"{self._what} is empty: it has the shape {first.shape}")
+        self.shape = first.shape[2:]
+        self.source_dtype = first.dtype
+
+    def __call__(self, states: States) -> Any:
+        return self._function(states)
+
+    def on_records(self, records: Array, threads: int) -> Array:
+        self._layout.threads = threads
+        states = wrap_records(self._layout, records)[:]  # a copy, which it may change or keep
+        shape = len(states), states.players, *self.shape
+        is_bytes = self.source_dtype in (bool, np.uint8)
+        if not len(states):
+            return np.zeros(shape, np.uint8 if is_bytes else np.float32)
+        result = _as_array(self._what, self._function(states))
+        if not is_bytes:
+            return _finite_floats(self._what, result, shape)
+        if (result.dtype, result.shape) != (self.source_dtype, shape):
+            raise InputError(
+                f"{self._what} must be {self.source_dtype} of shape {shape}, as in its first call, "
+                f"not {result.dtype} of shape {result.shape}"
+            )
+        return result.astype(np.uint8, order="C")
+
+
+@make_view.register(Callable)  # type: ignore[call-overload, untyped-decorator]
+def _function_view(function: Any, game: Game, state: Array, actions: str) -> View:
+    """The kernels mask and decode actions with the record of the game's default observation."""
+    checked = _CheckedObservation(function, Layout(game, state))
+    default = game.view(state, game.observations[0], actions)
+    view = View(f"{checked.name}()", actions, default.record, checked.shape, np.uint8)
+    if checked.source_dtype == np.uint8:
+        view = replace(view, high=255)
+    elif checked.source_dtype != np.bool_:
+        view = replace(view, dtype=np.float32, low=-np.inf, high=np.inf)
+    return replace(view, function=checked)
+
+
+def user_rewards(function: RewardFunction, before: States, after: States) -> Array:
+    """float32 [N, P], which is 0 for the seats that were out before."""
+    playing = before.playing
+    what = f"the result of reward={_name(function)}"
+    result = _as_array(what, function(before, after))
+    return np.where(playing, _finite_floats(what, result, playing.shape), np.float32(0))
+
+
+def _name(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _as_array(what: str, value: Any) -> Array:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{what} must be one array: {error}") from None
+
+
+def _finite_floats(what: str, result: Array, shape: tuple[int, ...]) -> Array:
+    numbers = result.view(np.uint8) if result.dtype == bool and result.shape == shape else result
+    with np.errstate(over="ignore"):
+        floats = check_array(what, numbers, shape, np.float32)
+    if not np.isfinite(floats).all():
+        index = np.argwhere(~np.isfinite(floats))[0].tolist()
+        raise InputError(f"{what} must be finite in float32, not {result[*index]} at {index}")
+    return floats
