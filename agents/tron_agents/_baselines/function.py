@@ -55,6 +55,7 @@ class _Memoryless:
 
 class FunctionAgent(Stateful):
     seconds_per_move = 1e-5
+    deterministic = True
 
     def __init__(self, policy: BatchPolicy, observation: str | None, actions: str | None) -> None:
         super().__init__()
@@ -69,6 +70,9 @@ class FunctionAgent(Stateful):
 
     def initial_memory(self, states: States, count: int) -> Memory:
         return self._policy.initial_memory(count)
+
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        return self._pure_probs(states, pairs) if self.deterministic else None
 
     def select_with_memory(
         self, states: States, pairs: Array, rng_keys: Array, memory: Memory
@@ -153,6 +157,7 @@ def from_function(
     else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
     agent = FunctionAgent(policy, observation, actions)
+    agent.deterministic = deterministic
     agent.name = name or str(getattr(function, "__name__", type(function).__name__))
     return agent
 

@@ -7,7 +7,7 @@ import numpy as np
 from tron_agents._core.agent import Agent
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, Position, States
-from tron_env._internal import Array, check_seed
+from tron_env._internal import Array, check_seed, layout_of
 
 
 class BuiltIn(Agent):
@@ -40,6 +40,13 @@ def traits(agent: Agent) -> BuiltIn:
     return agent if isinstance(agent, BuiltIn) else _DEFAULTS
 
 
+def sample_actions(weights: Array, rng_keys: Array) -> Array:
+    """[B] drawn in proportion to `weights` [B, A]."""
+    cumulative = weights.cumsum(1)
+    uniform = (rng_keys[:, None] & 0xFFFFFFFF) / 2**32
+    return np.asarray((cumulative > uniform * cumulative[:, -1:]).argmax(1))
+
+
 class Batched(BuiltIn):
     """An agent that keeps nothing between moves, and acts for a whole batch in one call.
 
@@ -56,6 +63,13 @@ class Batched(BuiltIn):
     def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
         """Absolute actions [B] for the (game, seat) in `pairs` [B, 2], each with an RNG key."""
         raise NotImplementedError
+
+    def _pure_probs(self, states: States, pairs: Array) -> Array:
+        """`action_probs`, for an agent that leaves nothing to chance."""
+        actions = self.select_actions(states, pairs, np.zeros(len(pairs), np.int64))
+        probs = np.zeros((len(pairs), len(layout_of(states).game.action_names)))
+        probs[np.arange(len(pairs)), actions] = 1
+        return probs
 
     def act(self, position: Position, seat: int) -> int:
         return int(self.answer(Turns.single(position, seat))[0])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tron_agents._core.built_in import sample_actions
 from tron_agents._core.mlp import Mlp
 from tron_agents._core.stateful import Memory, Stateful
 from tron_agents._core.turns import Turns
@@ -63,9 +64,16 @@ class Policy(Learned, Stateful):
         logits, memory = self._logits(states, pairs, memory)
         if not self._temperature:
             return np.asarray(logits.argmax(1)), memory
-        cumulative = np.exp((logits - logits.max(1, keepdims=True)) / self._temperature).cumsum(1)
-        uniform = (rng_keys[:, None] & 0xFFFFFFFF) / 2**32
-        return np.asarray((cumulative > uniform * cumulative[:, -1:]).argmax(1)), memory
+        return sample_actions(self._tempered(logits), rng_keys), memory
+
+    def action_probs(self, states: States, pairs: Array) -> Array:
+        if not self._temperature:
+            return self._pure_probs(states, pairs)
+        weights = self._tempered(self._logits(states, pairs, ())[0]).astype(np.float64)
+        return np.asarray(weights / weights.sum(1, keepdims=True))
+
+    def _tempered(self, logits: Array) -> Array:
+        return np.asarray(np.exp((logits - logits.max(1, keepdims=True)) / self._temperature))
 
     def _logits(self, states: States, pairs: Array, memory: Memory) -> tuple[Array, Memory]:
         """Logits [B, A] by absolute action, minus infinity where masked, and the next memory."""
