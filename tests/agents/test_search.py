@@ -173,7 +173,7 @@ def test_ctrl_c_ends_a_long_search(stack_bytes, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("spec", ["alphabeta:ms=50"])
+@pytest.mark.parametrize("spec", ["alphabeta:ms=50", "random"])
 def test_a_child_forked_during_a_search_can_search(spec):
     agent = make(spec)
     now = tron_env.new_position(seed=1)

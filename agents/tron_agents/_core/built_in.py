@@ -1,5 +1,7 @@
 """The bases of our own agents: what matches know of them, and acting without Python per game."""
 
+import copy
+import os
 import secrets
 
 import numpy as np
@@ -59,6 +61,7 @@ class Batched(BuiltIn):
     def __init__(self, seed: int | None = None) -> None:
         self._salt = 0 if seed is None else check_seed(seed)
         self._rng = np.random.default_rng(secrets.randbits(64) if seed is None else self._salt)
+        self._pid = os.getpid()
 
     def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
         """Absolute actions [B] for the (game, seat) in `pairs` [B, 2], each with an RNG key."""
@@ -85,4 +88,8 @@ class Batched(BuiltIn):
     def _rng_keys(self, turns: Turns) -> Array:
         if turns.engine:
             return turns.engine.rng_keys(self._salt, turns.pairs)
-        return self._rng.integers(1 << 63, size=len(turns.pairs))
+        if self._pid != os.getpid():  # A fork may have left the generator's lock held.
+            self._rng = copy.deepcopy(self._rng)
+            self._pid = os.getpid()
+        # The same as `integers(1 << 63)`, whose checks would take a third of a quick move.
+        return (self._rng.bit_generator.random_raw(len(turns.pairs)) >> 1).view(np.int64)
