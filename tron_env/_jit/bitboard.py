@@ -17,6 +17,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tron_env._jit.decorators import Array, inline
@@ -27,6 +28,9 @@ SIZES = (16, 32, 64)
 MAX_WORDS = 64
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 _WORDS = ir.VectorType(_WORD, 4)
+_, _CPU, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+# On these Intel cores, LLVM's shuffle of 16-bit lanes is slower than two shifts of 64-bit ones.
+_PREFER_FUNNEL_SHIFTS = "+avx512vbmi2" in _FEATURES and not _CPU.startswith("znver")
 
 
 def field(size: int) -> tuple[str, int]:
@@ -72,6 +76,12 @@ def flip(rows: Array, x: int, y: int) -> None:
     rows[slot(rows, y)] ^= 1 << x
 
 
+def _shift_lanes(builder: Any, vector: Any, step: int) -> Any:
+    lanes = vector.type.count
+    order = [lane if lane >= 0 else lanes for lane in range(step, lanes + step)]
+    return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(_INDEX, lanes)(order))
+
+
 class _BitboardType(types.Type):
     """The numba type. In LLVM a value is an array of vectors; the methods take lists of them."""
 
@@ -86,11 +96,16 @@ class _BitboardType(types.Type):
         rows = _rows_in_memory(self.size).reshape(-1, self.lanes).tolist()
         return [ir.Constant(self.vector, list(map(row, lanes))) for lanes in rows]
 
-    def shuffle(self, builder: Any, vector: Any, lanes: list[int]) -> Any:
-        """Lane i of the result is lane `lanes[i]` of `vector`, or zero if there is no such lane."""
-        order = [lane if lane >= 0 else self.lanes for lane in lanes]
-        zero = ir.Constant(self.vector, None)
-        return builder.shuffle_vector(vector, zero, ir.VectorType(_INDEX, self.lanes)(order))
+    def shift_lanes(self, builder: Any, vector: Any, step: int) -> Any:
+        """Lane i of the result is lane i + `step`, for a step of 1 or -1, or else zero."""
+        if self.size > 16 or not _PREFER_FUNNEL_SHIFTS:
+            return _shift_lanes(builder, vector, step)
+        words = builder.bitcast(vector, _WORDS)
+        beside = _shift_lanes(builder, words, step)
+        name, halves = ("fshr", (beside, words)) if step > 0 else ("fshl", (words, beside))
+        kind = ir.FunctionType(_WORDS, [_WORDS] * 3)
+        funnel = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v4i64")
+        return builder.bitcast(builder.call(funnel, [*halves, _WORDS([16] * 4)]), self.vector)
 
     def splat(self, builder: Any, number: Any) -> Any:
         return splat(builder, self.vector, builder.trunc(number, self.vector.element))
@@ -151,11 +166,11 @@ def _count(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
 
 
 def _north(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
-    return [*registers[1:], kind.shuffle(builder, registers[0], list(range(1, kind.lanes + 1)))]
+    return [*registers[1:], kind.shift_lanes(builder, registers[0], 1)]
 
 
 def _south(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:
-    return [kind.shuffle(builder, registers[-1], list(range(-1, kind.lanes - 1))), *registers[:-1]]
+    return [kind.shift_lanes(builder, registers[-1], -1), *registers[:-1]]
 
 
 def _even(builder: Any, kind: _BitboardType, registers: list[Any]) -> Any:

@@ -81,6 +81,13 @@ count = _function("count", types.int64, _UInt128Type, lambda b, a: b.trunc(b.ctp
 lowest = _function(
     "lowest", types.int64, _UInt128Type, lambda b, a: b.trunc(b.cttz(a, cgutils.false_bit), _WORD)
 )
+highest = _function(
+    "highest",
+    types.int64,
+    _UInt128Type,
+    lambda b, a: b.sub(_WORD(127), b.trunc(b.ctlz(a, cgutils.false_bit), _WORD)),
+)
+low_word = _function("low_word", types.int64, _UInt128Type, lambda b, a: b.trunc(a, _WORD))
 without_lowest = _function(
     "without_lowest", _UINT128, _UInt128Type, lambda b, a: b.and_(a, b.sub(a, _BITS(1)))
 )

@@ -1,40 +1,19 @@
-"""Paper hockey on the game interface. docs/paper-hockey.md has the layout of the observations."""
+"""Paper hockey on the game interface."""
 
-import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tron_env._core import hooks
 from tron_env._core.game import Ending, Game, Setup, View
-from tron_env._games.paper_hockey import evaluation
+from tron_env._games.paper_hockey import evaluation, observations
 from tron_env._games.paper_hockey.rink import Rink, edges
-from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE, goal_row
-from tron_env._jit import Array, Record, record, variant, widen
+from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE
+from tron_env._jit import Array
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError
 from tron_env._util.validate import check_int
-
-_PUCK, _GOAL, _TURN, _PLANES = range(8, 12)
-_MIRRORED = -np.arange(8) % 8
-
-
-@variant(hooks.observe, "paper hockey")
-def _observe(view: Record, state: Record, seat: int, out: Array) -> None:
-    rows = state.height + 2
-    width = widen(state.width)
-    turned = view.turned * seat
-    area = rows * width
-    for y in range(rows):
-        for x in range(width):
-            cell = area - 1 - (y * width + x) if turned else y * width + x
-            for direction in range(8):
-                out[(direction ^ 4 * turned) * area + cell] = state.ways[y, x] >> direction & 1
-            out[_PUCK * area + cell] = x == state.x and y == state.y
-            out[_GOAL * area + cell] = y == goal_row(state, seat) and abs(x - width // 2) < 2
-            out[_TURN * area + cell] = state.active >> seat & 1
 
 
 class PaperHockey(Game):
@@ -55,12 +34,7 @@ class PaperHockey(Game):
         return Setup.fixed(rink.state(), f"{across}x{down}")
 
     def view(self, state: Array, observation: str, actions: str) -> View:
-        fields = np.zeros(1, record(actions, turned=np.bool_))
-        shape = _shape(state)
-        fields["turned"] = actions == "relative"
-        if observation == "flat":
-            return View(observation, actions, fields, (math.prod(shape),), np.float32)
-        return View(observation, actions, fields, shape, np.uint8)
+        return observations.view(state, observation, actions)
 
     def to_text(self, state: Array) -> str:
         return Rink.of(state).to_text()
@@ -117,13 +91,7 @@ class PaperHockey(Game):
         return Rink.of(state).mirrored().state() if index else state
 
     def transform_actions(self, view: View, index: int) -> Array:
-        return _MIRRORED if index else np.arange(8)
+        return observations.MIRRORED if index else np.arange(8)
 
     def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
-        planes = seen.reshape(len(seen), *_shape(like))
-        order = [*_MIRRORED, _PUCK, _GOAL, _TURN]
-        return planes[:, order, :, ::-1].reshape(seen.shape) if index else seen
-
-
-def _shape(state: Array) -> tuple[int, int, int]:
-    return _PLANES, int(state["height"][0]) + 2, int(state["width"][0])
+        return observations.mirrored(like, seen) if index else seen

@@ -10,6 +10,7 @@ import numpy as np
 
 from tron_env._core import hooks
 from tron_env._games.tron.chambers import colours, fill_bound, fillable
+from tron_env._games.tron.move_regions import REGION_WORDS, Regions, playable_moves, regions_of
 from tron_env._games.tron.observations import (
     CHAMBER_FEATURES,
     LOCAL_SIZE,
@@ -18,18 +19,17 @@ from tron_env._games.tron.observations import (
     squash,
     write_local,
 )
-from tron_env._games.tron.rules import ahead, is_free
 from tron_env._games.tron.territory import (
     count_edges,
-    flood_fill,
     free_cells,
     heads,
     neighbours,
+    rival_heads,
     split,
     voronoi_bfs,
 )
 from tron_env._jit import Array, Record, inline, kernel, popcount, scratch, variant
-from tron_env._jit.bitboard import Bitboard, cell, count, east, north, nothing, south, west
+from tron_env._jit.bitboard import Bitboard, count, east, north, nothing, south, west
 
 _RAW_FEATURES = CHAMBER_FEATURES // 2
 # The indices of each move's features.
@@ -58,20 +58,27 @@ def _dilate(cells: Bitboard, within: Bitboard, steps: int) -> Bitboard:
 
 
 @kernel
-def _write_move_features(state: Record, seat: int, x: int, y: int, out: Array) -> None:
-    """Write _RAW_FEATURES for a head on (x, y), with the rivals on all their neighbours."""
-    head = cell(free_cells(state), x, y)
-    rivals = heads(state, ~(1 << seat))
+def _write_move_features(
+    state: Record, seat: int, regions: Regions, rivals_reach: Bitboard, out: Array
+) -> None:
+    """Write _RAW_FEATURES for one move, with the rivals on all their neighbours."""
+    head = regions.head
+    rivals = rival_heads(state, seat)
     free = free_cells(state) ^ head
-    steps = neighbours(rivals) & free
-    ours, theirs, tied = voronoi_bfs(free ^ steps, head, steps)
-    theirs |= steps
+    if neighbours(rivals) & head:  # The head is in their way, and they are a step ahead.
+        steps = neighbours(rivals) & free
+        ours, theirs, tied = voronoi_bfs(free ^ steps, head, steps)
+        theirs |= steps
+    else:
+        ours = regions.ours_by_two ^ head
+        theirs = rivals_reach & ~regions.ours
+        tied = regions.ours ^ regions.ours_by_two
     others = max(1, popcount(state.playing) - 1)
     our_fill, our_contested = fill_bound(ours, head, ours & neighbours(theirs | tied))
     their_fill = their_contested = count(theirs) // others
     if others == 1:
         their_fill, their_contested = fill_bound(theirs, rivals, theirs & neighbours(ours | tied))
-    space = flood_fill(free, head)
+    space = regions.space ^ head
     out[_FILL_LEAD] = our_fill - their_fill + 1
     out[_CONTESTED_LEAD] = our_contested - their_contested + 1
     out[_EDGE_LEAD] = (count_edges(ours) - count_edges(theirs) // others) / 2
@@ -84,18 +91,19 @@ def _write_move_features(state: Record, seat: int, x: int, y: int, out: Array) -
 
 @variant(hooks.observe, "tron", "chambers")
 def _chambers(view: Record, state: Record, seat: int, out: Array) -> None:
-    write_local(view, state, seat, out[:LOCAL_SIZE])
+    buffer = scratch(REGION_WORDS, np.int64)
+    rivals_reach = write_local(view, state, seat, buffer, out[:LOCAL_SIZE])
     moves = out[LOCAL_SIZE:]
-    up = state.heading[seat] * view.turned
-    opened = 0
+    opened = playable_moves(state, seat, state.heading[seat] * view.turned)
     moves[: 4 * CHAMBER_FEATURES] = 0
     best = scratch(_RAW_FEATURES, np.float32)
     best[:] = -math.inf
-    for move in range(4 * (state.playing >> seat & 1)):
-        x, y = ahead(state, seat, (move + up) & 3)
-        if is_free(state, x, y):
-            opened |= 1 << move
-            _write_move_features(state, seat, x, y, moves[move * CHAMBER_FEATURES :])
+    for move in range(4):
+        if opened >> move & 1:
+            regions = regions_of(buffer, move, rivals_reach)
+            _write_move_features(
+                state, seat, regions, rivals_reach, moves[move * CHAMBER_FEATURES :]
+            )
             for k in range(_RAW_FEATURES):
                 best[k] = max(best[k], moves[move * CHAMBER_FEATURES + k])
     for move in range(4):
@@ -146,7 +154,7 @@ def write_regions(
 ) -> None:
     """The differences of the two sides' features, their sums, and 8 features of the whole board."""
     free = free_cells(state)
-    rivals = heads(state, ~(1 << seat))
+    rivals = rival_heads(state, seat)
     close = _write_side_features(free, ours, heads(state, 1 << seat), theirs, tied, out)
     close &= _write_side_features(free, theirs, rivals, ours, tied, out[SIDE_FEATURES:])
     shared = count(tied)

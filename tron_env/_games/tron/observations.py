@@ -8,29 +8,25 @@ import numpy as np
 from tron_env._core import hooks
 from tron_env._core.game import View
 from tron_env._core.hooks import players_in, players_of
-from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
-from tron_env._games.tron.territory import (
-    count_edges,
-    flood_fill,
-    free_cells,
-    heads,
-    neighbours,
-    voronoi_bfs,
-)
+from tron_env._games.tron.move_regions import REGION_WORDS, find_regions, playable_moves, regions_of
+from tron_env._games.tron.rules import moved
+from tron_env._games.tron.territory import count_edges, free_cells, neighbours, rival_heads
 from tron_env._jit import (
     Array,
     Record,
     column,
     inline,
     kernel,
+    lowest_bit,
     popcount,
+    prefetch,
     record,
     scratch,
     unpack,
     variant,
     widen,
 )
-from tron_env._jit.bitboard import Bitboard, cell, count, load, nothing, row, slot
+from tron_env._jit.bitboard import Bitboard, count, load, nothing, row, slot
 
 RADIUS = 5
 SIDE = 2 * RADIUS + 1
@@ -168,12 +164,12 @@ def _write_window(
     left = state.x[seat] - RADIUS
     lines = scratch(16, np.int16)
     columns = (1 << min(SIDE, size - left)) - 1 & -1 << max(0, -left)
-    lines[:] = -outside
+    lines[:] = 0
     for j in range(SIDE):
         y = state.y[seat] - RADIUS + j
-        if 0 <= y < size:
-            line = row(cells, y) >> max(0, left) << max(0, -left)
-            lines[SIDE - 1 - j if up & 2 else j] = line & columns | -outside & ~columns
+        inside = columns * (0 <= y < size)
+        line = row(cells, y & size - 1) >> max(0, left) << max(0, -left)
+        lines[SIDE - 1 - j if up & 2 else j] = line & inside | -outside & ~inside
     for j in range(SIDE):
         if up & 1:
             shown = column(lines, j if up & 2 else SIDE - 1 - j)
@@ -199,42 +195,42 @@ def squash(difference: float) -> float:
     return difference / (abs(difference) + 8)
 
 
-@kernel
-def _write_moves(state: Record, seat: int, up: int, out: Array) -> None:
+@inline
+def _write_moves(
+    state: Record, seat: int, up: int, buffer: Array, rivals_reach: Bitboard, out: Array
+) -> None:
     """Write MOVE_FEATURES for each move: what follows if the head goes there and no other moves."""
     free = free_cells(state)
-    rivals = heads(state, ~(1 << seat))
+    near_rivals = neighbours(rival_heads(state, seat))
     total = max(1, count(free))
     best_margin = -(1 << 20)
     best_space = 0
     margins, spaces = scratch(4, np.int64), scratch(4, np.int64)
-    space = nothing(free)
-    for move in range(4):
-        x, y = ahead(state, seat, (move + up) & 3)
-        if is_free(state, x, y):
-            head = cell(free, x, y)
-            ours, theirs, _ = voronoi_bfs(free ^ head, head, rivals)
-            if not space & head:  # Most often all moves lead into the same space.
-                space = ours | head | flood_fill(free & ~(ours | head), ours | head)
-            margin = count(ours) - count(theirs)
-            reachable = count(space) - 1
-            margins[move], spaces[move] = margin, reachable
-            best_margin, best_space = max(best_margin, margin), max(best_space, reachable)
-            features = out[move * MOVE_FEATURES :]
-            features[_OPEN] = 1
-            features[_OUR_SHARE] = count(ours) / total
-            features[_THEIR_SHARE] = count(theirs) / total
-            features[_MARGIN] = squash(margin)
-            features[_SPACE] = reachable / total
-            features[_WALLS] = walls_beside(state, x, y) / 4
-            features[_CONTESTED] = bool(neighbours(head) & rivals)
-            features[_SEPARATED] = not neighbours(space) & rivals
-            features[_EDGE_MARGIN] = squash(count_edges(ours) - count_edges(theirs))
-    for move in range(4):
-        features = out[move * MOVE_FEATURES :]
-        if features[_OPEN]:
-            features[_MARGIN_GAP] = squash(margins[move] - best_margin)
-            features[_SPACE_GAP] = squash(spaces[move] - best_space)
+    waiting = moves = playable_moves(state, seat, up)
+    while waiting:
+        move = lowest_bit(waiting) & 3
+        waiting = waiting & waiting - 1
+        regions = regions_of(buffer, move, free)
+        ours, theirs = regions.ours ^ regions.head, rivals_reach & ~regions.ours_or_tied
+        margin = count(ours) - count(theirs)
+        reachable = count(regions.space) - 1
+        margins[move], spaces[move] = margin, reachable
+        best_margin, best_space = max(best_margin, margin), max(best_space, reachable)
+        first = move * MOVE_FEATURES
+        out[first + _OPEN] = 1
+        out[first + _OUR_SHARE] = count(ours) / total
+        out[first + _THEIR_SHARE] = count(theirs) / total
+        out[first + _MARGIN] = squash(margin)
+        out[first + _SPACE] = reachable / total
+        out[first + _WALLS] = (4 - count(neighbours(regions.head) & free)) / 4
+        out[first + _CONTESTED] = bool(regions.head & near_rivals)
+        out[first + _SEPARATED] = not regions.space & near_rivals
+        out[first + _EDGE_MARGIN] = squash(count_edges(ours) - count_edges(theirs))
+    while moves:
+        move = lowest_bit(moves) & 3
+        moves = moves & moves - 1
+        out[move * MOVE_FEATURES + _MARGIN_GAP] = squash(margins[move] - best_margin)
+        out[move * MOVE_FEATURES + _SPACE_GAP] = squash(spaces[move] - best_space)
 
 
 @inline
@@ -251,12 +247,21 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
     return offset
 
 
-@inline
-def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
+@kernel
+def write_local(view: Record, state: Record, seat: int, buffer: Array, out: Array) -> Bitboard:
+    """It leaves `find_regions` in the buffer, and returns what that does."""
+    for k in range(0, LOCAL_SIZE, 16):  # These cache lines arrive during the search.
+        prefetch(out, k)
     up = state.heading[seat] * view.turned
     free = free_cells(state)
-    rivals = heads(state, ~(1 << seat))
-    ours, theirs, _ = voronoi_bfs(free, heads(state, 1 << seat), rivals)
+    theirs = rivals_reach = find_regions(state, seat, up, buffer)
+    ours = nothing(free)
+    waiting = playable_moves(state, seat, up)
+    while waiting:  # The head as it stands is one step behind the best of its moves.
+        regions = regions_of(buffer, lowest_bit(waiting), free)
+        waiting = waiting & waiting - 1
+        ours |= regions.ours_by_two
+        theirs &= ~regions.ours
     _write_window(load(state.blocked), 1, state, seat, up, out)
     _write_rivals(state, seat, up, out[SIDE * SIDE :])
     _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
@@ -265,8 +270,8 @@ def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     features = out[LOCAL_SIZE - SEAT_FEATURES :]
     moves[:] = 0
     if not state.playing >> seat & 1:
-        return
-    _write_moves(state, seat, up, moves)
+        return rivals_reach
+    _write_moves(state, seat, up, buffer, rivals_reach, moves)
     dx, dy = nearest_rival(state, seat)
     for move in range(4):
         moves[move * MOVE_FEATURES + _TO_RIVAL] = squash((-dy, dx, dy, -dx)[(move + up) & 3])
@@ -277,8 +282,9 @@ def write_local(view: Record, state: Record, seat: int, out: Array) -> None:
     features[_FREE] = total / (total + 200)
     features[_PLAYERS] = (popcount(state.playing) - 2) / 2
     features[_PARITY] = (dx + dy) & 1
+    return rivals_reach
 
 
 @variant(hooks.observe, "tron", "local")
 def _local(view: Record, state: Record, seat: int, out: Array) -> None:
-    write_local(view, state, seat, out)
+    write_local(view, state, seat, scratch(REGION_WORDS, np.int64), out)

@@ -34,6 +34,11 @@ def heads(state: Record, seats: int) -> Bitboard:
 
 
 @inline
+def rival_heads(state: Record, seat: int) -> Bitboard:
+    return heads(state, ~(1 << seat))
+
+
+@inline
 def flood_fill(free: Bitboard, front: Bitboard) -> Bitboard:
     """The free cells that are reachable from `front`."""
     left = free
@@ -76,7 +81,7 @@ def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
     Where seats take turns, whoever moves first gets the cells that are equally near.
     """
     free = free_cells(state)
-    ours, theirs, tied = voronoi_bfs(free, heads(state, 1 << seat), heads(state, ~(1 << seat)))
+    ours, theirs, tied = voronoi_bfs(free, heads(state, 1 << seat), rival_heads(state, seat))
     if state.active == state.playing:
         return ours, theirs, tied
     if state.active >> seat & 1:
@@ -88,7 +93,7 @@ def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
 def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
     """The cells nearer to `seat` than to any rival, and those nearer to some rival."""
     ours, theirs, _ = voronoi_bfs(
-        free_cells(state), heads(state, 1 << seat), heads(state, ~(1 << seat))
+        free_cells(state), heads(state, 1 << seat), rival_heads(state, seat)
     )
     return count(ours), count(theirs)
 

@@ -14,6 +14,7 @@ from tron_env._jit.uint128 import halves
 
 SIDE = 11
 UP, ACROSS, SLANT = AXES = (1, SIDE, SIDE + 1)
+STEPS = (UP, -UP, ACROSS, -ACROSS, SLANT, -SLANT)
 _NUMBERS = "2-5 1-7 1-8 1-9 1-10 2-10 2-11 3-11 4-11 5-11 7-10"  # for the letters a to k
 POINTS = [
     SIDE * x + y
@@ -43,7 +44,7 @@ class Action(NamedTuple):
 
 
 _ON_BOARD = set(POINTS)
-_RAYS = [tuple(ray(p, sign * axis)) for p in POINTS for axis in AXES for sign in (1, -1)]
+_RAYS = [tuple(ray(p, step)) for p in POINTS for step in STEPS]
 ACTIONS = [
     *(Action(PLACE, (point,)) for point in POINTS),
     *(Action(MOVE, line[:length]) for line in _RAYS for length in range(2, len(line) + 1)),
@@ -70,6 +71,8 @@ PHASE_AND_ENDS = np.array(
     [(phase, *(points or (0,))[:1], *(points or (0,))[-1:]) for phase, points in ACTIONS], np.int8
 )
 SPAN = np.array([halves(action.points) for action in ACTIONS])
+# By direction and point: the points from which a line in that direction leads to it.
+BEHIND = np.array([[halves(ray(p, -step)[1:]) for p in range(SIDE * SIDE)] for step in STEPS])
 
 
 @functools.cache

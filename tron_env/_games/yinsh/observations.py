@@ -4,8 +4,9 @@ import numpy as np
 
 from tron_env._core import hooks
 from tron_env._core.game import View
-from tron_env._games.yinsh.board import POINT_AT, POINTS, SIDE, images
-from tron_env._jit import Array, Record, inline, record, variant
+from tron_env._games.yinsh.board import BOARD, POINT_AT, POINTS, SIDE, images
+from tron_env._jit import Array, Record, inline, record, scratch, unpack, variant
+from tron_env._jit.uint128 import UInt128, load, low_word
 
 _PIECES = 4
 _FLAGS = 10
@@ -13,6 +14,9 @@ _AREA = SIDE * SIDE
 _POINTS = len(POINTS)
 _PLANES = _PIECES + 1 + _FLAGS
 _FLAT_SIZE = _PIECES * _POINTS + _FLAGS
+_PADDED_SIZE = _FLAT_SIZE + 16
+# The first point of each line along a letter, and how many points come before it.
+_LINES = np.array([(point, k) for k, point in enumerate(POINTS) if point - 1 not in POINTS])
 VIEWS = {
     name: View(name, "absolute", np.zeros(1, record(name)), shape, dtype)
     for name, shape, dtype in (
@@ -23,10 +27,10 @@ VIEWS = {
 
 
 @inline
-def _piece(state: Record, seat: int, kind: int, point: int) -> int:
-    """1 or 0. The kinds are the own ring, the own marker, and the opponent's two."""
+def _pieces(state: Record, seat: int, kind: int) -> UInt128:
+    """The kinds are the own rings, the own markers, and the opponent's two."""
     sets = state.markers if kind & 1 else state.rings
-    return sets[seat ^ kind >> 1, point >> 6] >> (point & 63) & 1
+    return load(sets[seat ^ kind >> 1])
 
 
 @inline
@@ -39,25 +43,53 @@ def _flags(state: Record, seat: int) -> int:
     return flags
 
 
+@inline
+def _write_plane(points: UInt128, out: Array, plane: int) -> None:
+    for part in range(8):
+        start = min(16 * part, _AREA - 16)
+        unpack(out, plane * _AREA + start, low_word(points >> start))
+
+
+@inline
+def _write_flag(out: Array, flag: int, value: int) -> None:
+    first = (_PIECES + 1 + flag) * _AREA
+    out[first : first + _AREA] = value
+
+
 @variant(hooks.observe, "yinsh", "planes")
 def _planes(view: Record, state: Record, seat: int, out: Array) -> None:
-    out[: (_PIECES + 1) * _AREA] = 0
-    for point in POINT_AT:
-        for kind in range(_PIECES):
-            out[kind * _AREA + point] = _piece(state, seat, kind, point)
-        out[_PIECES * _AREA + point] = 1
+    for kind in range(_PIECES):
+        _write_plane(_pieces(state, seat, kind), out, kind)
+    _write_plane(load(BOARD), out, _PIECES)
+    flags = _flags(state, seat)
     for flag in range(_FLAGS):
-        first = (_PIECES + 1 + flag) * _AREA
-        out[first : first + _AREA] = _flags(state, seat) >> flag & 1
+        _write_flag(out, flag, flags >> flag & 1)
+
+
+@variant(hooks.refresh, "yinsh", "planes")
+def _refresh_planes(view: Record, state: Record, movers: int, actions: Array, obs: Array) -> None:
+    """Write the pieces, and only those flags that changed."""
+    for seat in range(2):
+        out = obs[seat]
+        for kind in range(_PIECES):
+            _write_plane(_pieces(state, seat, kind), out, kind)
+        flags = _flags(state, seat)
+        for flag in range(_FLAGS):
+            if out[(_PIECES + 1 + flag) * _AREA] != flags >> flag & 1:
+                _write_flag(out, flag, flags >> flag & 1)
 
 
 @variant(hooks.observe, "yinsh", "flat")
 def _flat(view: Record, state: Record, seat: int, out: Array) -> None:
+    """Each `unpack` writes past its line, into what comes next."""
+    padded = scratch(_PADDED_SIZE, np.float32)
     for kind in range(_PIECES):
-        for k in range(_POINTS):
-            out[kind * _POINTS + k] = _piece(state, seat, kind, POINT_AT[k])
-    for flag in range(_FLAGS):
-        out[_PIECES * _POINTS + flag] = _flags(state, seat) >> flag & 1
+        points = _pieces(state, seat, kind)
+        for line in range(SIDE):
+            unpack(padded, kind * _POINTS + _LINES[line, 1], low_word(points >> _LINES[line, 0]))
+    unpack(padded, _PIECES * _POINTS, _flags(state, seat))
+    for k in range(_FLAT_SIZE):
+        out[k] = padded[k]
 
 
 def transform(view: View, symmetry: int, obs: Array) -> Array:

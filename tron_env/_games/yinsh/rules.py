@@ -15,6 +15,7 @@ from tron_env._core.rng import mix, randint
 from tron_env._games.yinsh.board import (
     ACROSS,
     AXES,
+    BEHIND,
     BOARD,
     ID_OF,
     MOVE,
@@ -28,10 +29,9 @@ from tron_env._games.yinsh.board import (
     UP,
 )
 from tron_env._jit import Array, Record, inline, kernel, variant, widen
-from tron_env._jit.uint128 import UInt128, bit, count, load, lowest, store, without_lowest
+from tron_env._jit.uint128 import UInt128, bit, count, highest, load, lowest, store, without_lowest
 
 RINGS, MARKERS = 5, 51
-STEPS = (UP, -UP, ACROSS, -ACROSS, SLANT, -SLANT)
 STATE = state_record(
     "yinsh",
     players=2,
@@ -104,12 +104,11 @@ def count_moves(moves: Landings) -> int:
 
 
 @inline
-def _move_to(state: Record, seat: int, point: int, step: int) -> int:
-    """The action by which the ring behind a landing gets there."""
-    origin = point - step
-    while not state.rings[seat, origin >> 6] >> (origin & 63) & 1:
-        origin -= step
-    return widen(ID_OF[0, origin, point])
+def _move_to(state: Record, seat: int, point: int, direction: int) -> int:
+    """The action by which the nearest ring behind a landing gets there."""
+    rings = load(state.rings[seat]) & load(BEHIND[direction, point])
+    origin = lowest(rings) if direction & 1 else highest(rings)
+    return widen(ID_OF[0, np.uint64(origin), np.uint64(point)])
 
 
 @inline
@@ -224,7 +223,7 @@ def _choices(state: Record, seat: int, out: Array) -> int:
         return listed
     for direction, points in enumerate(landings(state, seat)):
         while points:
-            out[listed] = _move_to(state, seat, lowest(points), STEPS[direction])
+            out[listed] = _move_to(state, seat, lowest(points), direction)
             points = without_lowest(points)
             listed = listed + 1
     return max(1, listed)
@@ -240,7 +239,7 @@ def _random_choice(state: Record, seat: int, stream: Record) -> int:
         if skip < count(points):
             for _ in range(skip):
                 points = without_lowest(points)
-            return _move_to(state, seat, lowest(points), STEPS[direction])
+            return _move_to(state, seat, lowest(points), direction)
         skip -= count(points)
     return PASS
 
