@@ -34,6 +34,7 @@ nav:
       - agents.md
       - matches.md
       - training.md
+      - alphazero.md
       - networks.md
       - browser.md
   - Reference:

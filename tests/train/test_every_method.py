@@ -38,6 +38,7 @@ def recipe(game, method, spec):
         "teacher": {"teacher": teacher},
         "imitation": {"teacher": teacher},
         "expert": {"teacher": teacher, "expert": {"nodes": 10, "games": 2}},
+        "alphazero": {"teacher": teacher, "alphazero": {"nodes": 4, "warmup": 1}},
         "evolution": {"evolution": {"agent": spec, "games": 2, "population": 4}},
     }
     common = {"env": {"game": game, **GAMES[game]}, "network": {"hidden": [8]}, "device": "cpu"}

@@ -81,6 +81,12 @@ class ExpertConfig(StrictModel):
     games: Games = 200
 
 
+class AlphaZeroConfig(StrictModel):
+    nodes: Annotated[int, Field(ge=2, le=100_000)] = 32
+    c_puct: Weight = 1.5
+    warmup: Annotated[int, Field(ge=0)] = 0  # the first updates, in which `teacher.agent` labels
+
+
 class EvolutionConfig(StrictModel):
     agent: str = "greedy"
     tune: list[str] = []  # all parameters when empty
@@ -104,7 +110,7 @@ class EvaluationConfig(StrictModel):
     map: Any = None  # held-out maps, in place of `env.map`
 
 
-NETWORK_METHODS = ("ppo", "league", "imitation", "expert")
+NETWORK_METHODS = ("ppo", "league", "imitation", "expert", "alphazero")
 # The keys that only some methods read.
 METHODS_BY_KEY = {
     "start_from": NETWORK_METHODS,
@@ -112,20 +118,23 @@ METHODS_BY_KEY = {
     "optimizer": NETWORK_METHODS,
     "bptt": NETWORK_METHODS,
     "keep_checkpoints": (*NETWORK_METHODS, "evolution"),
-    "workers": ("teacher", "imitation", "expert", "evolution"),
-    "ray": ("teacher", "imitation", "expert", "evolution"),
+    "workers": ("teacher", "imitation", "expert", "alphazero", "evolution"),
+    "ray": ("teacher", "imitation", "expert", "alphazero", "evolution"),
     "ppo": ("ppo", "league"),
     "opponents": ("ppo",),
     "league": ("league",),
-    "teacher": ("teacher", "imitation", "expert"),
-    "imitation": ("imitation", "expert"),
+    "teacher": ("teacher", "imitation", "expert", "alphazero"),
+    "imitation": ("imitation", "expert", "alphazero"),
     "expert": ("expert",),
+    "alphazero": ("alphazero",),
     "evolution": ("evolution",),
 }
 
 
 class Config(StrictModel):
-    method: Literal["ppo", "league", "teacher", "imitation", "expert", "evolution"] = "ppo"
+    method: Literal["ppo", "league", "teacher", "imitation", "expert", "alphazero", "evolution"] = (
+        "ppo"
+    )
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
     seconds: Annotated[float, Field(gt=0)] | None = None
@@ -146,6 +155,7 @@ class Config(StrictModel):
     teacher: TeacherConfig = TeacherConfig()
     imitation: ImitationConfig = ImitationConfig()
     expert: ExpertConfig = ExpertConfig()
+    alphazero: AlphaZeroConfig = AlphaZeroConfig()
     evolution: EvolutionConfig = EvolutionConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     stages: Annotated[list[dict[str, Any]], Field(max_length=1000)] = []

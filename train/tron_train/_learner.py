@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn, optim
 
-from tron_agents._internal import Policy, TorchNetwork
+from tron_agents._internal import Mlp, Policy, TorchNetwork
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, strip_prefix
 from tron_env import BatchEnv, InputError
 from tron_env._internal import Array
@@ -101,11 +101,14 @@ class Learner:
 
     def policy(self, weights: Mapping[str, Array] | None = None, temperature: float = 0) -> Policy:
         """An agent with these weights, by default the current ones."""
+        return Policy(temperature=temperature).with_network(self.frozen_network(weights), self.spec)
+
+    def frozen_network(self, weights: Mapping[str, Array] | None = None) -> Mlp | TorchNetwork:
+        """The network for an agent, with these weights or with the current ones."""
         weights = weights or self.weights()
-        policy = Policy(temperature=temperature)
         if self.spec.runs_in_numba:
-            return policy.with_network(self.spec.mlp(weights), self.spec)
-        return policy.with_network(TorchNetwork(self.snapshot(weights)), self.spec)
+            return self.spec.mlp(weights)
+        return TorchNetwork(self.snapshot(weights))
 
     def snapshot(self, weights: Mapping[str, Array]) -> nn.Module:
         """A copy of the network with these weights, in eval mode."""

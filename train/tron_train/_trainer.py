@@ -28,6 +28,7 @@ from tron_train._algorithm import Algorithm, Metrics
 from tron_train._cmaes import Evolution
 from tron_train._config import START, Config
 from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
+from tron_train._imitation.alphazero import AlphaZero
 from tron_train._logger import Logger
 from tron_train._ppo.algorithm import Ppo
 from tron_train._ppo.episodes import OUTCOMES
@@ -39,6 +40,7 @@ _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "teacher": Labelling,
     "imitation": Imitation,
     "expert": ExpertIteration,
+    "alphazero": AlphaZero,
     "evolution": Evolution,
 }
 _HISTORY_ROWS = 500  # The logs get every update; the checkpoint keeps about this many.

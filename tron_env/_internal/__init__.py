@@ -24,6 +24,7 @@ from tron_env._core.hooks import (
     MAX_SEATS,
     WIN_SCORE,
     choices,
+    encode,
     evaluate,
     evaluate_action,
     is_legal,

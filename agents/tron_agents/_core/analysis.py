@@ -19,8 +19,9 @@ class Analysis:
         depth: The depth of the last complete iteration.
         nodes: The number of nodes searched.
         line: The principal variation: steps, each for `position.play(*step)`.
-        strategy: float [A]: the mixed strategy that `action` was drawn from; None unless the agent
-            is `nash`. Its values are against the opponent's equilibrium, not the worst replies.
+        strategy: float [A]: for `nash` the mixed strategy that `action` was drawn from, whose
+            values are against the opponent's equilibrium and not the worst replies; for `puct` the
+            improved policy; for other agents None.
     """
 
     action: int

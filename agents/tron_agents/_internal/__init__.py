@@ -9,6 +9,7 @@ from tron_agents._arena.tournament import Rating
 from tron_agents._baselines.alphabeta import AlphaBeta
 from tron_agents._baselines.simple import Greedy
 from tron_agents._core.built_in import traits
+from tron_agents._core.mlp import Mlp
 from tron_agents._core.replay import to_lines
 from tron_agents._core.seating import CALLER, Seating
 from tron_agents._core.torch_module import evaluating
@@ -17,6 +18,7 @@ from tron_agents._core.user_functions import function_of, resolve, short_name
 from tron_agents._core.user_modules import describe
 from tron_agents._external.agent import answers
 from tron_agents._neural.policy import Policy
+from tron_agents._neural.puct import Puct
 from tron_agents._neural.value_search import Neural
 from tron_agents._parallel.pool import MAX_WORKERS, check_workers, cores, map_jobs
 from tron_agents._parallel.ray import connected

@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING, Self
 from tron_agents._core.built_in import BuiltIn
 from tron_agents._core.mlp import Mlp
 from tron_agents._core.torch_network import TorchNetwork
-from tron_env import InputError
-from tron_env._internal import Game
+from tron_env import InputError, States
+from tron_env._internal import (
+    Game,
+    Layout,
+    error_context,
+    game_of,
+    record_of,
+    records_of,
+    wrap_records,
+)
 
 if TYPE_CHECKING:
     from tron_agents._neural.checkpoint import ModelSpec
@@ -25,6 +33,18 @@ class Model:
         self.spec = spec
         self.example = spec.position()
         self.view = spec.view()
+
+    def fit(self, states: States) -> States:
+        """The states in a size that the network takes."""
+        if not self.view.whole_board:
+            return states
+        if states.players != self.example.players:
+            raise InputError(f"it observes {self.example.players} players; play with as many")
+        if self.spec.network.kind == "conv":
+            return states
+        layout = Layout(game_of(self.example), record_of(self.example))
+        with error_context("it has a network of a fixed size"):
+            return wrap_records(layout, layout.fit(layout.game, records_of(states)))
 
 
 class Learned(BuiltIn):

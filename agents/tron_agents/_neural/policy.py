@@ -6,20 +6,16 @@ from tron_agents._core.built_in import sample_actions
 from tron_agents._core.mlp import Mlp
 from tron_agents._core.stateful import Memory, Stateful
 from tron_agents._core.turns import Turns
-from tron_agents._neural.model import Learned, Model
-from tron_env import InputError, Position, States
+from tron_agents._neural.model import Learned
+from tron_env import Position, States
 from tron_env._internal import (
     Array,
-    Layout,
     check_float,
     error_context,
     from_view,
-    game_of,
     layout_of,
     observe_seats,
-    record_of,
     records_of,
-    wrap_records,
 )
 
 
@@ -81,7 +77,7 @@ class Policy(Learned, Stateful):
         threads = layout_of(states).threads
         with error_context(self.name):
             model = self._model(game)
-            states = _fitted(model, states)
+            states = model.fit(states)
         view = layout_of(states).view(model.view.observation, model.view.actions)
         obs, masks = observe_seats(states, view, pairs)
         if isinstance(model.network, Mlp):
@@ -95,16 +91,3 @@ class Policy(Learned, Stateful):
             ids = from_view(game, view, records_of(states), pairs, np.indices(logits.shape)[1])
             np.put_along_axis(logits, ids, logits.copy(), axis=1)
         return logits, memory
-
-
-def _fitted(model: Model, states: States) -> States:
-    """The states in a size that the network takes."""
-    if not model.view.whole_board:
-        return states
-    if states.players != model.example.players:
-        raise InputError(f"it observes {model.example.players} players; play with as many")
-    if model.spec.network.kind == "conv":
-        return states
-    layout = Layout(game_of(model.example), record_of(model.example))
-    with error_context("it has a network of a fixed size"):
-        return wrap_records(layout, layout.fit(layout.game, records_of(states)))

@@ -8,6 +8,7 @@ from tron_agents._baselines.nash import Nash
 from tron_agents._baselines.simple import Greedy, Random
 from tron_agents._core.agent import Agent
 from tron_agents._neural.policy import Policy
+from tron_agents._neural.puct import Puct
 from tron_agents._neural.value_search import Neural
 from tron_agents._search.heuristics import settings_of
 from tron_agents._search.uct import Uct
@@ -22,6 +23,7 @@ BUILT_IN: dict[str, type[Agent]] = {
     "uct": Uct,
     "policy": Policy,
     "neural": Neural,
+    "puct": Puct,
     **{name: kind for one in SPECIALISTS for name, kind in one.agents.items()},
 }
 # These never change: a signature test pins their play, so that scores against them compare.

@@ -104,7 +104,11 @@ def files_of(text: str, game: str) -> list[Path]:
             words = [f"{SHIPPED}/{spec.target}-{game}.safetensors"]
         elif spec.kind != "plug-in":
             words = [spec.target, f"{spec.target}/{FILE_NAME}"]
-        words += spec_settings(spec.settings).values()
+        settings = spec_settings(spec.settings)
+        words += [
+            *settings.values(),
+            *([f"{settings['run']}/{FILE_NAME}"] if "run" in settings else []),
+        ]
     return [Path(os.path.expanduser(word)) for word in words if isinstance(word, str)]
 
 

@@ -1,12 +1,12 @@
 """The agent in a checkpoint."""
 
-from importlib.metadata import entry_points
 from typing import Any
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import BuiltIn
 from tron_agents._neural.checkpoint import Checkpoint, Tuned
-from tron_agents._neural.model import Learned, Network
+from tron_agents._neural.load import load_network
+from tron_agents._neural.model import Learned
 from tron_agents._registry.built_in import built_in
 from tron_env import InputError, Position
 
@@ -21,15 +21,6 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     agent = built_in(spec.agent, {k: v for k, v in settings.items() if k != "network"})
     assert isinstance(agent, Learned)
     return agent.with_network(network, spec)
-
-
-def load_network(checkpoint: Checkpoint, factory: object) -> Network:
-    """In numba where that can run it, and else in torch. `factory` is the user's, if given."""
-    if factory is None and (checkpoint.spec.runs_in_numba or checkpoint.spec.agent == "neural"):
-        return checkpoint.mlp()
-    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
-    network: Network = point.load()(checkpoint, factory)
-    return network
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:

@@ -140,13 +140,14 @@ class Imitation(Labelling):
             mask=symmetry.per_action(batch.mask),
             values=symmetry.per_action(batch.values),
             action=symmetry.action(batch.action),
+            strategy=symmetry.per_action(batch.strategy),
         )
 
     def _train_step(
         self, batch: Shard, batch_sizes: list[int], learning_rate: float
     ) -> dict[str, Tensor]:
         imitation = self.config.imitation
-        obs, masks, q_values, actions, returns, _ = (
+        obs, masks, q_values, actions, returns, _, strategy = (
             torch.from_numpy(column).to(self.learner.device) for column in batch
         )
         state = self.learner.initial_state(batch_sizes[0])
@@ -154,6 +155,7 @@ class Imitation(Labelling):
         # Half of the target is the teacher's action, which also shows how it breaks ties.
         soft = (q_values.float() / imitation.temperature).masked_fill(~masks, -torch.inf).softmax(1)
         target = soft.scatter_add(1, actions[:, None], torch.ones_like(soft[:, :1])) * masks / 2
+        target = torch.where(strategy.any(1, keepdim=True), strategy * masks, target)
         policy_loss = -(target * log_probs).sum(dim=1).mean()
         value_loss = torch.nn.functional.mse_loss(values, returns.float())
         loss = imitation.policy * policy_loss + imitation.value * value_loss

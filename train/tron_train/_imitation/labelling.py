@@ -33,7 +33,7 @@ class _Step(NamedTuple):
 
 
 def check_shard_size(env: BatchEnv, positions: int) -> None:
-    row_bytes = sample_bytes(engine_of(env).game, engine_of(env).view) + 4 * int(env.action_space.n)
+    row_bytes = sample_bytes(engine_of(env).game, engine_of(env).view) + 8 * int(env.action_space.n)
     check_memory("labelling a shard", _COPIES * positions * row_bytes, "lower teacher.games")
 
 
@@ -44,7 +44,7 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
     explorer = tron_agents.make("random")
     active = env.reset(seed).active.copy()
     is_student = rng.random(active.shape) < job.student_share
-    rows, steps = [], []
+    rows, steps, strategies = [], [], []
     positions = 0
     while active.any():
         positions += int(active.sum())
@@ -58,6 +58,10 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
         states = env.states()
         obs, masks = engine_of(env).observe(active_pairs(states, active))
         rows.append((obs, masks, analysis.values[active], analysis.actions[active]))
+        strategy = (
+            np.zeros_like(analysis.values) if analysis.strategy is None else analysis.strategy
+        )
+        strategies.append(strategy[active])
 
         value = _search_values(states, analysis, active)
         off_policy = (active & (actions != analysis.actions)).any(axis=1)
@@ -68,16 +72,20 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
     columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
     targets = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
     episodes = np.concatenate([np.flatnonzero(step.active) for step in steps])
-    return positions, encode(Shard._make([*columns, targets, episodes]), env)
+    shard = Shard._make([*columns, targets, episodes, np.concatenate(strategies)])
+    return positions, encode(shard, env)
 
 
 def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:
-    """[N, P] the value of each seat's best action.
+    """[N, P] the value of each seat's best action, or of its mixed strategy if it has one.
 
     Seats that move simultaneously each assume the worst reply, so their values add up to less than
     0. Where all seats were analysed, the values are centred to be zero-sum, as the returns are.
     """
-    best = np.where(active, analysis.values.max(axis=2), 0)
+    if analysis.strategy is None:
+        best = np.where(active, analysis.values.max(axis=2), 0)
+    else:
+        best = (analysis.strategy * analysis.values).sum(axis=2)
     all_analysed = (active == states.playing).all(axis=1)
     total = np.where(all_analysed, (best + states.returns).sum(axis=1), 0)
     excess = total / active.sum(axis=1).clip(1)

@@ -23,6 +23,7 @@ class Shard(NamedTuple):
     action: Array  # [B] the teacher's action
     value: Array  # [B] the position's value target, a TD(lambda) return
     episode: Array  # [B] an id for its game and seat, whose rows are in the order of time
+    strategy: Array  # [B, A] the teacher's mixed strategy, or zeros if it has none
 
 
 def _header(env: BatchEnv) -> dict[str, Any]:
@@ -35,19 +36,26 @@ def encode(shard: Shard, env: BatchEnv) -> bytes:
         name: column.astype(np.float16) if column.dtype.kind == "f" else column
         for name, column in shard._asdict().items()
     }
-    return archive.pack("header", {**_header(env), "episodes": True}, arrays)
+    has_strategy = bool(shard.strategy.any())
+    if not has_strategy:
+        del arrays["strategy"]
+    header = {**_header(env), "episodes": True, "strategies": has_strategy}
+    return archive.pack("header", header, arrays)
 
 
 def read(path: Path, env: BatchEnv, episodes: bool = False) -> Shard:
     """A shard of the game and view of `env`. Without `episodes`, each row is one of its own."""
     with error_context(f"{path}: not a whole shard of teacher data"):
-        header, arrays = archive.unpack(path, "header", Shard._fields[:-1])
+        header, arrays = archive.unpack(path, "header", Shard._fields[:-2])
         episode = np.arange(arrays[-1].size)
         if episodes and header.get("episodes"):
             (episode,) = archive.unpack(path, "header", ["episode"])[1]
+        strategy = np.zeros(arrays[1].shape, np.float16)
+        if header.get("strategies"):
+            (strategy,) = archive.unpack(path, "header", ["strategy"])[1]
     if episodes and not header.get("episodes"):
         raise InputError(f"{path}: a recurrent network needs episodes, which it lacks; label anew")
-    shard = Shard._make([*arrays, episode])
+    shard = Shard._make([*arrays, episode, strategy])
     if (version := header.get("version")) != VERSION:
         raise InputError(
             f"{path}: version {short_repr(version)} is not known here; upgrade tron-env"
@@ -62,8 +70,9 @@ def read(path: Path, env: BatchEnv, episodes: bool = False) -> Shard:
         (*rows, actions),
         (*rows, actions),
         *[rows] * 3,
+        (*rows, actions),
     ]
-    kinds = [np.dtype(env.observation_space.dtype).kind, "b", "f", "i", "f", "i"]
+    kinds = [np.dtype(env.observation_space.dtype).kind, "b", "f", "i", "f", "i", "f"]
     if not rows or [c.shape for c in shard] != shapes or [c.dtype.kind for c in shard] != kinds:
         raise InputError(f"{path}: its arrays do not fit env; use the same maps and players")
     if not shard.action.size or not 0 <= shard.action.min() <= shard.action.max() < actions:

@@ -1,0 +1,15 @@
+"""The network in a checkpoint, ready to play."""
+
+from importlib.metadata import entry_points
+
+from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._neural.model import Network
+
+
+def load_network(checkpoint: Checkpoint, factory: object) -> Network:
+    """In numba where that can run it, and else in torch. `factory` is the user's, if given."""
+    if factory is None and (checkpoint.spec.runs_in_numba or checkpoint.spec.agent == "neural"):
+        return checkpoint.mlp()
+    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
+    network: Network = point.load()(checkpoint, factory)
+    return network
