@@ -6,6 +6,7 @@ import numpy as np
 
 from tron_env._core.hooks import (
     MAX_SEATS,
+    alive,
     decode,
     encode,
     forfeit,
@@ -161,6 +162,7 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
         if not (chosen[i] and state.active):
             continue
         was_playing = state.playing
+        was_alive = alive(state)
         movers = state.active
         _add_potential(state, -setting.shaping, (1.0, 1.0), reward[i])
         _play_step(view, state, given[i], actions)
@@ -168,7 +170,7 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
             state, setting.shaping, (setting.waiting_gamma, setting.shaping_gamma), reward[i]
         )
         advance(streams[i])
-        if state.playing != was_playing:
+        if alive(state) != was_alive:
             for seat in range(players_in(state)):
                 if (was_playing ^ state.playing) >> seat & 1:
                     reward[i, seat] += state.returns[seat]

@@ -439,6 +439,17 @@ class Game(ABC):
         """
         yield dict(options)
 
+    def teams(self, state: Array) -> tuple[tuple[int, ...], ...]:
+        """Say which seats play together. By default each plays for itself.
+
+        Args:
+            state: [1] a state.
+
+        Returns:
+            The seats of each team, in order. All teams have the same size.
+        """
+        return tuple((seat,) for seat in range(players_of(state)))
+
     def steps_in_a_round(self, players: int) -> int:
         """The unit of search depth.
 

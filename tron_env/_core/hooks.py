@@ -81,11 +81,41 @@ def place_last(state: Record, seats: int) -> None:
         state.playing = state.active = 0
 
 
+@hook
+def team_mask(state: Record, seat: int) -> int:
+    """One bit for `seat`, and one for each of its partners. They all get the same return."""
+    return 1 << seat
+
+
+@hook
+def alive(state: Record) -> int:
+    """The playing seats that can still act. The others only wait for their team's result."""
+    return widen(state.playing)
+
+
+@inline
+def rivals_of(state: Record, seat: int) -> int:
+    """One bit for each seat of another team that is `alive`."""
+    return alive(state) & ~team_mask(state, seat)
+
+
+@inline
+def team_size(state: Record) -> int:
+    """1 in a game without teams."""
+    return popcount(team_mask(state, 0))
+
+
+@inline
+def next_among(seats: int, seat: int) -> int:
+    """The next of `seats` (one bit each, and not none) after `seat`, cyclically."""
+    later = seats >> (seat + 1) << (seat + 1)
+    return lowest_bit(later if later else seats)
+
+
 @inline
 def next_seat(state: Record, seat: int) -> int:
-    """The next playing seat after `seat`, cyclically. Some seat must be playing."""
-    later = state.playing >> (seat + 1) << (seat + 1)
-    return lowest_bit(later if later else state.playing)
+    """The next seat after `seat` that is `alive`, cyclically. There must be one."""
+    return next_among(alive(state), seat)
 
 
 # Every game defines these.

@@ -58,13 +58,18 @@ class Position:
         return players_of(self._record)
 
     @property
+    def teams(self) -> tuple[tuple[int, ...], ...]:
+        """The seats of each team. In a game without teams, each seat is one."""
+        return self._game.teams(self._record)
+
+    @property
     def active(self) -> tuple[int, ...]:
         """The seats that act now."""
         return self._seats("active")
 
     @property
     def playing(self) -> tuple[int, ...]:
-        """The seats that are still in the game."""
+        """The seats that are still in the game, also those that only wait for their team."""
         return self._seats("playing")
 
     @property

@@ -100,6 +100,11 @@ class States:
         return players_of(self._records)
 
     @property
+    def teams(self) -> tuple[tuple[int, ...], ...]:
+        """The seats of each team. In a game without teams, each seat is one."""
+        return self._layout.game.teams(self._layout.example)
+
+    @property
     def active(self) -> Array:
         """bool [N, P]: the seats that act now."""
         return self._seats("active")
