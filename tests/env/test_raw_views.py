@@ -102,3 +102,17 @@ def test_a_radius_is_a_keyword_or_part_of_the_name():
 def test_a_bad_radius_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         tron_env.BatchEnv(1, **options)
+
+
+def test_a_match_says_who_sees_the_whole_state():
+    def first_open(obs, masks):
+        assert obs.shape[1:] == (3, 5, 5)
+        return masks.argmax(1)
+
+    near = tron_agents.from_function(first_open, "ego", radius=2, name="near")
+    result = tron_agents.match(near, "greedy", map=["room:7x7", "room:9x9"], games=4)
+    assert (result.facts["radius"], result.agents[0].faults) == ({"near": 2, "greedy": None}, 0)
+    note = "the whole state is seen by greedy, but not by near (radius 2)"
+    assert note in result.facts["warnings"]
+    assert note in str(result)
+    assert "whole state" not in str(tron_agents.match(near, near, games=2))

@@ -222,7 +222,9 @@ class TurnByTurn(_OneGame, AECEnv):
 
     def __init__(self, game: str = DEFAULT_GAME, **options: Unpack[PettingZooOptions]) -> None:
         super().__init__(game, **options)
-        self.metadata["is_parallelizable"] = self._engine.game.simultaneous
+        # That needs every agent to act in every round, and a crashed member of a team does not.
+        teams = self._engine.states.teams
+        self.metadata["is_parallelizable"] = self._engine.game.simultaneous and len(teams[0]) == 1
         # An agent discounts once for each step of its own, so shaping must too.
         self._engine.settings["waiting_gamma"] = 1
 

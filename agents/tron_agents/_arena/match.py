@@ -10,7 +10,7 @@ import numpy as np
 
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.saving import save_games
-from tron_agents._arena.schedule import Schedule
+from tron_agents._arena.schedule import Schedule, unequal_sight
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats import sprt as sequential
 from tron_agents._arena.stats.intervals import Score, score_to_dict
@@ -33,7 +33,8 @@ class MatchResult:
             `elo`, the log-likelihood ratio `llr`, and the number of `openings`.
         replays: The games of one long opening.
         facts: Metadata: `versions`, `game`, `players`, `options`, `maps`, `suite`, `seed` and
-            `warnings`.
+            `warnings`. If an agent sees only a radius, `radius` has that of each agent by name,
+            with None for those that see the whole state.
     """
 
     games: int
@@ -43,7 +44,7 @@ class MatchResult:
     facts: dict[str, Any]
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.agents))
+        return "\n".join([*map(str, self.agents), *unequal_sight(self.facts.get("radius", {}))])
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to plain values.
@@ -77,7 +78,8 @@ class Evaluation:
     facts: dict[str, Any]
 
     def __str__(self) -> str:
-        return "\n".join(f"against {row}" for row in self.opponents)
+        rows = [f"against {row}" for row in self.opponents]
+        return "\n".join([*rows, *unequal_sight(self.facts.get("radius", {}))])
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to plain values.

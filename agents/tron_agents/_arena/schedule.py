@@ -6,7 +6,7 @@ import itertools
 import math
 import platform
 import warnings
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -33,6 +33,14 @@ _MOVES_PER_GAME = 50  # an estimate, for each seat
 _MIN_PARALLEL_SECONDS = 5.0
 _MAX_REPEAT_SHARE = 0.1
 _OPENING_COPIES = 3  # the schedule's, its job's, and one while duplicates are drawn again
+
+
+def unequal_sight(radii: Mapping[str, int | None]) -> Iterator[str]:
+    """A note, if agents that see the whole state meet agents with a radius."""
+    whole = [name for name, radius in radii.items() if radius is None]
+    limited = [f"{name} (radius {radius})" for name, radius in radii.items() if radius]
+    if whole and limited:
+        yield f"the whole state is seen by {', '.join(whole)}, but not by {', '.join(limited)}"
 
 
 class Schedule:
@@ -111,6 +119,7 @@ class Schedule:
             "maps": self.maps,  # opening k is on map k modulo their number
             "suite": SUITE_VERSION if self._suite else None,
             "seed": self.seed,
+            **({"radius": self._radii} if any(self._radii.values()) else {}),
             "warnings": list(dict.fromkeys([*self.warnings, *self._warnings()])),
         }
 
@@ -122,7 +131,12 @@ class Schedule:
         k = int((played.steps[:: len(played.seatings)] * counted).argmax())
         return tuple(played.replays(k, self.opening(played.numbers[k]), self.names))
 
+    @property
+    def _radii(self) -> dict[str, int | None]:
+        return {name: traits(one).radius for name, one in zip(self.names, self.agents, strict=True)}
+
     def _warnings(self) -> Iterator[str]:
+        yield from unequal_sight(self._radii)
         if len(self.maps) < len(self._setups):
             yield (
                 f"only the first {len(self.maps):,} of the {len(self._setups):,} maps are played; "

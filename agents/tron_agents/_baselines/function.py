@@ -25,6 +25,8 @@ from tron_env._internal import (
     observe_seats,
     record_of,
     records_of,
+    split_radius,
+    with_radius,
 )
 
 
@@ -62,6 +64,7 @@ class FunctionAgent(Stateful):
         self._policy = policy
         self._observation = observation
         self._actions = actions
+        self.radius = split_radius(observation)[1]
 
     def check(self, position: Position) -> None:
         view = game_of(position).checked_view(record_of(position), self._observation, self._actions)
@@ -118,6 +121,7 @@ def from_function(
     observation: str | None = None,
     actions: str | None = None,
     *,
+    radius: int | None = None,
     name: str | None = None,
     deterministic: bool = True,
 ) -> Agent:
@@ -133,6 +137,7 @@ def from_function(
             By default that of an SB3 model's environment, or else the game's first.
         actions: The action mode that it answers in. By default that of an SB3 model's
             environment, or else "absolute".
+        radius: The radius of that observation, if it has one.
         name: Its name in results, by default that of the function or of its class.
         deterministic: Passed to the `predict` of a Stable-Baselines3 model.
 
@@ -147,6 +152,8 @@ def from_function(
         policy = SB3Policy(function, deterministic)
         trained_with = env_options(getattr(function, "env", None))
         observation = observation or trained_with.get("observation")
+        if radius is None and observation == trained_with.get("observation"):
+            radius = trained_with.get("radius")
         actions = actions or trained_with.get("actions")
     elif hasattr(function, "predict"):
         policy = _Memoryless(functools.partial(_predict, function, deterministic))
@@ -156,7 +163,7 @@ def from_function(
         policy = _Memoryless(function)
     else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
-    agent = FunctionAgent(policy, observation, actions)
+    agent = FunctionAgent(policy, with_radius(observation, radius), actions)
     agent.deterministic = deterministic
     agent.name = name or str(getattr(function, "__name__", type(function).__name__))
     return agent

@@ -16,6 +16,7 @@ class BuiltIn(Agent):
     """These members are apart from `Agent`, so that they cannot clash with a user's."""
 
     trained_for: tuple[str, int] | None = None  # a game and its number of players
+    radius: int | None = None  # how far it sees, if not the whole state
     trusted = False  # If so, its errors are raised even in a match, and lose no game.
     seconds_per_move = 1e-3  # an estimate, by which matches size their jobs
 
