@@ -16,10 +16,10 @@ PUBLIC = {
         "BatchEnv InputError Map Position States Step env new_position parallel_env symmetries"
     ),
     "tron_agents": (
-        "Agent Analysis BatchAnalysis Equilibrium Evaluation MatchResult Replay Score "
-        "TournamentResult articulation_vertices chambers components equilibrium evaluate "
-        "from_function heuristic load_replays "
-        "make match save_replays solve tournament voronoi"
+        "Agent Analysis BatchAnalysis Equilibrium Evaluation Exploitability MatchResult Regret "
+        "Replay Score TournamentResult articulation_vertices chambers components equilibrium "
+        "evaluate exploit from_function heuristic load_replays "
+        "make match regret save_replays solve tournament voronoi"
     ),
     "tron_train": "Result advantages load_network train",
     "tron_env.gamekit": (
@@ -28,6 +28,7 @@ PUBLIC = {
     ),
     "tron_agents.kit": "beside count fill_bound free_cells heads links reach split",
     "tron_agents.minari": "export",
+    "tron_agents.openspiel": "from_bot from_policy register to_policy",
     "tron_agents.rllib": "register",
     "tron_agents.sb3": "LadderCallback VecEnv",
     "tron_app": "",

@@ -8,6 +8,8 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.analysis import Analysis, BatchAnalysis
 from tron_agents._core.replay import Replay, save_replays
 from tron_agents._ground_truth.equilibrium import Equilibrium, equilibrium
+from tron_agents._ground_truth.exploit import Exploitability, exploit
+from tron_agents._ground_truth.regret import Regret, regret
 from tron_agents._registry.specs import make
 from tron_agents._replays.load import load_replays
 from tron_agents._tron.endgame.solver import solve
@@ -20,7 +22,9 @@ __all__ = [
     "BatchAnalysis",
     "Equilibrium",
     "Evaluation",
+    "Exploitability",
     "MatchResult",
+    "Regret",
     "Replay",
     "Score",
     "TournamentResult",
@@ -29,11 +33,13 @@ __all__ = [
     "components",
     "equilibrium",
     "evaluate",
+    "exploit",
     "from_function",
     "heuristic",
     "load_replays",
     "make",
     "match",
+    "regret",
     "save_replays",
     "solve",
     "tournament",

@@ -17,6 +17,7 @@ RUNS = {
     "my_bot.py": RATED,
     "with_gymnasium.py": r"against greedy: mean return -0\.\d",
     "with_minari.py 20": RATED,
+    "with_openspiel.py 20": r"OpenSpiel: exploitability (0\.\d{4})\n.* \1 \(exact\)",
     "with_rllib.py 1200 4": RATED,
     "with_sb3.py 10000": RATED,
     "with_supersuit.py": r"[1-9]\d+ games ended; observations have shape \(16, 675\)",

@@ -10,9 +10,12 @@ import tron_env
 from tron_env import gamekit as kit
 
 
+def map_text(*rows):
+    return f"{len(rows[0])} {len(rows)}\n" + "\n".join(rows).replace(".", " ") + "\n"
+
+
 def board(*rows, game="tron"):
-    text = f"{len(rows[0])} {len(rows)}\n" + "\n".join(rows).replace(".", " ") + "\n"
-    return tron_env.new_position(game, map=tron_env.Map.from_text(text))
+    return tron_env.new_position(game, map=tron_env.Map.from_text(map_text(*rows)))
 
 
 def choices(position, seat):
@@ -50,6 +53,32 @@ def regret(position, seat, strategy):
     payoffs = -matrix(position).T if seat else matrix(position)
     assert strategy[choices(position, seat)].sum() > 1 - 1e-6
     return matrix_value(payoffs) - (strategy[choices(position, seat)] @ payoffs).min()
+
+
+def best_response(position, seat, probs):
+    """The return of `seat` against `probs(position, other seat) -> [A]`."""
+    if position.over:
+        return position.returns[seat]
+    replies = probs(position, 1 - seat) if 1 - seat in position.active else [1.0]
+
+    def after(action, reply):
+        step = {seat: action, 1 - seat: reply}
+        return best_response(position.play(*map(step.get, position.active)), seat, probs)
+
+    return max(
+        sum(p * after(action, reply) for reply, p in enumerate(replies) if p)
+        for action in choices(position, seat)
+    )
+
+
+def exploitability(starts, probs):
+    """By its definition, with the game's value."""
+    gains = [
+        best_response(start, seat, probs) - (1 - 2 * seat) * value(start)
+        for start in starts
+        for seat in range(2)
+    ]
+    return np.mean(gains)
 
 
 # Oshi-Zumo: both bid 1 to 5 coins, and the higher bid pushes the wrestler one step.

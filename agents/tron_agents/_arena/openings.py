@@ -84,6 +84,11 @@ def _on_one_map(setup: Setup, seed: int, numbers: Array) -> Openings:
     return Openings(setup.names[0], numbers, states, keys)
 
 
+def plain_starts(setup: Setup, count: int, seed: int) -> Array:
+    """[count] starts with no random actions."""
+    return _make(setup, seed, np.arange(count), np.zeros(count, np.int64))[0]
+
+
 def fair_setups(game: Game, options: Mapping[str, Any]) -> list[Setup]:
     """One setup for each map."""
     game.check_options(options)

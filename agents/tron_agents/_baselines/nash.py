@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._core.compiled import strategies_in
+from tron_agents._core.turns import Turns
 from tron_agents._search.equilibrium.nodes import check_two_players
 from tron_agents._specialists import specialist
 from tron_env import Position, States
@@ -17,6 +19,8 @@ class Nash(AlphaBeta):
     It is for two players, and exact where its search reaches the end. A turn-based game needs no
     mixing, so there it plays as `alphabeta`, whose settings it has.
     """
+
+    reports_probs = True
 
     def check(self, position: Position) -> None:
         with error_context(self.name):
@@ -31,13 +35,14 @@ class Nash(AlphaBeta):
     def action_probs(self, states: States, pairs: Array) -> Array | None:
         if np.isfinite(self.budget["seconds"][0]) or not layout_of(states).game.simultaneous:
             return None
-        return self._reported_probs(states, pairs)
+        return super().action_probs(states, pairs)
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         with error_context(self.name):
             check_two_players(states.players)
-        actions = super()._search(states, pairs, rng_keys, reports)
-        if len(reports) == len(actions):  # Where the search wrote no strategy, it is pure.
-            pure = np.flatnonzero(~reports["strategy"].any(axis=1))
-            reports["strategy"][pure, actions[pure]] = 1
-        return actions
+        return super()._search(states, pairs, rng_keys, reports)
+
+    def _report(self, turns: Turns) -> tuple[Array, Array]:
+        actions, reports = super()._report(turns)
+        reports["strategy"] = strategies_in(reports, actions)
+        return actions, reports

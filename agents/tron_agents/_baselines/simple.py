@@ -10,10 +10,12 @@ from tron_agents._core.compiled import (
     Compiled,
     argmax_update,
     bot_record,
+    report_tie,
     select_action,
 )
 from tron_agents._search.heuristics import HeuristicChoice
 from tron_agents._search.scores import to_value
+from tron_env import States
 from tron_env._internal import (
     MAX_CHOICES,
     WIN_SCORE,
@@ -47,6 +49,10 @@ class Random(Compiled):
     def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("random agent"), NO_MEMORY
 
+    def action_probs(self, states: States, pairs: Array) -> Array:
+        masks = states[pairs[:, 0]].action_mask()[np.arange(len(pairs)), pairs[:, 1]]
+        return np.asarray(masks / masks.sum(axis=1, keepdims=True))
+
 
 @variant(select_action, "random agent")
 def _random(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
@@ -61,6 +67,8 @@ class Greedy(Analysing):
         seed: Makes the tie-breaking repeatable.
         **weights: Parameters of the heuristic.
     """
+
+    reports_probs = True
 
     def __init__(self, *, heuristic: Any = None, seed: int | None = None, **weights: float) -> None:
         super().__init__(seed)
@@ -83,6 +91,7 @@ def _greedy(bot: Record, memory: Any, state: Record, seat: int, report: Record) 
     for k in range(choices(state, seat, moves)):
         action = widen(moves[k])
         score = evaluate_action(bot.weights, state, seat, action), preference(state, seat, action)
+        report_tie(report, action, score, best_score, ties)
         better, ties = argmax_update(score, best_score, ties, bot.stream)
         if better:
             best, best_score = action, score

@@ -110,6 +110,14 @@ def report_tie(report: Record, action: int, score: Any, best: Any, ties: int) ->
         report.strategy[action] = 1
 
 
+def strategies_in(reports: Array, actions: Array) -> Array:
+    """[B, A] Where a search wrote no strategy, it is pure."""
+    strategies = reports["strategy"].copy()
+    pure = np.flatnonzero(~strategies.any(axis=1))
+    strategies[pure, actions[pure]] = 1
+    return strategies
+
+
 class Worker(NamedTuple):
     """What one search at a time works in."""
 
@@ -128,6 +136,7 @@ class Compiled(Batched):
     games: tuple[str, ...] = ()  # the games that it plays; empty for all
     trusted = True
     min_chunk: int | None = None  # moves worth another thread; by default from `seconds_per_move`
+    reports_probs = False  # whether all that it leaves to chance is in the report's strategy
     max_plies = 0  # how deep its kernels recurse
     _table_bytes = 0
 
@@ -147,12 +156,13 @@ class Compiled(Batched):
         report = np.zeros(1, report_dtype(len(layout_of(states).game.action_names)))
         return self._search(states, pairs, rng_keys, report)
 
-    def _reported_probs(self, states: States, pairs: Array) -> Array:
-        """`action_probs`, for an agent that writes the report's strategy."""
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        if not self.reports_probs:
+            return None
         reports = np.zeros(len(pairs), report_dtype(len(layout_of(states).game.action_names)))
         reports["probs_wanted"] = True
-        self._search(states, pairs, np.zeros(len(pairs), np.int64), reports)
-        weights = reports["strategy"].astype(np.float64)
+        actions = self._search(states, pairs, np.zeros(len(pairs), np.int64), reports)
+        weights: Array = strategies_in(reports, actions).astype(np.float64)
         return weights / weights.sum(axis=1, keepdims=True)
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:

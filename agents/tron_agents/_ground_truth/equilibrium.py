@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tron_agents._core.compiled import Worker, stack_bytes, stop_searches
+from tron_agents._core.stack import call_with_stack
 from tron_agents._search.budget import NO_DEPTH_LIMIT, budget_record, check_table_mb, open_budget
 from tron_agents._search.equilibrium.induction import induce
 from tron_agents._search.equilibrium.maximin import maximin
@@ -24,6 +26,7 @@ from tron_env._internal import (
 )
 
 _DEFAULT_MS = 60_000
+_MAX_HOOK_PLIES = 64  # The solver does not recurse, but the endgame search of a game may.
 # Most positions need no more than this, and are solved before a large table could be zeroed.
 _FIRST_BYTES, _FIRST_NODES = 16 << 20, 500_000
 
@@ -59,12 +62,14 @@ def _solve(bots: Array, memory: Memory, states: Array, seat: int, guarantees: Ar
 class Solver:
     """Its table lasts from call to call, and each call gets the whole `budget`."""
 
-    def __init__(self, game: Game, budget: Array, table_bytes: int = _FIRST_BYTES) -> None:
+    def __init__(
+        self, game: Game, budget: Array | None = None, table_bytes: int = _FIRST_BYTES
+    ) -> None:
         self._game = game
         self._bot, self._memory = specialist(game.name).init_solver(game, table_bytes)
         self._bot["solver"]["generation"] = 1
         self.budget = self._bot["budget"]
-        self.budget[:] = budget
+        self.budget[:] = budget_record(None, _FIRST_NODES, None) if budget is None else budget
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -87,13 +92,22 @@ class Solver:
         value = round(sum(self.bounds) / 2, 9) + 0.0
         return Equilibrium(value, strategies, int(self.budget["nodes"][0]))
 
+    def solve_fully(self, position: Position) -> Equilibrium:
+        """With the default budget of `equilibrium` if its own does not suffice."""
+        return self.solve(position) or equilibrium(position)
+
     def guarantees(self, states: States, seat: int) -> Array | None:
         """float [N] the return that pure play secures; None if the budget does not suffice."""
         values = np.zeros(len(states))
         return values if not len(states) or self._run(records_of(states), seat, values) else None
 
     def _run(self, records: Array, seat: int, guarantees: Array) -> bool:
-        _solve(self._bot, self._memory, records, seat, guarantees)
+        worker, stack = Worker(self._bot, self._memory), stack_bytes(_MAX_HOOK_PLIES, records)
+        try:
+            call_with_stack(stack, _solve, *worker, records, seat, guarantees)
+        except BaseException:
+            stop_searches([worker])
+            raise
         if self._bot["solver"]["general_sum"][0]:
             raise InputError(
                 f"the returns of {self._game.name} do not add up to 0, so it has no value"

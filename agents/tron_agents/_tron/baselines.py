@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from tron_agents._core.compiled import NO_MEMORY, Compiled, argmax_update, bot_record, select_action
+from tron_agents._core.compiled import (
+    NO_MEMORY,
+    Compiled,
+    argmax_update,
+    bot_record,
+    report_tie,
+    select_action,
+)
 from tron_env._internal import Array, Game, Record, inline, kernel, variant
 from tron_env._internal.tron import (
     Bitboard,
@@ -27,6 +34,7 @@ class Hugger(Compiled):
     """
 
     games = GAMES
+    reports_probs = True
     min_chunk = 8192
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
@@ -41,6 +49,7 @@ class Chaser(Compiled):
     """
 
     games = GAMES
+    reports_probs = True
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         return bot_record("chaser agent"), NO_MEMORY
@@ -61,7 +70,7 @@ def distance(free: Bitboard, front: Bitboard, goal: Bitboard) -> int:
 
 
 @inline
-def _best_move(bot: Record, state: Record, seat: int, chase: bool) -> int:
+def _best_move(bot: Record, state: Record, seat: int, chase: bool, report: Record) -> int:
     best, best_score, ties = 0, (0, 0), 0
     free = free_cells(state)
     rivals = heads(state, ~(1 << seat))
@@ -71,6 +80,7 @@ def _best_move(bot: Record, state: Record, seat: int, chase: bool) -> int:
             steps = distance(free, cell(free, x, y), rivals) if chase else UNREACHABLE
             # Four walls make a dead end, which counts as none.
             walls = walls_beside(state, x, y) % 4 if steps == UNREACHABLE else 0
+            report_tie(report, move, (-steps, walls), best_score, ties)
             better, ties = argmax_update((-steps, walls), best_score, ties, bot.stream)
             if better:
                 best, best_score = move, (-steps, walls)
@@ -79,9 +89,9 @@ def _best_move(bot: Record, state: Record, seat: int, chase: bool) -> int:
 
 @variant(select_action, "hugger agent")
 def _hug(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    return _best_move(bot, state, seat, False)
+    return _best_move(bot, state, seat, False, report)
 
 
 @variant(select_action, "chaser agent")
 def _chase(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    return _best_move(bot, state, seat, True)
+    return _best_move(bot, state, seat, True, report)

@@ -86,6 +86,7 @@ class Rules(Compiled):
     """
 
     games = GAMES
+    reports_probs = True
     seconds_per_move = 2e-4
 
     def init_search(self, game: Game) -> tuple[Array, Any]:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tron_app import _output as output
-from tron_app._cli import agents, browser, matches, replays, training
+from tron_app._cli import agents, browser, ground_truth, matches, replays, training
 from tron_app._cli.guard import guarded
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -21,6 +21,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "play": browser.play,
     "bot": agents.bot,
     "solve": agents.solve,
+    "exploit": ground_truth.exploit,
     "agents": agents.list_agents,
 }
 

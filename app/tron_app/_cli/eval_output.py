@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents import Evaluation, Score
+from tron_agents import Evaluation, Regret, Score
 from tron_agents._internal import t_975
 from tron_app import _output as output
 
@@ -26,19 +26,26 @@ def across(scores: Sequence[Score]) -> dict[str, Any]:
     }
 
 
-def print_evaluations(results: Sequence[Evaluation], as_json: bool) -> None:
+def print_evaluations(
+    results: Sequence[Evaluation], regrets: Sequence[Regret | None], as_json: bool
+) -> None:
     first = results[0]
     columns = zip(*(result.opponents for result in results), strict=True)
     rows = list(map(across, columns)) if len(results) > 1 else []
     if as_json:
-        runs = [result.to_dict() for result in results]
+        runs = [
+            {**result.to_dict(), "regret": regret and regret.to_dict()}
+            for result, regret in zip(results, regrets, strict=True)
+        ]
         together = {**first.facts, "games": first.games, "opponents": rows, "runs": runs}
         output.print_json(together if rows else runs[0])
         for result in results:
             output.warn(result.facts)
         return
-    for result in results:
+    for result, regret in zip(results, regrets, strict=True):
         output.print_evaluation(result)
+        if regret:
+            output.write(str(regret))
     if rows:
         output.print_table(
             f"Across the {len(results)} agents",

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from tron_app import _output as output
 from tron_app._cli import options as shared
+from tron_app._cli.ground_truth import regret_of
 
 _SPRT_ELO = 30
 
@@ -23,7 +24,10 @@ def evaluate(
     flags: shared.MatchFlags,
     as_json: shared.Json = False,
 ) -> None:
-    """Score agents against the ladder. Several, such as training seeds, also get a mean."""
+    """Score agents against the ladder. Several, such as training seeds, also get a mean.
+
+    In Tron for two, each also gets its mean regret on a suite of solved positions.
+    """
     import tron_agents
     from tron_app._cli.eval_output import print_evaluations
 
@@ -43,7 +47,7 @@ def evaluate(
             )
             results.append(result)
             arguments.update(game=result.facts["game"], players=result.facts["players"])
-    print_evaluations(results, as_json)
+    print_evaluations(results, list(map(regret_of, agents, results)), as_json)
 
 
 @shared.with_match_flags

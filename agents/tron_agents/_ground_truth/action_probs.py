@@ -1,0 +1,49 @@
+"""The action probabilities of any agent that makes them known."""
+
+import numpy as np
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import Batched, BuiltIn
+from tron_agents._core.seating import is_shared
+from tron_agents._core.stateful import Stateful
+from tron_env import InputError, States
+from tron_env._internal import Array, check_array, layout_of
+
+_CHUNK = 4096  # positions whose observations are held at once
+
+
+def action_probs(agent: Agent, states: States, seats: Array) -> Array | None:
+    """float [N, A] for the active seat `seats[i]` of each state.
+
+    None unless they are known exactly, and depend on the position alone.
+    """
+    if isinstance(agent, Stateful) and agent.initial_memory(states, 1):
+        return None
+    if isinstance(agent, Batched) and not is_shared(agent):  # A subclass has its own `act`.
+        return None
+    probs = np.zeros((len(states), len(layout_of(states).game.action_names)))
+    pairs = np.stack([np.arange(len(states)), seats], axis=1)
+    for first in range(0, len(states), _CHUNK):
+        chunk = pairs[first : first + _CHUNK]
+        if isinstance(agent, BuiltIn):
+            known = agent.action_probs(states, chunk)
+        else:
+            known = _declared_probs(agent, states, chunk, probs.shape[1])
+        if known is None:
+            return None
+        probs[first : first + _CHUNK] = known
+    return probs
+
+
+def _declared_probs(agent: Agent, states: States, pairs: Array, actions: int) -> Array | None:
+    """From a user's method `probabilities(position, seat)`."""
+    declare = getattr(agent, "probabilities", None)
+    if not callable(declare):
+        return None
+    what = f"the probabilities of {agent.name}"
+    rows = [declare(states[game], seat) for game, seat in pairs.tolist()]
+    probs = check_array(what, rows, (len(pairs), actions), np.float64)
+    totals = probs.sum(axis=1, keepdims=True)
+    if not ((probs >= 0).all() and np.allclose(totals, 1, atol=1e-4)):
+        raise InputError(f"{what} must not be negative, and must add up to 1")
+    return np.asarray(probs / totals)

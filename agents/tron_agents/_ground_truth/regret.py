@@ -1,0 +1,110 @@
+"""`regret`: what an agent gives away on a shipped suite of solved positions."""
+
+import functools
+import json
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import traits
+from tron_agents._core.seating import is_shared
+from tron_agents._core.user_modules import describe
+from tron_agents._ground_truth.action_probs import action_probs
+from tron_agents._registry.specs import Spec, make
+from tron_env import BatchEnv, InputError, Position, States
+from tron_env._internal import Array, check_array, layout_of, records_of
+
+FORMAT = "tron-env solved positions"
+VERSION = 1  # The positions of a version never change, so that figures compare.
+GAME = "tron"
+
+
+@dataclass(frozen=True)
+class Regret:
+    """The result of `regret`: mean returns lost, from 0 for perfect play to at most 2.
+
+    Attributes:
+        agent: The agent's name.
+        pure: On the positions where a single move is optimal against every reply.
+        mixed: On those where only a mixed strategy is.
+        positions: How many there are in all; half are of each kind.
+        suite: The version of the suite.
+    """
+
+    agent: str
+    pure: float
+    mixed: float
+    positions: int
+    suite: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.agent}: mean regret {self.pure:.3f} where a pure move is optimal, "
+            f"{self.mixed:.3f} where a mix is ({self.positions} solved positions, v{self.suite})"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tron eval --json` has under "regret".
+
+        Returns:
+            The attributes.
+        """
+        return asdict(self)
+
+
+@functools.cache
+def solved_positions() -> list[dict[str, Any]]:
+    """Each has a `position`, a `seat`, its `value`, and its `payoffs` [own action, reply]."""
+    text = files("tron_agents").joinpath(f"suites/{GAME}-{VERSION}.jsonl").read_text("utf-8")
+    return [json.loads(line) for line in text.splitlines()[1:]]
+
+
+def regret(agent: Spec) -> Regret:
+    """Score an agent's moves against the exact solutions of 9x9 positions of classic Tron.
+
+    In each, regret is the position's value minus what the agent's strategy gets against the best
+    reply, if both play perfectly afterwards. Where its action probabilities are not known, the
+    strategy is the one move that it makes with a fixed seed.
+
+    Args:
+        agent: A spec or an `Agent`.
+
+    Returns:
+        The mean regret on the `pure` positions and on the `mixed` ones.
+
+    Raises:
+        InputError: If the agent cannot play these positions.
+    """
+    made = make(agent)
+    cases = solved_positions()
+    states = States(Position.from_text(case["position"]) for case in cases)
+    seats, values, payoffs = (
+        np.array([case[key] for case in cases]) for key in ("seat", "value", "payoffs")
+    )
+    try:
+        traits(made).check(states[0])
+        probs = action_probs(made, states, seats)
+        if probs is None:
+            probs = np.eye(payoffs.shape[1])[_moves(made, states, seats)]
+    except (Exception, SystemExit) as error:
+        reason = error if isinstance(error, InputError) else describe(error)
+        raise InputError(f"{made.name} cannot play the solved 9x9 positions: {reason}") from error
+    lost = (values - np.einsum("na,nab->nb", probs, payoffs).min(axis=1)).clip(0)
+    is_mixed = payoffs.min(axis=2).max(axis=1) < values - 1e-6
+    pure, mixed = (round(float(lost[kind].mean()), 6) for kind in (~is_mixed, is_mixed))
+    return Regret(made.name, pure, mixed, len(cases), VERSION)
+
+
+def _moves(agent: Agent, states: States, seats: Array) -> Array:
+    """[N] A shared agent is promised a `BatchEnv`; the others get one copy at a time."""
+    game, wanted = layout_of(states).game, np.eye(2, dtype=bool)[seats]
+    batch: BatchEnv | States = states
+    if is_shared(agent):
+        batch = BatchEnv(len(states), game.name, **game.options_like(records_of(states)))
+        batch.reset(seed=0, positions=states)
+    actions = check_array("its actions", agent.act_batch(batch, wanted), wanted.shape, np.int64)
+    states.play(np.where(wanted, actions, 0))  # This refuses an action that is out of range.
+    return np.asarray(actions[wanted])

@@ -1,0 +1,105 @@
+"""The agents that play a best response: one looks up the exact one, and one learns by playing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from tron_agents._core.agent import Agent
+from tron_agents._core.built_in import Batched
+from tron_agents._core.replay import Replay
+from tron_agents._ground_truth.best_response import state_bytes
+from tron_agents._ground_truth.equilibrium import Solver
+from tron_env import States
+from tron_env._internal import Array, record_of
+
+
+def _keys(states: States, pairs: Array) -> list[tuple[int, bytes]]:
+    return list(zip(pairs[:, 1].tolist(), state_bytes(states)[pairs[:, 0]].tolist(), strict=True))
+
+
+class ExactResponder(Batched):
+    """Plays from a table for each seat, and perfectly where that has no entry."""
+
+    trusted = True
+
+    def __init__(self, tables: Sequence[dict[bytes, int]], solver: Solver) -> None:
+        super().__init__()
+        self._solver = solver
+        self._tables = tables
+
+    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+        actions = np.empty(len(pairs), np.int64)
+        for k, (seat, key) in enumerate(_keys(states, pairs)):
+            if key not in self._tables[seat]:
+                strategy = self._solver.solve_fully(states[int(pairs[k, 0])]).strategies[seat]
+                self._tables[seat][key] = int(strategy.argmax())
+            actions[k] = self._tables[seat][key]
+        return actions
+
+
+class _Node:
+    """A position in which the learner acts, and what followed each action that it has tried."""
+
+    def __init__(self, action: int, value: float = 0.0) -> None:
+        self.best_actions = [action]
+        self.value = value
+        self.successors: defaultdict[int, Counter[_Node]] = defaultdict(Counter)
+
+    def tries(self, action: int) -> int:
+        return self.successors[action].total() if action in self.successors else 0
+
+    def update(self, action: int, successor: "_Node") -> None:
+        """A Bellman backup on the counts so far."""
+        self.successors[action][successor] += 1
+        q_values = {
+            tried: sum(node.value * count for node, count in counts.items()) / counts.total()
+            for tried, counts in self.successors.items()
+        }
+        self.value = max(q_values.values())
+        self.best_actions = [tried for tried, q in q_values.items() if q == self.value]
+
+
+class LearningResponder(Batched):
+    """Tabular model-based learning, which leaves each new position to a search.
+
+    It only plays against the agent, so that may be anything: one with memory, or a program.
+    `epsilon` is the chance of trying the least tried action instead of the best.
+    """
+
+    trusted = True
+
+    def __init__(self, search: Agent, seed: int) -> None:
+        super().__init__(seed)
+        self.epsilon = 0.0
+        self._search_agent = search
+        self._nodes: dict[tuple[int, bytes], _Node] = {}
+
+    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+        keys = _keys(states, pairs)
+        new = {
+            key: game for key, game in zip(keys, pairs[:, 0], strict=True) if key not in self._nodes
+        }
+        if new:
+            seats = np.eye(2, dtype=bool)[[seat for seat, _ in new]]
+            searched = self._search_agent.act_batch(states[np.array(list(new.values()))], seats)
+            self._nodes.update(zip(new, map(_Node, searched[seats].tolist()), strict=True))
+        masks = states.action_mask()[pairs[:, 0], pairs[:, 1]]
+        return np.array([self._choose(self._nodes[key], masks[k]) for k, key in enumerate(keys)])
+
+    def learn(self, game: Replay, seat: int) -> None:
+        """From a game that it has played."""
+        *positions, end = game.positions()
+        successor = _Node(0, end.returns[seat])
+        for position, step in zip(reversed(positions), reversed(game.moves), strict=True):
+            if seat in position.active:
+                node = self._nodes[seat, record_of(position).tobytes()]
+                node.update(step[position.active.index(seat)], successor)
+                successor = node
+
+    def _choose(self, node: _Node, mask: Array) -> int:
+        if not self.epsilon:
+            return max(node.best_actions, key=node.tries)
+        explores = self._rng.random() < self.epsilon
+        actions = self._rng.permutation(np.flatnonzero(mask) if explores else node.best_actions)
+        return int(min(actions.tolist(), key=node.tries))
