@@ -41,3 +41,14 @@ def test_shapes_are_checked():
     zeros = np.zeros((3, 2, 2))
     with pytest.raises(InputError, match=r"value must be numbers of shape \(4, 2, 2\)"):
         tron_train.advantages(zeros, zeros, zeros > 0, zeros > 0)
+
+
+def test_a_truncated_episode_bootstraps_and_takes_nothing_from_the_next():
+    def gae(**more):
+        reward, value = np.reshape([1, 2, 100], (3, 1, 1)), np.reshape([4, 6, 50, 50], (4, 1, 1))
+        inputs = reward, value, value > 0, reward < 0, 0.5, 1.0
+        found = tron_train.advantages(*inputs, truncated=reward == 2, **more)
+        return [part.ravel().tolist() for part in found]
+
+    assert gae(final_value=np.full((3, 1, 1), 12)) == [[1, 2, 75], [True, True, True]]
+    assert gae() == [[0, 0, 75], [True, False, True]]

@@ -13,6 +13,9 @@ def advantages(
     terminated: Array,
     gamma: float = 0.99,
     gae_lambda: float = 0.95,
+    *,
+    truncated: Array | None = None,
+    final_value: Array | None = None,
 ) -> tuple[Array, Array]:
     """GAE for T steps of N games with P seats, where a seat need not act in every step.
 
@@ -27,6 +30,11 @@ def advantages(
         terminated: bool [T, N, P]: what step t returned.
         gamma: The discount for each step.
         gae_lambda: GAE's lambda, for each decision.
+        truncated: bool [T, N, P]: `step.truncated`, the episodes that step t cut off. Nothing of
+            the next game reaches them, and they are not taken as ended with a value of 0.
+        final_value: float [T, N, P]: where a seat is truncated, the value of its final
+            observation, from which its return is bootstrapped. Without it, or where it is NaN,
+            the seat's last decision is not valid, and the earlier ones bootstrap from its value.
 
     Returns:
         `advantage`, float32 [T, N, P], and `valid`, bool [T, N, P]: the entries to train on. A
@@ -40,6 +48,12 @@ def advantages(
     if len(shape) != 3:
         raise InputError(f"reward must have shape [T, N, P], not {shape}")
     longer = (shape[0] + 1, *shape[1:])
+    if truncated is None:
+        if final_value is not None:
+            raise InputError("final_value is for truncated episodes; give truncated too")
+        truncated = np.zeros(shape, bool)
+    if final_value is None:
+        final_value = np.full(shape, np.nan)
     advantage = np.zeros(shape, np.float32)
     valid = np.zeros(shape, bool)
     _gae(
@@ -47,6 +61,8 @@ def advantages(
         check_array("value", value, longer, np.float32),
         check_array("active", active, longer, bool),
         check_array("terminated", terminated, shape, bool),
+        check_array("truncated", truncated, shape, bool),
+        check_array("final_value", final_value, shape, np.float32),
         check_float("gamma", gamma, 0, 1),
         check_float("gae_lambda", gae_lambda, 0, 1),
         advantage,
@@ -61,6 +77,8 @@ def _gae(
     value: Array,
     active: Array,
     terminated: Array,
+    truncated: Array,
+    final_value: Array,
     gamma: float,
     gae_lambda: float,
     advantage: Array,
@@ -76,6 +94,9 @@ def _gae(
                 if terminated[t, game, seat]:
                     target = 0.0
                     has_target = True
+                elif truncated[t, game, seat]:
+                    target = float(final_value[t, game, seat])
+                    has_target = not np.isnan(target)
                 target = reward[t, game, seat] + gamma * target
                 if active[t, game, seat]:
                     estimate = target - value[t, game, seat] if has_target else 0.0
