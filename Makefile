@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: run test lint docs wheel fuzz soak bench
 
 run: .venv/train  ## Train, play the baselines and write runs/quick/report.html
-	$(BIN)/tron train quick --resume
+	$(BIN)/tron train quick --resume --set workers=auto
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -1,6 +1,8 @@
 """PPO with the `quick` recipe, against Stable-Baselines3; and users' and recurrent networks."""
 
 import cProfile
+import statistics
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter
@@ -14,7 +16,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from torch import nn
 
 import tron_agents
-from benchmarks.timing import Row, medians
+import tron_train
+from benchmarks.timing import Row, medians, one_core
 from tron_agents._core.torch_network import TorchNetwork
 from tron_train import _recipes
 from tron_train._architectures import FeedForward
@@ -136,6 +139,21 @@ def recurrent_row() -> Row:
     )
 
 
+def workers_row() -> Row:
+    """The median update of a short run, as its start and its evaluations are not training."""
+
+    def rate(workers: int) -> float:
+        evaluation = {"times": 0, "against": ["random"], "final_games": 2}
+        overrides = {"workers": workers, "threads": 1, "device": "cpu", "evaluation": evaluation}
+        with tempfile.TemporaryDirectory() as folder:
+            result = tron_train.train("quick", folder, overrides={**overrides, "seconds": 8})
+        return statistics.median(row["train/samples_a_second"] for row in result.history)
+
+    with one_core():
+        alone = rate(workers=1)
+    return Row("PPO, two workers", rate(workers=2), alone, "samples/s", "one core", "at least 1.7")
+
+
 def rows() -> Iterator[Row]:
     algorithm = new_ppo()
     peer = stable_baselines()
@@ -151,3 +169,4 @@ def rows() -> Iterator[Row]:
     yield Row("PPO, quick", percent_in_torch(algorithm), 100, "% in torch", "all", "at least 0.75")
     yield factory_row()
     yield recurrent_row()
+    yield workers_row()

@@ -42,7 +42,7 @@ def test_past_a_limit(work, message):
         ("quick", {"ppo.num_envs": 2**16, "ppo.rollout": 1000}, "a rollout would take"),
         ("quick", {"network.hidden": [4096] * 8}, "parameters"),
         ("quick", {"samples": 10**400}, "samples"),
-        ("quick", {"workers": 2}, "workers"),
+        ("quick", {"workers": 2000}, "workers"),
         (
             "teacher",
             {"teacher.games": 4096, "env": {**BIG, "observation": "flat"}},

@@ -196,7 +196,7 @@ def test_state_lasts_for_a_seats_episode_and_training_replays_it(keys):
         batch = rollout.batch
         assert (batch.returns - batch.advantages).tolist() == pytest.approx(expected, abs=1e-3)
         trained = []
-        for rows, batch_sizes, state in ppo._minibatches(rollout):
+        for rows, batch_sizes, state in ppo._minibatches(rollout, 4):
             inputs = batch.obs[rows], batch.masks[rows], batch_sizes, state
             log_probs, values = ppo.learner.unroll(*inputs)
             assert values.tolist() == [expected[row] for row in rows]

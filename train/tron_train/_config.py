@@ -118,7 +118,6 @@ METHODS_BY_KEY = {
     "optimizer": NETWORK_METHODS,
     "bptt": NETWORK_METHODS,
     "keep_checkpoints": (*NETWORK_METHODS, "evolution"),
-    "workers": ("teacher", "imitation", "expert", "alphazero", "evolution"),
     "ray": ("teacher", "imitation", "expert", "alphazero", "evolution"),
     "ppo": ("ppo", "league"),
     "opponents": ("ppo",),
@@ -163,6 +162,10 @@ class Config(StrictModel):
     def stage_configs(self) -> list["Config"]:
         """The whole recipe of each stage. A recipe without stages is its own only one."""
         return [self._stage(index) for index in range(len(self.stages))] or [self]
+
+    def is_data_parallel(self) -> bool:
+        methods = {stage.method for stage in self.stage_configs()}
+        return self.workers > 1 and not methods.isdisjoint(METHODS_BY_KEY["ppo"])
 
     def _stage(self, index: int) -> "Config":
         data = {**dict(self), "stages": [], "seed": (self.seed + index * _SEED_STRIDE) % 2**32}

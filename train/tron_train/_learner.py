@@ -15,6 +15,7 @@ from tron_env import BatchEnv, InputError
 from tron_env._internal import Array
 from tron_train._config import Config
 from tron_train._networks import new_network, to_tensors
+from tron_train._ranks import Ranks
 
 State = tuple[Tensor, ...]  # of a recurrent network, each [B, ...]; empty for any other
 
@@ -34,9 +35,15 @@ class Learner:
     """`network` is in training mode. To collect data, call it within `evaluating(network)`."""
 
     def __init__(
-        self, config: Config, env: BatchEnv, agent: Literal["policy", "neural"], largest_batch: int
+        self,
+        config: Config,
+        env: BatchEnv,
+        agent: Literal["policy", "neural"],
+        largest_batch: int,
+        ranks: Ranks | None = None,
     ) -> None:
         self._config = config
+        self._ranks = ranks or Ranks()
         self.device = _device(config.device)
         self.spec = ModelSpec.of(agent, config.network, env)
         spaces = env.observation_space, env.action_space
@@ -92,6 +99,7 @@ class Learner:
         self._optimizer.param_groups[0]["lr"] = learning_rate
         self._optimizer.zero_grad()
         loss.backward()
+        self._ranks.average_gradients(self.network.parameters())
         nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)
         self._optimizer.step()
 

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from tron_agents._internal import resolve
+from tron_agents._internal import cores, resolve
 from tron_agents._internal.storage import validated
 from tron_env import InputError
 from tron_env._internal import InputWarning, did_you_mean, error_context, expand_path, read_text
 from tron_train._config import METHODS_BY_KEY, NETWORK_METHODS, Config
+from tron_train._ranks import launched
 
+_MIN_GAMES_PER_RANK = 64
 Recipe = str | os.PathLike[str] | Mapping[str, Any]
 _WHOLE_RUN = ("stages", "keep_checkpoints", "checkpoint_seconds", "threads", "workers", "ray")
 
@@ -42,14 +45,32 @@ def load(recipe: Recipe, overrides: Mapping[str, Any]) -> Config:
         for key, value in overrides.items():
             data = _override(data, key, value)
         data = _prepare(data)
-    config = validated(Config, data, name)
+    is_auto = data.get("workers") == "auto"
+    config = validated(Config, {**data, "workers": 1} if is_auto else data, name)
     with error_context(name):
         stages = config.stage_configs()
         for index, keys in enumerate(config.stages):
             with error_context(f"stages.{index}"):
                 _check_stage(keys, stages[index], index)
         _check_keys(data, stages)
+        if ranks := launched():
+            if config.workers not in (1, ranks.size):
+                _warn(f"workers = {config.workers} is not used, as torchrun has {ranks.size} ranks")
+            config = config.model_copy(update={"workers": ranks.size})
+            if not config.is_data_parallel():
+                raise InputError("only ppo and league run under torchrun; use workers or ray")
+        elif is_auto:
+            config = config.model_copy(update={"workers": _auto_workers(stages)})
     return config
+
+
+def _auto_workers(stages: list[Config]) -> int:
+    """One for each core, but for PPO one for each GPU, or as many as have enough games."""
+    games = [stage.ppo.num_envs for stage in stages if stage.method in METHODS_BY_KEY["ppo"]]
+    if not games:
+        return cores()
+    gpus = torch.cuda.device_count() if stages[0].device in ("auto", "cuda") else 0
+    return max(1, min(gpus or cores(), min(games) // _MIN_GAMES_PER_RANK))
 
 
 def _override(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:

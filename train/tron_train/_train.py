@@ -10,6 +10,8 @@ from tron_agents._internal import connected
 from tron_env._internal import error_context, expand_path, file_errors
 from tron_train import _recipes, _run_dir
 from tron_train._networks import Factory
+from tron_train._ppo.parallel import follow, leading
+from tron_train._ranks import launched
 from tron_train._recipes import Recipe
 from tron_train._result import Result
 from tron_train._trainer import Progress, Trainer
@@ -43,11 +45,15 @@ def train(
         InputError: If the recipe or the network is invalid, if `out` holds another run, if a
             file cannot be written, or if the loss is not finite. The last checkpoint is intact.
         KeyboardInterrupt: On Ctrl-C or SIGTERM, after a checkpoint is saved.
+        SystemExit: Under torchrun, on every rank but the first, when training is over.
     """
     overrides = dict(overrides or {})
     if network is not None:
         overrides["network.factory"] = network
     recipe = _recipes.load(config, overrides)
+    if (ranks := launched()) and ranks.rank:
+        follow(ranks, recipe.device)
+        raise SystemExit
     name = _recipes.name_of(config)
     folder = Path("runs", Path(name).stem) if out is None else expand_path(out)
     with error_context(name):
@@ -57,5 +63,6 @@ def train(
             stack.enter_context(connected(recipe.ray, recipe.workers))
         checkpoint = stack.enter_context(_run_dir.claim(folder, recipe, resume))
         with file_errors(folder, "the last checkpoint is intact: fix the cause and resume"):
-            trainer.learn(checkpoint)
+            with leading(recipe) if recipe.is_data_parallel() else contextlib.nullcontext():
+                trainer.learn(checkpoint)
             return trainer.finish()

@@ -1,4 +1,4 @@
-"""A training run: updates, writer, evaluations and checkpoints."""
+"""A training run: updates, logs, evaluations and checkpoints."""
 
 import contextlib
 import json
@@ -30,13 +30,13 @@ from tron_train._config import START, Config
 from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
 from tron_train._imitation.alphazero import AlphaZero
 from tron_train._logger import Logger
-from tron_train._ppo.algorithm import Ppo
 from tron_train._ppo.episodes import OUTCOMES
+from tron_train._ppo.parallel import Leader
 from tron_train._result import Result
 
 _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
-    "ppo": Ppo,
-    "league": Ppo,
+    "ppo": Leader,
+    "league": Leader,
     "teacher": Labelling,
     "imitation": Imitation,
     "expert": ExpertIteration,

@@ -20,6 +20,7 @@ from tron_agents._external.agent import answers
 from tron_agents._neural.policy import Policy
 from tron_agents._neural.puct import Puct
 from tron_agents._neural.value_search import Neural
+from tron_agents._parallel import payload
 from tron_agents._parallel.pool import MAX_WORKERS, check_workers, cores, map_jobs
 from tron_agents._parallel.ray import connected
 from tron_agents._registry.built_in import BUILT_IN, LEVELS, split_spec

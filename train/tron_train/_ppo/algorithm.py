@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks."""
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,27 +10,36 @@ from torch import Tensor, nn
 
 from tron_agents import Agent
 from tron_agents._internal.storage import Checkpoint, ModelSpec
+from tron_env import InputError
 from tron_env._internal import Array
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._learner import Learner, State, mean_metrics
 from tron_train._ppo.opponents import League, Opponents
 from tron_train._ppo.rollout import Batch, Collector, Rollout
+from tron_train._ranks import Ranks
 from tron_train._sequences import pack_episodes
 
 _ALSO_UNDER_TRAIN = ("policy_loss", "value_loss", "entropy", "approx_kl")
 
 
 class Ppo(Algorithm):
-    def __init__(self, config: Config, folder: Path) -> None:
+    """Each of `ranks` plays its share of the games, and has its share of every minibatch."""
+
+    def __init__(self, config: Config, folder: Path, ranks: Ranks | None = None) -> None:
         super().__init__(config, folder)
+        self.ranks = ranks = ranks or Ranks()
         ppo = config.ppo
+        if ppo.num_envs < ranks.size:
+            raise InputError(f"ppo.num_envs must be at least the {ranks.size} workers")
         seats = ppo.num_envs * self.sample_env.players
         largest_batch = max(seats, min(ppo.minibatch, seats * ppo.rollout))
-        self.learner = Learner(config, self.sample_env, "policy", largest_batch)
+        self.learner = Learner(config, self.sample_env, "policy", largest_batch, ranks)
         pool = League if config.method == "league" else Opponents
-        self._opponents = pool(config, self.learner, self.sample_env)
-        self._collector = Collector(config, self.learner, self._opponents)
+        self._opponents = pool(config, self.learner, self.sample_env, ranks)
+        self._collector = Collector(
+            config, ranks.share(ppo.num_envs), self.learner, self._opponents
+        )
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         ppo = self.config.ppo
@@ -37,16 +47,18 @@ class Ppo(Algorithm):
         rollout = self._collector.collect()
         metrics = rollout.metrics | self._opponents.update(progress)
         metrics["charts/learning_rate"] = learning_rate
-        if len(rollout.valid) < 2:
-            return len(rollout.valid), metrics
-        steps = []
-        for _ in range(ppo.epochs):
-            for rows, batch_sizes, state in self._minibatches(rollout):
-                minibatch = Batch._make(column.index_select(0, rows) for column in rollout.batch)
-                steps.append(self._train_step(minibatch, batch_sizes, state, learning_rate))
-        losses = mean_metrics(steps) | _explained_variance(rollout)
-        metrics |= {f"losses/{name}": value for name, value in losses.items()}  # CleanRL's names
-        return len(rollout.valid), metrics | {name: losses[name] for name in _ALSO_UNDER_TRAIN}
+        samples = self.ranks.gather(len(rollout.valid))
+        if min(samples) > 1:  # The advantages of a minibatch are normalised.
+            count = max(1, min(sum(samples) // ppo.minibatch, min(samples) // 2))
+            steps = []
+            for _ in range(ppo.epochs):
+                for rows, batch_sizes, state in self._minibatches(rollout, count):
+                    minibatch = Batch._make(part.index_select(0, rows) for part in rollout.batch)
+                    steps.append(self._train_step(minibatch, batch_sizes, state, learning_rate))
+            losses = mean_metrics(steps) | _explained_variance(rollout)
+            metrics |= {f"losses/{k}": value for k, value in losses.items()}  # CleanRL's names
+            metrics |= {name: losses[name] for name in _ALSO_UNDER_TRAIN}
+        return sum(samples), _average(self.ranks.gather(metrics))
 
     def agent(self) -> Agent:
         return self.learner.policy()
@@ -64,22 +76,27 @@ class Ppo(Algorithm):
     def reset(self, seed: int) -> None:
         self._collector.reset(seed)
 
-    def _minibatches(self, rollout: Rollout) -> Iterator[tuple[Tensor, list[int], State]]:
-        """One epoch: rows in random order, or for a recurrent network packed episodes."""
+    def _minibatches(
+        self, rollout: Rollout, count: int
+    ) -> Iterator[tuple[Tensor, list[int], State]]:
+        """One epoch in about `count` parts: shuffled rows, or if recurrent, packed episodes."""
         valid = rollout.valid
-        size = self.config.ppo.minibatch
         if not self.learner.recurrent:
-            shuffled = valid[torch.randperm(len(valid), device=valid.device)]
-            for rows in shuffled.tensor_split(max(1, len(valid) // size)):
+            for rows in valid[torch.randperm(len(valid), device=valid.device)].tensor_split(count):
                 yield rows, [len(rows)], ()
             return
         # Only the last decision of an episode can be invalid, so the rest is unbroken.
         episodes = rollout.episodes()[valid.cpu().numpy()]
         rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
-        for packed, batch_sizes in pack_episodes(episodes, size, rng):
-            if len(packed) > 1:  # The advantages of a minibatch are normalised.
-                state = rollout.state_before(episodes[packed[: batch_sizes[0]]])
-                yield valid[packed], batch_sizes, state
+        parts = pack_episodes(episodes, len(valid) // count, rng)
+        usable = [part for part in parts if len(part.rows) > 1]
+        for step in range(max(self.ranks.gather(len(usable)))):  # All ranks take as many steps.
+            packed, batch_sizes = usable[step % len(usable)]
+            yield (
+                valid[packed],
+                batch_sizes,
+                rollout.state_before(episodes[packed[: batch_sizes[0]]]),
+            )
 
     def _train_step(
         self, batch: Batch, batch_sizes: list[int], state: State, learning_rate: float
@@ -103,6 +120,12 @@ class Ppo(Algorithm):
             "approx_kl": (ratio - 1 - log_ratio).detach().mean(),
             "clipfrac": (ratio != clipped_ratio).float().mean(),
         }
+
+
+def _average(ranks: list[Metrics]) -> Metrics:
+    """Each metric over the ranks that have it."""
+    keys = dict.fromkeys(key for metrics in ranks for key in metrics)
+    return {key: statistics.fmean(m[key] for m in ranks if key in m) for key in keys}
 
 
 def _explained_variance(rollout: Rollout) -> Metrics:

@@ -10,6 +10,7 @@ from tron_env._internal import Array
 from tron_train._algorithm import Metrics, make_agent
 from tron_train._config import SELF_PLAY, Config
 from tron_train._learner import Learner, with_prefix
+from tron_train._ranks import Ranks
 
 _SCORE_WINDOW = 500  # in games: the time constant of the moving average of each score
 _MIN_WEIGHT = 0.01
@@ -18,7 +19,7 @@ _MIN_WEIGHT = 0.01
 class Opponents:
     """Each game samples one of `agents`, or none for self-play."""
 
-    def __init__(self, config: Config, learner: Learner, env: BatchEnv) -> None:
+    def __init__(self, config: Config, learner: Learner, env: BatchEnv, ranks: Ranks) -> None:
         fixed = {k: weight for k, weight in config.opponents.items() if weight and k != SELF_PLAY}
         self.agents: list[Agent] = [make_agent(name, env) for name in fixed]
         self._weights = np.array([config.opponents.get(SELF_PLAY, 0), *fixed.values()])
@@ -47,9 +48,10 @@ class League(Opponents):
     Each is sampled by (1 - score) squared: prioritised fictitious self-play (Vinyals et al. 2019).
     """
 
-    def __init__(self, config: Config, learner: Learner, env: BatchEnv) -> None:
+    def __init__(self, config: Config, learner: Learner, env: BatchEnv, ranks: Ranks) -> None:
         self._config = config.league
         self._learner = learner
+        self._ranks = ranks
         self._ladder = config.league.ladder or ladder(config.env.game)[:-1]
         self._snapshots: dict[int, dict[str, Array]] = {}  # by their index in `agents`
         self.agents = [make_agent(name, env) for name in self._ladder]
@@ -64,12 +66,15 @@ class League(Opponents):
         return np.array([self_play, *(1 - self_play) * weights / weights.sum()])
 
     def record(self, agent_ids: Array, scores: Array) -> None:
-        games = np.bincount(agent_ids, minlength=len(self.agents))
+        """A game counts once for each rank, since `update` averages over the ranks."""
+        games = self._ranks.size * np.bincount(agent_ids, minlength=len(self.agents))
+        wins = self._ranks.size * np.bincount(agent_ids, scores, len(self.agents))
         decay = np.exp(-games / _SCORE_WINDOW)
-        self._wins[:] = decay * self._wins + np.bincount(agent_ids, scores, len(self.agents))
+        self._wins[:] = decay * self._wins + wins
         self._games[:] = decay * self._games + games
 
     def update(self, progress: float) -> Metrics:
+        self._wins[:], self._games[:] = np.mean(self._ranks.gather([self._wins, self._games]), 0)
         rungs = len(self._ladder)
         top = int(self._joined[:rungs].sum()) - 1
         score = float(self._scores()[top])

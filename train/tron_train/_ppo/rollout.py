@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tron_agents._internal import CALLER, Seating, evaluating
+from tron_agents._internal import CALLER, Seating, cores, evaluating
 from tron_env._internal import Array, active_pairs, check_memory, engine_of, sample_bytes
 from tron_train._algorithm import Metrics, make_env
 from tron_train._config import SELF_PLAY, Config
@@ -15,6 +15,7 @@ from tron_train._learner import Learner, State
 from tron_train._ppo.advantages import advantages
 from tron_train._ppo.episodes import EpisodeStats, RecurrentState
 from tron_train._ppo.opponents import Opponents
+from tron_train._ranks import threads_each
 
 _STEP_BYTES = 64  # for each seat: its reward, value, action, advantage and the like
 _STILL_PLAYING = 2  # above every return
@@ -55,11 +56,15 @@ class Rollout:
 class Collector:
     """Each new game samples its opponent. The learner has all seats in self-play, else one."""
 
-    def __init__(self, config: Config, learner: Learner, opponents: Opponents) -> None:
+    def __init__(
+        self, config: Config, num_envs: int, learner: Learner, opponents: Opponents
+    ) -> None:
         self._ppo = config.ppo
         self._learner = learner
         self._opponents = opponents
-        self._env = env = make_env(config.env, config.ppo.num_envs, shaping_gamma=config.ppo.gamma)
+        threads = config.threads or min(torch.get_num_threads(), threads_each(config.workers))
+        options = {"shaping_gamma": config.ppo.gamma, "threads": min(threads, cores())}
+        self._env = env = make_env(config.env, num_envs, **options)
         self._engine = engine = engine_of(env)
         self._seating = Seating(env, opponents.agents)
         self._rng = np.random.default_rng(0)
@@ -93,20 +98,21 @@ class Collector:
         shape = (ppo.rollout + 1, self._env.num_envs, self._env.players)
         reward, value = np.zeros((2, *shape), np.float32)
         active, ended = np.zeros((2, *shape), bool)
-        steps = []
+        steps, estimates = [], []
         for t in range(ppo.rollout + 1):
             pairs = active_pairs(self._engine.states, self._seating.agent_ids == CALLER)
             games, seats = pairs.T
             masks, log_probs, values, state = self._forward(pairs)
             active[t, games, seats] = True
-            value[t, games, seats] = values.cpu().numpy()
+            estimates.append(values)
             if t < ppo.rollout:  # The last values only bootstrap the returns.
                 actions = _sample(log_probs)
                 steps.append((masks, actions, log_probs.gather(1, actions[:, None])[:, 0], values))
                 self._size += len(pairs)
                 self._state.write(games * self._env.players + seats, state)
-                reward[t], ended[t] = self._step(pairs, actions.cpu().numpy())
+                reward[t], ended[t] = self._step(pairs, actions)
 
+        value[active] = torch.cat(estimates).cpu().numpy()
         gae = advantages(reward[:-1], value, active, ended[:-1], ppo.gamma, ppo.gae_lambda)
         advantage, valid = (torch.from_numpy(a[active[:-1]]).to(self._obs.device) for a in gae)
         masks, actions, log_probs, values = map(torch.cat, zip(*steps, strict=True))
@@ -119,19 +125,21 @@ class Collector:
     def _forward(self, pairs: Array) -> tuple[Tensor, Tensor, Tensor, State]:
         """Masks, log-probabilities, values and next states. The observations go to the buffer."""
         obs, masks = map(torch.from_numpy, self._engine.observe(pairs))
-        obs = self._obs[self._size : self._size + len(pairs)].copy_(obs)
-        masks = masks.to(obs.device)
+        if is_pinned := self._obs.is_cuda:
+            obs, masks = map(Tensor.pin_memory, (obs, masks))
+        obs = self._obs[self._size : self._size + len(pairs)].copy_(obs, non_blocking=is_pinned)
+        masks = masks.to(obs.device, non_blocking=is_pinned)
         state = self._state.read(pairs[:, 0] * self._env.players + pairs[:, 1])
         if not len(pairs):  # A user's network need not take an empty batch.
             return masks, masks.float(), masks[:, 0].float(), state
         return masks, *self._learner.forward(obs, masks, state)
 
-    def _step(self, pairs: Array, learner_actions: Array) -> tuple[Array, Array]:
+    def _step(self, pairs: Array, learner_actions: Tensor) -> tuple[Array, Array]:
         """The learner's `reward` and `terminated` [N, P]. A game restarts once it is out."""
         is_learner = self._seating.agent_ids == CALLER
         actions = np.zeros(is_learner.shape, np.int64)
-        actions[pairs[:, 0], pairs[:, 1]] = learner_actions
-        self._seating.act(actions)
+        self._seating.act(actions)  # A GPU is still running the network meanwhile.
+        actions[pairs[:, 0], pairs[:, 1]] = learner_actions.cpu().numpy()
         step = self._seating.step(actions)
         reward = np.where(is_learner, step.reward, 0)
         terminated = step.terminated & is_learner
