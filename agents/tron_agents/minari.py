@@ -13,6 +13,7 @@ import numpy as np
 
 from tron_agents._core.replay import Replay
 from tron_agents._envs.options import GymnasiumOptions
+from tron_agents._envs.single_agent import episode_limit
 from tron_agents._registry.built_in import BUILT_IN, split_spec
 from tron_agents._replays.load import load_replays
 from tron_env import BatchEnv, InputError, Position
@@ -34,6 +35,7 @@ from tron_env._internal import (
     requires_extra,
     short_repr,
     to_view,
+    with_mask,
 )
 
 with requires_extra("minari"):
@@ -42,6 +44,8 @@ with requires_extra("minari"):
 
 __all__ = ["export"]
 Options = dict[str, Any]
+_LIMITS = ("max_steps", "max_episode_steps")
+_NOT_OF_A_BATCH = ("opponent", "seat", "render_mode", "mask_in_observation", *_LIMITS)
 
 
 def export(
@@ -76,10 +80,14 @@ def export(
         raise InputError("replays must be a path, or at least one Replay")
     game = games[0].start.game
     kwargs = _with_game_options(games, {**options})
-    seat = kwargs.get("seat")
-    shared = {k: v for k, v in kwargs.items() if k not in ("opponent", "seat", "render_mode")}
+    for name in ("observation", "reward"):
+        if callable(kwargs.get(name)):
+            raise InputError(
+                f"a dataset stores its options as JSON, so {name} cannot be a function"
+            )
+    shared = {k: v for k, v in kwargs.items() if k not in _NOT_OF_A_BATCH}
     engine = engine_of(BatchEnv(1, game, observe=False, **shared))
-    episodes = [episode for one in games for episode in _episodes(one, agent, seat, engine)]
+    episodes = [episode for one in games for episode in _episodes(one, agent, kwargs, engine)]
     names = sorted({name for one in games for name in one.agents})
     if not episodes:
         raise InputError(f"{agent!r} made no move in these games; they have {', '.join(names)}")
@@ -173,21 +181,24 @@ def _as_json(options: Options) -> Options:
 
 
 def _episodes(
-    replay: Replay, agent: str | None, only_seat: int | None, engine: Engine
+    replay: Replay, agent: str | None, options: Options, engine: Engine
 ) -> Iterator[EpisodeBuffer]:
     positions = list(replay.positions())
+    limit = episode_limit(*map(options.get, _LIMITS))
+    masked = options.get("mask_in_observation", False)
     for seat, name in enumerate(replay.agents):
         steps = zip(positions, replay.moves, strict=False)
         turns = [(now, step[now.active.index(seat)]) for now, step in steps if seat in now.active]
         turns = [turn for turn in turns if turn[1] != FORFEIT]
-        if turns and agent in (None, name) and only_seat in (None, seat):
+        if turns and agent in (None, name) and options.get("seat") in (None, seat):
             decisions, actions = zip(*turns, strict=True)
             end = next((now for now in positions if seat not in now.playing), positions[-1])
-            yield _episode([*decisions, end], actions, seat, engine)
+            kept = actions[:limit]
+            yield _episode([*decisions, end][: len(kept) + 1], kept, seat, masked, engine)
 
 
 def _episode(
-    positions: list[Position], actions: tuple[int, ...], seat: int, engine: Engine
+    positions: list[Position], actions: tuple[int, ...], seat: int, masked: bool, engine: Engine
 ) -> EpisodeBuffer:
     """From the T positions in which `seat` acts, and the last one."""
     states = fit_positions(engine.layout, dict(enumerate(positions)))
@@ -201,7 +212,7 @@ def _episode(
     is_last = np.arange(len(actions)) == len(actions) - 1
     is_out = seat not in positions[-1].playing
     return EpisodeBuffer(
-        observations=obs,
+        observations=with_mask(obs, masks) if masked else obs,
         actions=to_view(engine.game, engine.view, states, pairs[:-1], np.array(actions)),
         rewards=rewards,
         terminations=is_last & is_out,

@@ -4,7 +4,7 @@ import itertools
 from typing import Any, Unpack
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict, Space
 
 from tron_agents._envs.options import RLlibOptions
 from tron_env import parallel_env
@@ -16,6 +16,7 @@ with requires_extra("rllib"):
 
 __all__ = ["register"]
 ByAgent = dict[str, Any]
+_KEYS = {"observation": "observations", "action_mask": "action_mask"}  # ours, and RLlib's
 _SEEDS_PER_RUNNER = 1 << 20
 
 
@@ -23,7 +24,7 @@ def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
     """Register a game with RLlib, as a `MultiAgentEnv`.
 
     Observations are float32 with the channels last, and `flat` by default. Only the agents that act
-    next, or have just terminated, get one. Their infos have `action_mask` (int8 [A]).
+    next, or whose episode has just ended, get one. Their infos have `action_mask` (int8 [A]).
 
     Args:
         name: The name for `AlgorithmConfig.environment`.
@@ -50,7 +51,7 @@ def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
 
 
 class _Env(MultiAgentEnv):
-    """Only the agents that act next, or have just terminated, get an observation."""
+    """Only the agents that act next, or whose episode has just ended, get an observation."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
@@ -59,9 +60,8 @@ class _Env(MultiAgentEnv):
         self.possible_agents = list(env.possible_agents)
         self.agents = list(env.possible_agents)
         self.render_mode = env.render_mode
-        space = env.observation_space(self.agents[0])
-        box = Box(_channels_last(space.low), _channels_last(space.high))
-        self.observation_spaces = dict.fromkeys(self.agents, box)
+        space = _convert_space(env.observation_space(self.agents[0]))
+        self.observation_spaces = dict.fromkeys(self.agents, space)
         self.action_spaces = dict(env.action_spaces)
 
     def reset(
@@ -70,21 +70,34 @@ class _Env(MultiAgentEnv):
         obs, infos = self._env.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self.agents = list(self._env.agents)
-        return self._filter(obs, infos, {})
+        return self._filter(obs, infos, {}, {})
 
     def step(self, action_dict: ByAgent) -> tuple[ByAgent, ...]:
-        obs, rewards, terminated, _, infos = self._env.step(action_dict)
-        self.agents = list(obs)  # RLlib wants the agents that have just terminated here once more.
-        obs, infos = self._filter(obs, infos, terminated)
-        terminated["__all__"] = not self._env.agents
-        return obs, rewards, terminated, {"__all__": False}, infos
+        obs, rewards, terminated, truncated, infos = self._env.step(action_dict)
+        self.agents = list(obs)  # RLlib wants the agents that have just ended here once more.
+        obs, infos = self._filter(obs, infos, terminated, truncated)
+        truncated["__all__"] = any(truncated.values())
+        terminated["__all__"] = not (self._env.agents or truncated["__all__"])
+        return obs, rewards, terminated, truncated, infos
 
     def render(self) -> Any:
         return self._env.render()
 
-    def _filter(self, obs: ByAgent, infos: ByAgent, terminated: ByAgent) -> tuple[ByAgent, ...]:
-        kept = [agent for agent in obs if infos[agent]["active"] or terminated.get(agent)]
-        return {a: _channels_last(obs[a]) for a in kept}, {a: infos[a] for a in kept}
+    def _filter(self, obs: ByAgent, infos: ByAgent, *ended: ByAgent) -> tuple[ByAgent, ...]:
+        kept = [a for a in obs if infos[a]["active"] or any(flags.get(a) for flags in ended)]
+        return {a: _convert(obs[a]) for a in kept}, {a: infos[a] for a in kept}
+
+
+def _convert_space(space: Any) -> Space[Any]:
+    if isinstance(space, Dict):
+        return Dict({_KEYS[key]: _convert_space(part) for key, part in space.items()})
+    return Box(_channels_last(space.low), _channels_last(space.high))
+
+
+def _convert(obs: Any) -> Any:
+    if isinstance(obs, dict):
+        return {_KEYS[key]: _channels_last(part) for key, part in obs.items()}
+    return _channels_last(obs)
 
 
 def _channels_last(obs: Array) -> Array:

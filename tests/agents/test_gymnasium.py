@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import tron_agents
+from tests.env.test_tasks import features, mobility
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError, Map
 from tron_env._core.position import record_of
@@ -47,13 +48,19 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize("options", [{}, {"observation": "local"}, *SETTINGS])
+TASKS = [
+    {"map": "room:7x7", "max_episode_steps": 4, "mask_in_observation": True},
+    {**SETTINGS[2], "max_steps": 2, "observation": features, "reward": mobility},
+]
+
+
+@pytest.mark.parametrize("options", [{}, {"observation": "local"}, *SETTINGS, TASKS[0]])
 def test_check_env_without_warnings(options):
     check_env(gymnasium.make(ID, **options).unwrapped)
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("options", SETTINGS)
+@pytest.mark.parametrize("options", SETTINGS + TASKS)
 def test_the_native_vector_equals_a_loop_over_single_environments(options, mode):
     native = gymnasium.make_vec(ID, num_envs=4, autoreset_mode=mode, **options)
     assert not isinstance(native, SyncVectorEnv)
@@ -65,7 +72,7 @@ def test_the_native_vector_equals_a_loop_over_single_environments(options, mode)
         assert data_equivalence(*results, exact=True)
         actions = masked_random(rng, results[0][-1]["action_mask"])
         results = [env.step(actions) for env in (native, loop)]
-        over = results[0][2]
+        over = results[0][2] | results[0][3]
         ended += over.sum()
         if mode is AutoresetMode.DISABLED and over.any():
             assert data_equivalence(*results, exact=True)
@@ -295,3 +302,63 @@ def test_threads_are_used_and_change_no_result(monkeypatch):
         one, two = (env.step(actions)[:4] for env in envs)
         assert data_equivalence(one, two, exact=True)
     assert chunked
+
+
+def test_max_steps_counts_the_learners_steps_as_a_time_limit_does():
+    ours, wrapped = (
+        gymnasium.make(ID, **SETTINGS[2], **{name: 3})
+        for name in ("max_steps", "max_episode_steps")
+    )
+    endings = set()
+    for seed in range(30):
+        info = ours.reset(seed=seed)[1]
+        wrapped.reset(seed=seed)
+        ending = False, False
+        while not any(ending):
+            action = int(info["action_mask"].argmax())
+            result = ours.step(action)
+            assert data_equivalence(result, wrapped.step(action), exact=True)
+            *_, info = result
+            ending = result[2:4]
+        endings.add(ending)
+        with pytest.raises(InputError, match="call reset"):
+            ours.step(0)
+    assert {(False, True), (True, False)} <= endings
+
+
+def test_a_reward_function_is_summed_over_the_opponents_turns():
+    def count(before, after):
+        return np.ones(before.returns.shape)
+
+    env = gymnasium.make(ID, **{**SETTINGS[2], "shaping": 0}, reward=count, observation=features)
+    info = env.reset(seed=0)[1]
+    obs, reward, *_ = env.step(int(info["action_mask"].argmax()))
+    assert reward == 3
+    assert np.array_equal(obs, env.unwrapped.position.observe(info["seat"], features))
+
+
+def test_an_agent_observes_through_a_function_of_its_own():
+    def masks(states):
+        return states.action_mask()
+
+    own = tron_agents.from_function(lambda obs, _: obs.argmax(1), observation=masks)
+    plain = tron_agents.from_function(lambda _, masks: masks.argmax(1))
+    ours, theirs = (
+        tron_agents.match(one, "random", map="room:7x7", games=4, seed=0) for one in (own, plain)
+    )
+    assert [game.moves for game in ours.replays] == [game.moves for game in theirs.replays]
+
+
+def test_a_map_in_reset_lasts_for_one_game():
+    options = {"map": ["open:4x4", "open:5x4"]}
+    native = gymnasium.make_vec(ID, num_envs=4, map="room:7x7")
+    loop = SyncVectorEnv([lambda: gymnasium.make(ID, map="room:7x7")] * 4)
+    assert data_equivalence(*(env.reset(seed=1, options=options) for env in (native, loop)))
+    assert {one.map_name for one in loop.get_attr("position")} <= set(options["map"])
+    for _ in range(6):
+        assert data_equivalence(*(env.step(np.zeros(4, int)) for env in (native, loop)))
+    assert {one.map_name for one in loop.get_attr("position")} == {"room:7x7"}
+    with pytest.raises(InputError, match="has no maps"):
+        gymnasium.make("tron_env:PaperHockey-v0").reset(options=options)
+    with pytest.raises(InputError, match="keep_dead is an option of PettingZoo"):
+        gymnasium.make(ID, keep_dead=True)

@@ -7,9 +7,11 @@ import pettingzoo
 import pytest
 from pettingzoo import test as conformance
 from pettingzoo.test.state_test import state_test
+from pettingzoo.utils import aec_to_parallel
 
 import tron_env
 from tests import reference
+from tests.env.test_tasks import features, mobility
 from tron_env import InputError
 
 SETTINGS = [
@@ -116,3 +118,81 @@ def test_rendering_shows_the_game(capsys):
     assert "\n1#2\n" in frames["ansi"]
     assert frames["ansi"] in capsys.readouterr().out
     assert len({tuple(frames["rgb_array"][25, x]) for x in (25, 185, 345)}) == 3
+
+
+def first_choice(info):
+    return int(info["action_mask"].argmax())
+
+
+@pytest.mark.filterwarnings("ignore:(Observation|Agent's m)")  # of any dict, or unbounded Box
+@pytest.mark.parametrize(
+    "options",
+    [
+        {**SETTINGS[1], "keep_dead": True, "mask_in_observation": True, "max_steps": 4},
+        {**SETTINGS[3], "keep_dead": True},
+        {**SETTINGS[3], "observation": features, "reward": mobility, "max_steps": 5},
+    ],
+)
+def test_tasks_conform(options):
+    conformance.api_test(tron_env.env(**options), num_cycles=100)
+    conformance.parallel_api_test(tron_env.parallel_env(**options), num_cycles=100)
+
+
+def test_the_mask_comes_second_in_the_observation():
+    env = tron_env.env(mask_in_observation=True)
+    env.reset(seed=0)
+    env = pickle.loads(pickle.dumps(env))
+    env.step(0)
+    obs, mask = env.last()[0].values()
+    assert np.array_equal(obs, env.position.observe(1))
+    assert np.array_equal(mask, env.position.action_mask(1)) and mask.dtype == np.int8
+
+
+@pytest.mark.parametrize("max_steps", [None, 2])
+@pytest.mark.parametrize(
+    "make", [tron_env.parallel_env, lambda **options: aec_to_parallel(tron_env.env(**options))]
+)
+def test_kept_agents_are_paid_when_they_go_out_and_end_with_the_game(make, max_steps):
+    env = make(**SETTINGS[1], keep_dead=True, max_steps=max_steps)
+    _, infos = env.reset(seed=0)
+    returns = dict.fromkeys(env.agents, 0)
+    crash = int(infos["player_0"]["action_mask"].argmin())
+    while env.agents:
+        assert env.agents == env.possible_agents
+        actions = {agent: first_choice(infos[agent]) for agent in env.agents}
+        _, rewards, terminated, truncated, infos = env.step({**actions, "player_0": crash})
+        returns = {agent: returns[agent] + rewards[agent] for agent in returns}
+        assert not infos["player_0"]["active"] and returns["player_0"] < 0
+    position = env.unwrapped.position
+    assert position.over == (max_steps is None)
+    assert tuple(returns.values()) == pytest.approx(position.returns)
+    assert list(truncated.values()) == [seat in position.playing for seat in range(4)]
+    assert list(terminated.values()) == [seat not in position.playing for seat in range(4)]
+
+
+def test_aec_shaping_is_potential_based_up_to_a_truncation():
+    env = tron_env.env(**SETTINGS[3], shaping=0.5, shaping_gamma=0.9, max_steps=4)
+    env.reset(seed=0)
+    potentials, rewards = ({agent: [] for agent in env.agents} for _ in range(2))
+    for agent in env.agent_iter():
+        _, reward, terminated, truncated, info = env.last()
+        plain = reference.Tron(env.position)
+        potentials[agent].append(len(plain.voronoi()[int(agent[-1])]) / len(plain.free))
+        rewards[agent].append(reward)
+        assert not terminated
+        env.step(None if truncated else first_choice(info))
+    assert sum(map(len, rewards.values())) == 4 + 3
+    for agent, own in potentials.items():
+        expected = 0.5 * (0.9 * np.array(own[1:]) - own[:-1])
+        assert rewards[agent][1:] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("make", [tron_env.env, tron_env.parallel_env])
+def test_a_map_in_reset_lasts_for_one_game(make):
+    env = make()
+    env.reset(options={"map": "open:5x4"})
+    assert env.position.map_name == "open:5x4" and env.state() in env.state_space
+    env.reset()
+    assert env.position.map_name == "room:15x15"
+    with pytest.raises(InputError, match="does not fit"):
+        env.reset(options={"map": "room:20x20"})

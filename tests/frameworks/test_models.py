@@ -15,6 +15,7 @@ from stable_baselines3.common.env_util import make_vec_env
 
 import tron_agents
 import tron_env
+from tests.env.test_tasks import features
 from tron_agents import from_function
 from tron_agents.sb3 import LadderCallback, VecEnv
 from tron_env import InputError
@@ -47,7 +48,10 @@ WRAPPERS = {
 
 def recurrent(env):
     settings = {"lstm_hidden_size": 6, "n_lstm_layers": 2, "net_arch": []}
-    return RecurrentPPO("MlpLstmPolicy", env, policy_kwargs=settings, **QUICK)
+    is_dict = isinstance(env.observation_space, gymnasium.spaces.Dict)
+    return RecurrentPPO(
+        "MultiInputLstmPolicy" if is_dict else "MlpLstmPolicy", env, policy_kwargs=settings, **QUICK
+    )
 
 
 def record_features(model):
@@ -58,10 +62,16 @@ def record_features(model):
 
 
 @pytest.mark.filterwarnings("ignore:Treating image space")
-@pytest.mark.parametrize("wrapper", WRAPPERS)
-def test_a_model_sees_what_its_wrappers_and_its_lstm_give_it(wrapper, monkeypatch):
+@pytest.mark.parametrize(
+    ("wrapper", "options"),
+    [
+        *((wrapper, {}) for wrapper in WRAPPERS),
+        ("normalized stack", {"mask_in_observation": True, "observation": features}),
+    ],
+)
+def test_a_model_sees_what_its_wrappers_and_its_lstm_give_it(wrapper, options, monkeypatch):
     monkeypatch.setattr(vec_env.vec_transpose, "is_image_space_channels_first", lambda _: False)
-    env = WRAPPERS[wrapper](VecEnv(4, opponent="self", **ROOM))
+    env = WRAPPERS[wrapper](VecEnv(4, opponent="self", **options, **ROOM))
     model = recurrent(env).learn(64)
     if normalize := model.get_vec_normalize_env():
         normalize.training = False

@@ -37,6 +37,22 @@ def test_rllib_observes_only_for_active_agents_and_rewards_each_once(options):
     assert tuple(returns.values()) == pytest.approx(env._env.position.returns)
 
 
+def test_rllib_gets_every_last_observation_at_a_truncation():
+    from ray.rllib.utils.pre_checks.env import check_multiagent_environments
+
+    from tron_agents.rllib import _Env
+
+    env = _Env({"game": "paper-hockey", "max_steps": 2, "mask_in_observation": True})
+    check_multiagent_environments(env)
+    obs, _ = env.reset(seed=0)
+    for is_last in (False, True):
+        actions = {agent: own["action_mask"].argmax() for agent, own in obs.items()}
+        obs, _, terminated, truncated, _ = env.step(actions)
+        assert list(truncated.values()) == [is_last] * 3 and not any(terminated.values())
+        assert len(obs) == 1 + is_last
+        assert all(env.observation_spaces[agent].contains(obs[agent]) for agent in obs)
+
+
 @pytest.mark.parametrize(
     ("make", "options"),
     [
@@ -92,7 +108,11 @@ def test_a_minari_dataset_holds_each_seats_game(tmp_path, monkeypatch):
         )
         assert np.array_equal(episode.actions, turns % 4)
         assert (episode.rewards.sum(), episode.terminations[-1]) == (replay.end.returns[seat], True)
+    for episode in export("short-v0", replays, max_steps=2, mask_in_observation=True):
+        assert episode.truncations.tolist() == [False, True] and not episode.terminations.any()
+        assert np.array_equal(episode.observations["action_mask"], episode.infos["action_mask"])
     for name, more, message in [
+        ("b-v0", {"reward": print}, "cannot be a function"),
         ("tron/mine-v0", {}, "exists"),
         ("b-v0", {"agent": "x"}, "no move"),
     ]:

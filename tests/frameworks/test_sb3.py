@@ -18,9 +18,19 @@ from tron_env import InputError
 SMALL = {"map": "room:7x7"}
 
 
+def same(one, other):
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    return np.array_equal(one, other)
+
+
 @pytest.mark.parametrize(
     "options",
-    [{**SMALL, "opponent": ["random", "greedy"]}, {"game": "paper-hockey", "shaping": 0.5}],
+    [
+        {**SMALL, "opponent": ["random", "greedy"]},
+        {"game": "paper-hockey", "shaping": 0.5},
+        {**SMALL, "max_episode_steps": 5, "mask_in_observation": True},
+    ],
 )
 def test_it_equals_a_dummy_vec_env_over_monitors(options):
     native = VecEnv(3, **options)
@@ -29,18 +39,16 @@ def test_it_equals_a_dummy_vec_env_over_monitors(options):
     loop = DummyVecEnv([lambda: Monitor(gymnasium.make("tron_env:Tron-v0", **options))] * 3)
     native.seed(7)
     loop.seed(7)
-    assert np.array_equal(native.reset(), loop.reset())
+    assert same(native.reset(), loop.reset())
     for _ in range(80):
         masks = np.stack(native.env_method("action_masks"))
         assert np.array_equal(masks, loop.env_method("action_masks"))
         actions = masked_random(rng, masks)
         *ours, infos = native.step(actions)
         *theirs, their_infos = loop.step(actions)
-        assert all(map(np.array_equal, ours, theirs))
+        assert all(map(same, ours, theirs))
         for info, other in zip(infos, their_infos, strict=True):
-            assert np.array_equal(
-                info.get("terminal_observation"), other.get("terminal_observation")
-            )
+            assert same(info.get("terminal_observation"), other.get("terminal_observation"))
             assert info["TimeLimit.truncated"] == other["TimeLimit.truncated"]
             assert ("episode" in info) == ("episode" in other)
             if "episode" in other:
@@ -124,3 +132,25 @@ def test_indices_choose_the_environments():
     assert env.get_attr("level") == env.env_method("get_wrapper_attr", "level") == [1, 1, 1, 2]
     with pytest.raises(InputError, match="indices"):
         env.env_method("close", indices=0)
+
+
+def test_self_play_truncates_both_learners():
+    env = VecEnv(4, opponent="self", max_steps=2, **SMALL)
+    env.seed(0)
+    env.reset()
+    for expected in (False, True, False, True):
+        obs, rewards, dones, infos = env.step(env.action_masks().argmax(1))
+        assert dones.tolist() == [info["TimeLimit.truncated"] for info in infos] == [expected] * 4
+    assert not rewards.any() and not np.array_equal(infos[0]["terminal_observation"], obs[0])
+
+
+def test_each_environment_has_its_own_map_for_one_game():
+    env = VecEnv(3, **SMALL)
+    env.set_options([{"map": "open:4x4"}, {}, {"map": "open:5x4"}])
+    for names in (["open:4x4", "room:7x7", "open:5x4"], ["room:7x7"] * 3):
+        env.reset()
+        assert [one.map_name for one in env.get_attr("position")] == names
+    env = VecEnv(2, opponent="self", **SMALL)
+    env.set_options([{"map": "open:4x4"}, {}])
+    with pytest.raises(InputError, match="the same map"):
+        env.reset()

@@ -23,6 +23,10 @@ from tron_env._util.validate import check_array, check_bool, check_choice, check
 
 MAX_GAMES = 1 << 20
 _OPTIONS = ("game", *EnvOptions.__annotations__, "illegal", "final_observation")
+_FRAMEWORK_OPTIONS = {
+    "mask_in_observation": "the frameworks' environments",
+    "keep_dead": "PettingZoo",
+}
 
 
 def refuse_batch_options(options: Mapping[str, Any]) -> None:
@@ -94,6 +98,10 @@ class BatchEnv:
         **options: Unpack[GameOptions],
     ) -> None:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
+        for name in options.keys() & _FRAMEWORK_OPTIONS:
+            raise InputError(
+                f"{name} is an option of {_FRAMEWORK_OPTIONS[name]}; leave it out here"
+            )
         rules = find_game(game)
         setup = rules.checked_setup(options, _OPTIONS)
         example = record_of(start_position(rules, setup)) if callable(observation) else setup.state

@@ -66,7 +66,11 @@ class PettingZooOptions(EnvOptions, total=False):
     Attributes:
         render_mode: "ansi", "rgb_array", or "human", which draws in the terminal.
         illegal: Whether an illegal action will "lose" the game, which is the default, or "raise".
+        mask_in_observation: Whether observations are dicts of `observation` and `action_mask`.
+        keep_dead: Whether agents that are out stay, inactive, and terminate only with the game.
     """
 
     render_mode: str | None
     illegal: str
+    mask_in_observation: bool
+    keep_dead: bool

@@ -1,5 +1,6 @@
 """The engine for a task of the user's own: a step limit, an observation or a reward function."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,10 +18,8 @@ from tron_env._util.errors import InputError, short_repr
 from tron_env._util.validate import check_int
 
 
-def check_max_steps(max_steps: object, name: str = "max_steps") -> int:
-    """The limit, which for None is one that no game reaches."""
-    most = np.iinfo(np.int64).max
-    return most if max_steps is None else check_int(name, max_steps, 1, most)
+def check_max_steps(max_steps: object, name: str = "max_steps") -> int | None:
+    return None if max_steps is None else check_int(name, max_steps, 1, 10**18)
 
 
 class TaskEngine(Engine):
@@ -53,16 +52,15 @@ class TaskEngine(Engine):
     def _bind_step(self) -> Callable[[], int]:
         step_games = super()._bind_step()
         out = self._kernel_outputs()
-        kept = {name: getattr(out, name).copy() for name in ("reward", "terminated", "done")}
-        publish = self._bind_publish(out.done, out._replace(**kept))  # It clears those three.
 
         def step() -> int:
-            running = (self._steps < self._max_steps) & (self.records["active"] != 0)
-            np.logical_and(self.stepping, running, out=self.stepping)
+            self.stepping &= self.records["active"] != 0
+            if self._max_steps is not None:
+                self.stepping &= self._steps < self._max_steps
             before = None if self._reward is None else self.states[self.stepping]
             refusal = step_games()
             if refusal < 0:
-                self._finish_step(before, out, publish)
+                self._finish_step(before, out)
             return refusal
 
         return step
@@ -74,11 +72,17 @@ class TaskEngine(Engine):
         empty = np.zeros((*self.actions.shape, 0), dtype)
         return self.out._replace(obs=empty, final_obs=empty)
 
-    def _finish_step(
-        self, before: States | None, out: Outputs, publish: Callable[[], None]
-    ) -> None:
-        limit = self._steps, self._max_steps, self.truncated
-        batch_kernels.truncate(self.settings, self.records, self.stepping, *limit, out)
+    @functools.cached_property
+    def _publish_restarts_kernel(self) -> Callable[[], None]:
+        """It clears copies of the three fields that still describe the old games."""
+        out = self._kernel_outputs()
+        copies = {name: getattr(out, name).copy() for name in ("reward", "terminated", "done")}
+        return self._bind_publish(out.done, out._replace(**copies))
+
+    def _finish_step(self, before: States | None, out: Outputs) -> None:
+        if self._max_steps is not None:
+            limit = self._steps, self._max_steps, self.truncated
+            batch_kernels.truncate(self.settings, self.records, self.stepping, *limit, out)
         after = None if before is None else self.states[self.stepping]
         ended = None
         if np.count_nonzero(out.done):
@@ -87,7 +91,7 @@ class TaskEngine(Engine):
             if self._autoreset:
                 self._begin(out.done, self.setup, self.records)
                 self._steps[out.done] = 0
-                publish()
+                self._publish_restarts_kernel()
         self._observe(self.out.obs, self.records, self.all_games)
         if ended is not None:
             self._observe(self.out.final_obs, records_of(ended), out.done)

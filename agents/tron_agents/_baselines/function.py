@@ -16,6 +16,7 @@ from tron_agents._core.torch_network import TorchNetwork
 from tron_env import InputError, Position, States
 from tron_env._internal import (
     Array,
+    Observation,
     View,
     check_array,
     error_context,
@@ -59,7 +60,9 @@ class FunctionAgent(Stateful):
     seconds_per_move = 1e-5
     deterministic = True
 
-    def __init__(self, policy: BatchPolicy, observation: str | None, actions: str | None) -> None:
+    def __init__(
+        self, policy: BatchPolicy, observation: Observation | None, actions: str | None
+    ) -> None:
         super().__init__()
         self._policy = policy
         self._observation = observation
@@ -118,7 +121,7 @@ class _MaskedArgmax:
 
 def from_function(
     function: Any,
-    observation: str | None = None,
+    observation: Observation | None = None,
     actions: str | None = None,
     *,
     radius: int | None = None,
@@ -133,8 +136,9 @@ def from_function(
             as `tron_train.load_network` describes it: it plays the masked argmax of its logits,
             in eval mode and on its own device. Or a Stable-Baselines3 model, which plays with its
             LSTM state and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its env.
-        observation: The observation that it takes, whatever the environment it plays in uses.
-            By default that of an SB3 model's environment, or else the game's first.
+        observation: The observation that it takes, a name or a function `f(states)`, whatever the
+            environment it plays in uses. By default that of an SB3 model's environment, or else
+            the game's first.
         actions: The action mode that it answers in. By default that of an SB3 model's
             environment, or else "absolute".
         radius: The radius of that observation, if it has one.
@@ -173,4 +177,6 @@ def model_opponent(model: Any, view: View) -> Agent:
     """It samples its actions, and sees what it trained on or, if that is unknown, `view`."""
     if is_sb3(model) and env_options(getattr(model, "env", None)):
         return from_function(model, deterministic=False)
-    return from_function(model, view.observation, view.actions, deterministic=False)
+    return from_function(
+        model, view.function or view.observation, view.actions, deterministic=False
+    )

@@ -16,7 +16,7 @@ import numpy as np
 from tron_agents._core.stateful import Memory
 from tron_agents._core.torch_module import evaluating
 from tron_env import InputError
-from tron_env._internal import Array, InputWarning, View
+from tron_env._internal import Array, InputWarning, View, with_mask
 
 _LOAD_WITH_ENV = "load it with its wrapped environment, as in PPO.load(file, env=env)"
 
@@ -74,19 +74,31 @@ class SB3Policy:
         self._network = getattr(model, "policy", model)  # A bare policy has `predict` too.
         self._lstm_shape = getattr(self._network, "lstm_hidden_state_shape", None)
         env = getattr(model, "env", None)
-        self._transforms = list(_transforms(env))
+        wrappers = list(_wrappers(env))
+        space = model.observation_space
+        # With `mask_in_observation`, SB3's wrappers treat each key on its own.
+        self._spaces = dict(space) if isinstance(space, gymnasium.spaces.Dict) else {None: space}
+        self._transforms = [
+            (key, transform) for key in self._spaces for transform in _transforms(wrappers, key)
+        ]
         # A saved model keeps its last observations, which show whether it had a `VecNormalize`.
         saved = vars(model)
         lost = env is None and saved.get("_last_original_obs") is not None
-        self._normalized_sample = saved.get("_last_obs") if lost else None
+        sample = saved.get("_last_obs") if lost else None
+        self._normalized_sample = sample.get("observation") if isinstance(sample, dict) else sample
 
     def check(self, view: View) -> None:
         sample = self._normalized_sample
         if sample is not None and not view.low <= sample.min() <= sample.max() <= view.high:
             raise InputError(f"the model trained with VecNormalize; {_LOAD_WITH_ENV}")
-        space = self._model.observation_space
+        if self._spaces.keys() not in ({None}, {"observation", "action_mask"}):
+            raise InputError(f"the model takes a dict with other keys: {list(self._spaces)}")
+        key = None if None in self._spaces else "observation"
+        space = self._spaces[key]
         try:
-            obs, _ = self._transform(np.zeros((1, *view.shape)), self.initial_memory(1))
+            masks = np.ones((1, self._model.action_space.n), bool)
+            parts, _ = self._transform(np.zeros((1, *view.shape)), masks, self.initial_memory(1))
+            obs = parts[key]
             if space.dtype == np.uint8 and obs.ndim == 4 and obs.shape[1:] != space.shape:
                 obs = _transpose(obs)  # `predict` does this to an image.
             fits = obs.shape[1:] == space.shape
@@ -100,7 +112,7 @@ class SB3Policy:
             )
 
     def initial_memory(self, count: int) -> Memory:
-        stacks = (one for one in self._transforms if isinstance(one, _FrameStack))
+        stacks = (one for _, one in self._transforms if isinstance(one, _FrameStack))
         memory = [np.zeros((count, *stack.shape), stack.dtype) for stack in stacks]
         if self._lstm_shape:
             layers, _, size = self._lstm_shape
@@ -108,25 +120,28 @@ class SB3Policy:
         return tuple(memory)
 
     def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
-        obs, stacks = self._transform(obs, memory)
+        parts, stacks = self._transform(obs, masks, memory)
         lstm = _swap_batch_axis(memory[len(stacks) :])
         more = {"action_masks": masks} if self._takes_masks else {}
         with evaluating(self._network):
             actions, lstm = self._model.predict(
-                obs, lstm or None, deterministic=self._deterministic, **more
+                parts.get(None, parts), lstm or None, deterministic=self._deterministic, **more
             )
         return actions, (*stacks, *_swap_batch_axis(lstm or ()))
 
-    def _transform(self, obs: Array, memory: Memory) -> tuple[Array, list[Array]]:
-        """What the model sees, and the new frame stacks."""
+    def _transform(
+        self, obs: Array, masks: Array, memory: Memory
+    ) -> tuple[dict[Any, Array], list[Array]]:
+        """What the model sees, by key, and the new frame stacks."""
+        parts: dict[Any, Array] = {None: obs} if None in self._spaces else with_mask(obs, masks)
         stacks: list[Array] = []
-        for transform in self._transforms:
+        for key, transform in self._transforms:
             if isinstance(transform, _FrameStack):
-                obs = transform.push(memory[len(stacks)], obs)
-                stacks.append(obs)
+                parts[key] = transform.push(memory[len(stacks)], parts[key])
+                stacks.append(parts[key])
             else:
-                obs = transform(obs)
-        return obs, stacks
+                parts[key] = transform(parts[key])
+        return parts, stacks
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the training environment and data: SB3's wrappers cannot be unpickled."""
@@ -141,26 +156,39 @@ def _swap_batch_axis(lstm: Memory) -> Memory:
     return tuple(np.ascontiguousarray(part.swapaxes(0, 1)) for part in lstm)
 
 
-def _transforms(env: Any) -> Iterator[Any]:
-    """What the wrappers of `env` do to an observation, innermost first."""
+def _wrappers(env: Any) -> Iterator[Any]:
+    """The wrappers of `env` that change observations, innermost first."""
     from stable_baselines3.common import vec_env
 
     if not isinstance(env, vec_env.VecEnvWrapper):
         if _answers(env) and env.env_is_wrapped(gymnasium.ObservationWrapper, 0)[0]:
             _warn_skipped("Gymnasium ObservationWrapper")
         return
-    yield from _transforms(env.venv)
-    if isinstance(env, vec_env.VecNormalize):
-        if env.norm_obs:
-            yield _Normalize(env.obs_rms, env.epsilon, env.clip_obs)
-    elif isinstance(env, vec_env.VecFrameStack):
-        space = env.observation_space
-        yield _FrameStack(env.stacked_obs.stack_dimension, space.shape, space.dtype)
-    elif isinstance(env, vec_env.VecTransposeImage):
-        if not env.skip:
-            yield _transpose
+    yield from _wrappers(env.venv)
+    if isinstance(env, vec_env.VecNormalize | vec_env.VecFrameStack | vec_env.VecTransposeImage):
+        yield env
     elif not isinstance(env, vec_env.VecMonitor | vec_env.VecCheckNan | vec_env.VecVideoRecorder):
         _warn_skipped(type(env).__name__)
+
+
+def _transforms(wrappers: list[Any], key: str | None) -> Iterator[Any]:
+    """What they do to an observation, or to its entry `key` if it is a dict."""
+    from stable_baselines3.common import vec_env
+
+    def entry(value: Any) -> Any:
+        return value if key is None else value[key]
+
+    for env in wrappers:
+        if isinstance(env, vec_env.VecNormalize):
+            if env.norm_obs and (key is None or key in env.obs_rms):
+                yield _Normalize(entry(env.obs_rms), env.epsilon, env.clip_obs)
+        elif isinstance(env, vec_env.VecFrameStack):
+            stacked: Any = env.stacked_obs
+            stacked = stacked if key is None else stacked.sub_stacked_observations[key]
+            space = entry(env.observation_space)
+            yield _FrameStack(stacked.stack_dimension, space.shape, space.dtype)
+        elif not env.skip and (key is None or key in env.image_space_keys):
+            yield _transpose
 
 
 def _warn_skipped(wrapper: str) -> None:

@@ -23,7 +23,11 @@ from tron_env._internal import (
 Info = dict[str, Any]
 
 
-class SingleEnv(gymnasium.Env[Array, Any]):
+def _maps(options: Info, count: int) -> list[Any] | None:
+    return None if options.get("map") is None else [options["map"]] * count
+
+
+class SingleEnv(gymnasium.Env[Any, Any]):
     """One game, in which agents play every seat but the learner's. `gymnasium.make` returns it.
 
     The info has `action_mask` (int8 [A]) and the learner's `seat`.
@@ -48,7 +52,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         self.metadata = {**self.metadata}  # Gymnasium's vector environments write to it.
         self.render_mode = render.checked_mode(render_mode)
         self._batch = LearnerBatch(1, game, **options)
-        self.observation_space = self._batch.env.observation_space
+        self.observation_space = self._batch.observation_space
         self.action_space = self._batch.env.action_space
         self._all_games = np.ones(1, bool)
 
@@ -57,28 +61,29 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         """The current position. The learner's seat is in `info["seat"]`."""
         return self._batch.env.position(0)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Start a game, and play up to the learner's first decision.
 
         Args:
             seed: Seeds the maps, the starts, the seat and the opponents.
-            options: `{"position": position}` starts from that position.
+            options: `{"position": position}` starts from that position, and `{"map": map}` plays
+                this one game on another map.
 
         Returns:
             The observation and the info.
 
         Raises:
-            InputError: If the seed is negative, or the position does not fit this environment.
+            InputError: If the seed is negative, or the position or the map does not fit.
         """
         options = options or {}
         check_reset_options(options)
         if seed is not None:
             check_seed(seed)
-        self._batch.reset(self._all_games, seed, options.get("position"))
+        self._batch.reset(self._all_games, seed, options.get("position"), _maps(options, 1))
         super().reset(seed=None if seed is None else int(seed))
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         """Take an action, and play up to the learner's next decision or until it is out.
 
         Args:
@@ -93,7 +98,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         action = check_int("the action", action, 0, int(self._batch.env.action_space.n) - 1)
         reward = self._batch.step([action], self._all_games)
         obs, info = self._observe()
-        return obs, reward.item(), self._batch.terminated.item(), False, info
+        return obs, reward.item(), self._batch.terminated.item(), self._batch.truncated.item(), info
 
     def action_masks(self) -> Array:
         """The action mask, under the name that MaskablePPO calls.
@@ -126,11 +131,12 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         """End the opponents' games, which stops those that are programs."""
         self._batch.close()
 
-    def _observe(self) -> tuple[Array, Info]:
+    def _observe(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
         obs, masks = self._batch.observe()
-        return obs[0], {"action_mask": masks[0], "seat": self._batch.seats.item()}
+        (own,) = self._batch.unbatch(obs)
+        return own, {"action_mask": masks[0], "seat": self._batch.seats.item()}
 
 
 class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
@@ -169,41 +175,42 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         self.render_mode = render.checked_mode(render_mode)
         self._batch = LearnerBatch(num_envs, game, **options)
         self.num_envs = self._batch.env.num_envs
-        self.single_observation_space = self._batch.env.observation_space
+        self.single_observation_space = self._batch.observation_space
         self.single_action_space = self._batch.env.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all_games = np.ones(self.num_envs, bool)
         self.closed = False
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         """Start new games, and play up to each learner's first decision.
 
         Args:
             seed: One number, from which game i gets `seed + i`, or a list with a number or
                 None for each game.
             options: `reset_mask` (bool [N]) chooses the games, and `position` is where they start:
-                one for all, or a list with a position or None for each game.
+                one for all, or a list with a position or None for each game. `map` is a value of
+                that option, for these games alone.
 
         Returns:
             The observations [N, ...] and the info.
 
         Raises:
-            InputError: If a seed is negative, or the position does not fit this environment.
+            InputError: If a seed is negative, or a position or the map does not fit.
         """
         options = options or {}
         games = check_array(
             "reset_mask", options.get("reset_mask", self._all_games), self._all_games.shape, bool
         )
-        check_reset_options(options, ("position", "reset_mask"))
-        self._batch.reset(games, seed, options.get("position"))
+        check_reset_options(options, ("reset_mask",))
+        self._batch.reset(games, seed, options.get("position"), _maps(options, self.num_envs))
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         obs, masks = self._observe()
         masks[~games] = 0
         return obs, self._info(masks, games)
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         """Take an action in each game, and play up to each learner's next decision.
 
         Args:
@@ -219,20 +226,22 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         batch = self._batch
         info: Info = {}
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            restart = batch.terminated.copy()
+            restart = batch.ended()
             reward = batch.step(actions, ~restart)
             if np.count_nonzero(restart):
                 batch.reset(restart)
-            ended = batch.terminated.copy()
         else:
             reward = batch.step(actions, self._all_games)
-            ended = batch.terminated.copy()
-            if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
+        terminated = batch.terminated.copy()
+        truncated = batch.truncated.copy()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            ended = batch.ended()
+            if np.count_nonzero(ended):
                 info = self._final_info(ended)
                 batch.reset(ended)
         obs, masks = self._observe()
         info |= self._info(masks, self._all_games)
-        return obs, reward, ended, np.zeros(self.num_envs, bool), info
+        return obs, reward, terminated, truncated, info
 
     def set_opponent(self, opponent: Pool) -> None:
         """Change the opponent. Running games keep theirs.
@@ -257,7 +266,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         """End the opponents' games, which stops those that are programs."""
         self._batch.close()
 
-    def _observe(self) -> tuple[Array, Array]:
+    def _observe(self) -> tuple[Any, Array]:
         if self.render_mode == "human":
             self.render()
         return self._batch.observe()
@@ -273,7 +282,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         rows = ended.nonzero()[0]
         obs, masks = self._batch.observe(rows)
         final_obs = np.empty(self.num_envs, object)
-        final_obs[rows] = np.fromiter(obs, object, len(rows))
+        final_obs[rows] = np.fromiter(self._batch.unbatch(obs), object, len(rows))
         final_masks = np.zeros((self.num_envs, masks.shape[1]), masks.dtype)
         final_masks[rows] = masks
         flags = {"_final_obs": ended.copy(), "_final_info": ended.copy()}

@@ -13,14 +13,14 @@ ACCEPTED, OUT_OF_RANGE, ENDED = range(3)
 
 @kernel
 def submit_actions(
-    terminated: Array, pairs: Array, games: Array, actions: Array, num_actions: int, joint: Array
+    ended: Array, pairs: Array, games: Array, actions: Array, num_actions: int, joint: Array
 ) -> int:
     """Write the learners' `actions` into `joint` [N, P], or return why they are refused."""
     for i in range(len(games)):
         if games[i]:
             if not 0 <= actions[i] < num_actions:
                 return OUT_OF_RANGE
-            if terminated[i]:
+            if ended[i]:
                 return ENDED
             joint[i, pairs[i, 1]] = actions[i]
     return ACCEPTED

@@ -14,10 +14,14 @@ class SeatOptions(EnvOptions, total=False):
     Attributes:
         seat: The learner's seat. By default it is drawn for each game.
         illegal: Whether an illegal action will "lose" the game, which is the default, or "raise".
+        mask_in_observation: Whether observations are dicts of `observation` and `action_mask`.
+        max_episode_steps: Gymnasium's name for `max_steps`.
     """
 
     seat: int | None
     illegal: str
+    mask_in_observation: bool
+    max_episode_steps: int | None
 
 
 class GymnasiumOptions(SeatOptions, total=False):
@@ -38,8 +42,11 @@ class RLlibOptions(EnvOptions, total=False):
         game: The name of a built-in or plug-in game.
         render_mode: "ansi", "rgb_array" or "human".
         illegal: Whether an illegal action will "lose" the game, which is the default, or "raise".
+        mask_in_observation: Whether observations are dicts of `observations` and `action_mask`,
+            as RLlib's `ActionMaskingTorchRLModule` takes them.
     """
 
     game: str
     render_mode: str | None
     illegal: str
+    mask_in_observation: bool

@@ -66,7 +66,7 @@ class VecEnv(vec_env.VecEnv):
         else:
             self._batch = LearnerBatch(num_envs, game, opponent, **options)
         self._own_attributes: dict[str, dict[int, Any]] = {}  # by name and environment
-        super().__init__(num_envs, self._batch.env.observation_space, self._batch.env.action_space)
+        super().__init__(num_envs, self._batch.observation_space, self._batch.env.action_space)
         spec = gymnasium.spec(gymnasium_id(game))
         self.spec = dataclasses.replace(spec, kwargs={"game": game, **options})
         self._all_games = np.ones(num_envs, bool)
@@ -98,14 +98,14 @@ class VecEnv(vec_env.VecEnv):
         """
         return self._masks
 
-    def reset(self) -> Array:
-        """Start every game, each with its seed from `seed` and `position` from `set_options`.
+    def reset(self) -> Any:
+        """Start every game, with its seed from `seed`, and `position` or `map` from `set_options`.
 
         Returns:
             The observations [N, ...].
 
         Raises:
-            InputError: If a seed is negative, or a position does not fit this environment.
+            InputError: If a seed is negative, or a position or a map does not fit.
         """
         self._reset(self._rows(None), self._seeds, self._options)
         self._reset_seeds()
@@ -115,18 +115,19 @@ class VecEnv(vec_env.VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
-        """Take the actions of `step_async`, and restart the games of the learners that are out.
+    def step_wait(self) -> tuple[Any, Array, Array, list[Info]]:
+        """Take the actions of `step_async`, and restart the games whose episodes have ended.
 
         Returns:
             The observations [N, ...], the rewards [N], the dones [N] and N infos. At the end of an
-                episode the info has `terminal_observation` and `episode`.
+                episode the info has `terminal_observation` and `episode`, and `TimeLimit.truncated`
+                is true if `max_steps` ended it.
 
         Raises:
             InputError: If an action is out of range, or before the first `reset`.
         """
         reward = self._batch.step(self._actions, self._all_games)
-        ended = self._batch.terminated.copy()
+        ended = self._batch.ended()
         self._returns += reward
         self._lengths += 1
         infos = list(map(dict.copy, self._blank_infos))  # Wrappers write to them.
@@ -239,9 +240,9 @@ class VecEnv(vec_env.VecEnv):
 
     def _reset_some(
         self, rows: Array, seed: int | None = None, options: Info | None = None
-    ) -> list[tuple[Array, Info]]:
+    ) -> list[tuple[Any, Info]]:
         self._reset(rows, [seed] * self.num_envs, [options or {}] * self.num_envs)
-        obs = self._observe()
+        obs = list(self._batch.unbatch(self._observe()))
         masks = self._masks.astype(np.int8)
         seats = self._batch.seats.tolist()
         return [(obs[i], {"action_mask": masks[i], "seat": seats[i]}) for i in rows]
@@ -249,20 +250,23 @@ class VecEnv(vec_env.VecEnv):
     def _reset(self, rows: Array, seeds: list[int | None], options: list[Info]) -> None:
         check_reset_options({name: None for one in options for name in one})
         learners = np.isin(np.arange(self.num_envs), rows)
-        self._batch.reset(learners, seeds, [one.get("position") for one in options])
+        positions = [one.get("position") for one in options]
+        self._batch.reset(learners, seeds, positions, [one.get("map") for one in options])
         self._returns[rows] = self._lengths[rows] = 0
 
     def _report_episodes(self, rows: Array, infos: list[Info]) -> None:
         elapsed = round(time.time() - self._start_time, 6)
-        obs, _ = self._batch.observe(rows)
+        obs = self._batch.unbatch(self._batch.observe(rows)[0])
         totals = zip(self._returns[rows].tolist(), self._lengths[rows].tolist(), strict=True)
         for i, last, (total, length) in zip(rows.tolist(), obs, totals, strict=True):
             info = infos[i]
             info["terminal_observation"] = last
             info["episode"] = {"r": total, "l": length, "t": elapsed}
+        for i in rows[~self._batch.terminated[rows]].tolist():
+            infos[i]["TimeLimit.truncated"] = True
         self._returns[rows] = self._lengths[rows] = 0
 
-    def _observe(self) -> Array:
+    def _observe(self) -> Any:
         if self.render_mode == "human":
             self.env_method("render")
         obs, masks = self._batch.observe()

@@ -1,7 +1,8 @@
 """A batch seen by one learner in each game, while agents play the other seats."""
 
+import collections
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,30 +21,52 @@ from tron_env._internal import (
     InputWarning,
     check_array,
     check_int,
+    check_max_steps,
     check_observations,
     check_seed,
     engine_of,
+    observation_space_of,
     refuse_batch_options,
     render,
+    start_position,
+    with_mask,
 )
 
 _MAX_RESETS = 100
 
 
-def check_reset_options(options: Mapping[str, Any], known: Collection[str] = ("position",)) -> None:
+def check_reset_options(options: Mapping[str, Any], more: Collection[str] = ()) -> None:
     """Wrappers pass on options of their own, so an unknown one is no error."""
+    known = ["position", "map", *more]
     for name in options.keys() - known:
-        message = f"reset ignores the option {name!r}; it takes {' and '.join(known)}"
+        message = f"reset ignores the option {name!r}; it takes {', '.join(known)}"
         warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def episode_limit(max_steps: object = None, max_episode_steps: object = None) -> int | None:
+    """The most steps of a learner. To Gymnasium, a `max_episode_steps` of -1 is no limit."""
+    if isinstance(max_episode_steps, int) and max_episode_steps == -1:
+        max_episode_steps = None
+    limits = check_max_steps(max_steps), check_max_steps(max_episode_steps, "max_episode_steps")
+    return min(filter(None, limits), default=None)
 
 
 class Learners:
     """N learners in the games of a `BatchEnv`. `learners` are bool [N]."""
 
     def __init__(
-        self, num_envs: int, per_game: int, game: str, illegal: str = "lose", **options: Any
+        self,
+        num_envs: int,
+        per_game: int,
+        game: str,
+        illegal: str = "lose",
+        mask_in_observation: bool = False,
+        max_steps: int | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
     ) -> None:
         refuse_batch_options(options)
+        self._max_steps = episode_limit(max_steps, max_episode_steps)
         self.num_envs = check_int("num_envs", num_envs, per_game, MAX_GAMES)
         games = self.num_envs // per_game
         self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
@@ -53,11 +76,20 @@ class Learners:
         if warning := self.engine.game.view_warning(self.engine.view):
             warnings.warn(warning, InputWarning, stacklevel=4)
         self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), per_game))  # game, seat
+        self.observation_space = observation_space_of(self.env, mask_in_observation)
+        self._mask_in_observation = mask_in_observation
         self.terminated = np.zeros(self.num_envs, bool)
+        # As with Gymnasium's `TimeLimit`, the last step is truncated even if it terminates.
+        self.truncated = np.zeros(self.num_envs, bool)
+        self._steps = np.zeros(self.num_envs, np.int64)
 
     @property
     def seats(self) -> Array:
         return self.pairs[:, 1]
+
+    def ended(self) -> Array:
+        """A new bool [N]: who needs a reset."""
+        return self.terminated | self.truncated
 
     def position(self, learner: int) -> Position:
         return self.env.position(self.pairs[learner, 0])
@@ -65,17 +97,26 @@ class Learners:
     def render(self, learner: int, mode: str | None) -> Any:
         return render.render(self.position(learner), mode)
 
-    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
+    def observe(self, rows: Array | None = None) -> tuple[Any, Array]:
         """New observations and int8 masks, for all learners or for those in `rows` (int [B])."""
         obs, masks = self.engine.observe(self.pairs if rows is None else self.pairs.take(rows, 0))
-        return obs, masks.view(np.int8)
+        return with_mask(obs, masks) if self._mask_in_observation else obs, masks.view(np.int8)
 
-    def reset(self, games: Array, seed: Any = None, position: Any = None) -> None:
-        """`seed` and `position` are each one for all games, or a list in which None is allowed."""
-        if isinstance(seed, list | tuple) or isinstance(position, list | tuple):
-            self._reset_each(games, seed, position)
+    def unbatch(self, obs: Any) -> Iterable[Any]:
+        """One for each learner, from what `observe` gave."""
+        if self._mask_in_observation:
+            return map(with_mask, obs["observation"], obs["action_mask"])
+        rows: Array = obs
+        return rows
+
+    def reset(
+        self, games: Array, seed: Any = None, position: Any = None, maps: list[Any] | None = None
+    ) -> None:
+        """`seed` and `position` are each one for all games, or like `maps` a list with Nones."""
+        if maps or isinstance(seed, list | tuple) or isinstance(position, list | tuple):
+            self._reset_each(games, seed, position, maps or [None] * len(games))
         else:
-            self._start(games, seed, position)
+            self._restart(games, seed, position)
 
     def step(self, actions: object, learners: Array) -> Array:
         """Take `actions` [N] for `learners`, and return the rewards [N]."""
@@ -84,27 +125,42 @@ class Learners:
     def close(self) -> None:
         """End the opponents' games."""
 
-    def _start(self, games: Array, seed: Any, positions: Any) -> None:
+    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
         raise NotImplementedError
 
-    def _reset_each(self, games: Array, seed: Any, position: Any) -> None:
-        """`BatchEnv.reset` takes seeds and positions for all its games or for none."""
+    def _restart(self, games: Array, seed: Any, positions: Any, other_map: Any = None) -> None:
+        self._start(games, seed, positions, other_map)
+        if self._max_steps is not None:
+            learners = games[self.pairs[:, 0]]
+            self._steps[learners] = 0
+            self.truncated[learners] = False
+
+    def _count_step(self, learners: Array) -> None:
+        if self._max_steps is not None:
+            self._steps += learners
+            self.truncated = self._steps >= self._max_steps
+
+    def _reset_each(self, games: Array, seed: Any, position: Any, maps: list[Any]) -> None:
+        """`BatchEnv.reset` takes one map, and seeds and positions for all its games or for none."""
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             check_seed(seed)
             seed = range(int(seed), int(seed) + len(games))
         seeds = _one_each("seed", seed, games)
         positions = _one_each("position", position, games)
-        seeded = np.array([one is not None for one in seeds])
-        placed = np.array([one is not None for one in positions])
+        groups = collections.defaultdict(list)
+        for i in np.flatnonzero(games).tolist():
+            map_id = 0 if maps[i] is None else id(maps[i])
+            groups[positions[i] is not None, map_id, seeds[i] is not None].append(i)
         seeds = [0 if one is None else one for one in seeds]
         for one in seeds:
             check_seed(one)
-        kinds = sorted(set(zip(placed[games].tolist(), seeded[games].tolist(), strict=True)))
-        if len(kinds) > 1 and games.all() and not self.engine.started:
-            self._start(games, None, None)  # The first reset must start every game.
-        for is_placed, is_seeded in reversed(kinds):  # Positions may be refused, so they go first.
-            group = games & (placed == is_placed) & (seeded == is_seeded)
-            self._start(group, seeds if is_seeded else None, positions if is_placed else None)
+        if len(groups) > 1 and games.all() and not self.engine.started:
+            self._restart(games, None, None)  # The first reset must start every game.
+        # Positions and maps may be refused, so they go first.
+        for (is_placed, _, is_seeded), rows in sorted(groups.items(), reverse=True):
+            group = np.isin(np.arange(len(games)), rows)
+            starts = positions if is_placed else None, maps[rows[0]]
+            self._restart(group, seeds if is_seeded else None, *starts)
 
 
 def _one_each(what: str, value: Any, games: Array) -> list[Any]:
@@ -163,14 +219,15 @@ class LearnerBatch(Learners):
         chosen = check_array("actions", actions, learners.shape, np.int64)
         num_actions = len(self.engine.game.action_names)
         refusal = kernels.submit_actions(
-            self.terminated, self.pairs, learners, chosen, num_actions, self._joint
+            self.ended(), self.pairs, learners, chosen, num_actions, self._joint
         )
         if refusal == kernels.OUT_OF_RANGE:
             raise InputError(f"each action must be a whole number from 0 to {num_actions - 1}")
         if refusal == kernels.ENDED:
             raise InputError("a game has ended; call reset() before stepping it again")
         reward = self._play(learners)
-        self._seating.leave(self.terminated)
+        self._count_step(learners)
+        self._seating.leave(self.ended())
         return reward
 
     def close(self) -> None:
@@ -180,17 +237,17 @@ class LearnerBatch(Learners):
         if not hasattr(spec, "predict") or isinstance(spec, Agent):
             return make(spec)
         agent = model_opponent(spec, self.engine.view)
-        traits(agent).check(Position(self.engine.game, self.engine.setup.state))
+        traits(agent).check(start_position(self.engine.game, self.engine.setup))
         return agent
 
-    def _start(self, games: Array, seed: Any, positions: Any) -> None:
+    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
         """A game that ends before its learner's first turn is replaced."""
         for _ in range(_MAX_RESETS):
             left = self._seating.positions(games)
-            if seed is None and positions is None and self.engine.started:
+            if seed is None and positions is None and other_map is None and self.engine.started:
                 self.engine.start(games)  # the usual case, with nothing to check
             else:
-                self.env.reset(seed, games, positions)
+                self.env.reset(seed, games, positions, map=other_map)
             self._seating.leave(games, left)  # Only now, since `reset` may refuse.
             if self._draw_seats(games):
                 return
@@ -234,24 +291,29 @@ class SelfPlayBatch(Learners):
                 "for other games call env.set_opponent(model)"
             )
 
-    def reset(self, learners: Array, seed: Any = None, position: Any = None) -> None:
-        """Game i takes the i-th of a list of seeds, and its two learners' position."""
+    def reset(
+        self, learners: Array, seed: Any = None, position: Any = None, maps: list[Any] | None = None
+    ) -> None:
+        """Game i takes the i-th of a list of seeds, and its two learners' position or map."""
         if isinstance(seed, list):
             seed = seed[: self.env.num_envs]
         if isinstance(position, list):
             if position[::2] != position[1::2]:
                 raise InputError("learners 2i and 2i + 1 share a game; give them the same position")
             position = position[::2]
+        if maps and maps[::2] != maps[1::2]:
+            raise InputError("learners 2i and 2i + 1 share a game; give them the same map")
         if (learners[::2] != learners[1::2]).any():
             raise InputError("learners 2i and 2i + 1 share a game; reset them together")
-        super().reset(learners[::2], seed, position)
+        super().reset(learners[::2], seed, position, maps and maps[::2])
 
     def step(self, actions: object, learners: Array) -> Array:
         chosen = check_array("actions", actions, learners.shape, np.int64)
         step = self.env.step(chosen.reshape(-1, 2), learners[::2])
         self.terminated = np.repeat(step.done, 2)
+        self._count_step(learners)
         return step.reward.flatten()
 
-    def _start(self, games: Array, seed: Any, positions: Any) -> None:
-        self.env.reset(seed, games, positions)
+    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
+        self.env.reset(seed, games, positions, map=other_map)
         self.terminated[np.repeat(games, 2)] = False

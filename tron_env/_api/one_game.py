@@ -1,0 +1,160 @@
+"""What PettingZoo's two interfaces share: a batch of one game, seen seat by seat."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+from gymnasium.spaces import Discrete, Space
+
+from tron_env._api import render
+from tron_env._api.masked import observation_space_of, with_mask
+from tron_env._core.batch_env import BatchEnv, engine_of, refuse_batch_options
+from tron_env._core.engine import Engine
+from tron_env._core.game import DEFAULT_GAME
+from tron_env._core.options import EnvOptions
+from tron_env._core.position import Position
+from tron_env._jit import Array
+from tron_env._util.validate import check_bool, check_int
+
+Infos = dict[str, dict[str, Any]]
+
+
+class _Seat:
+    """One seat's slices of the batch's arrays. Memoryviews give Python scalars fastest."""
+
+    def __init__(self, engine: Engine, seat: int, mask_in_observation: bool) -> None:
+        self._origin = engine, seat, mask_in_observation
+        obs, masks, active, reward, done = (array[0, seat : seat + 1] for array in engine.out[:5])
+        self.obs = obs.reshape(engine.view.shape)
+        self.mask = masks[0].view(np.int8)
+        self.active: Any = active.data
+        self.reward: Any = reward.data
+        self.terminated: Any = done.data
+        self.truncated: Any = engine.truncated[0, seat : seat + 1].data
+        self.observe: Callable[[], Any] = self._masked if mask_in_observation else self.obs.copy
+        self._action: Any = engine.actions[0, seat : seat + 1].data
+        self._max_action = len(self.mask) - 1
+
+    def set_action(self, action: object) -> None:
+        if type(action) is not int or not 0 <= action <= self._max_action:
+            action = check_int(
+                f"the action of player_{self._origin[1]}", action, 0, self._max_action
+            )
+        self._action[0] = action
+
+    def info(self) -> dict[str, Any]:
+        return {"action_mask": self.mask.copy(), "active": self.active[0]}
+
+    def _masked(self) -> dict[str, Array]:
+        return with_mask(self.obs.copy(), self.mask)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Seat, self._origin
+
+
+class OneGame:
+    """The spaces, the position and the rendering."""
+
+    def __init__(
+        self,
+        game: str = DEFAULT_GAME,
+        *,
+        render_mode: str | None = None,
+        illegal: str = "lose",
+        mask_in_observation: bool = False,
+        keep_dead: bool = False,
+        **options: Unpack[EnvOptions],
+    ) -> None:
+        refuse_batch_options(options)
+        self.render_mode = render.checked_mode(render_mode)
+        self._batch = batch = BatchEnv(1, game, illegal=illegal, autoreset=False, **options)
+        self._engine = engine_of(batch)
+        self._keep_dead = check_bool("keep_dead", keep_dead)
+        space = observation_space_of(batch, mask_in_observation)
+        self._seats = {
+            f"player_{seat}": _Seat(self._engine, seat, mask_in_observation)
+            for seat in range(batch.players)
+        }
+        self.metadata: dict[str, Any] = {**render.METADATA, "name": f"{batch.game}_v0"}
+        self.possible_agents = list(self._seats)
+        self.agents: list[str] = []
+        self.observation_spaces = {a: copy.deepcopy(space) for a in self._seats}
+        self.action_spaces = {a: copy.deepcopy(batch.action_space) for a in self._seats}
+        self.state_space = self._engine.layout.view().space()
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        """An agent's observation space.
+
+        Args:
+            agent: One of `possible_agents`.
+
+        Returns:
+            The same `Box` on every call, or `Dict` with `mask_in_observation`.
+        """
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "Discrete[Any]":
+        """An agent's action space.
+
+        Args:
+            agent: One of `possible_agents`.
+
+        Returns:
+            The same `Discrete(A)` on every call.
+        """
+        return self.action_spaces[agent]
+
+    @property
+    def position(self) -> Position:
+        """The current position, for search agents."""
+        return self._batch.position(0)
+
+    def state(self) -> Array:
+        """The global state, for a centralised critic.
+
+        Returns:
+            The game's default observation for seat 0, an array in `state_space`.
+
+        Raises:
+            InputError: Before the first `reset`.
+        """
+        return self.position.observe(0)
+
+    def render(self) -> str | Array | None:
+        """Render the current position.
+
+        Returns:
+            Text for "ansi", uint8 [H, W, 3] for "rgb_array", and otherwise None.
+
+        Raises:
+            InputError: Before the first `reset`.
+        """
+        return render.render(self.position, self.render_mode)
+
+    def close(self) -> None:
+        """Do nothing: the environment holds no resources."""
+
+    def _start_game(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        position = (options or {}).get("position")
+        other_map = (options or {}).get("map")
+        if seed is None and position is None and other_map is None:
+            self._engine.start(self._engine.all_games)  # the usual case, with nothing to check
+        else:
+            self._batch.reset(seed, positions=position, map=other_map)
+        has_all = position is None or self._keep_dead
+        seats = range(self._batch.players) if has_all else self.position.playing
+        self.agents = [self.possible_agents[seat] for seat in seats]
+        if self.render_mode == "human":
+            self.render()
+
+    def _advance(self) -> None:
+        self._engine.advance()
+        if self._keep_dead:  # Agents that are out terminate only with the game.
+            out = self._engine.out
+            out.terminated[0] = out.done[0] & ~self._engine.truncated[0]
+        if self.render_mode == "human":
+            self.render()
+
+    def _infos(self) -> Infos:
+        return {agent: self._seats[agent].info() for agent in self.agents}
