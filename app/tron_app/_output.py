@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import json
 import os
 import sys
@@ -22,6 +23,16 @@ _PIPE_WIDTH = 200
 _results: TextIO = sys.stdout
 
 
+class _Stderr(io.FileIO):
+    """It drops what it cannot write, so that a closed pipe is no fault of an agent that prints."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
 def reserve_stdout() -> None:
     """Let only `write` reach stdout. All else, even from C or a child process, goes to stderr."""
     global _results
@@ -32,6 +43,10 @@ def reserve_stdout() -> None:
     # A name may not fit the terminal's encoding.
     _results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(sys.stderr.fileno(), 1)
+    stderr = io.BufferedWriter(_Stderr(1, "w", closefd=False))
+    sys.stderr = io.TextIOWrapper(
+        stderr, sys.stderr.encoding, "backslashreplace", line_buffering=True
+    )
     sys.stdout = sys.stderr
 
 

@@ -46,8 +46,11 @@ def test_match_prints_one_json_object_or_a_table(tron):
 
 
 def test_eval_uses_the_suite_and_gives_a_row_across_agents(tron):
-    done = tron("eval", "hugger", "greedy", "--against", "random", "--games", 20, "--json")
+    flags = "--games", 4, "--games=2e1", "--seed", 2**53 + 1, "--json"
+    done = tron("eval", "hugger", "greedy", "--against", "random", *flags)
     result = json.loads(done.stdout)
+    assert (result["games"], result["seed"]) == (20, 2**53 + 1)
+    assert "--games is given more than once; only the last, 20, is used" in done.stderr
     scores = [run["opponents"][0]["score"] for run in result["runs"]]
     assert result["suite"] == 1
     assert scores[0] != scores[1]
@@ -166,10 +169,17 @@ def test_a_match_is_saved_although_its_pipes_are_closed(tmp_path):
     command = [sys.executable, "-m", "tron_app", "match", "greedy", "random", "--save"]
     done = subprocess.run([*command, tmp_path / "a"], stdout=writer, stderr=subprocess.PIPE)
     assert done.stderr.endswith(b"error: cannot write to stdout: Broken pipe\n")
-    both = subprocess.run([*command, tmp_path / "b"], stdout=writer, stderr=writer)
+    (tmp_path / "prints.py").write_text(
+        "import tron_agents\nclass Bot(tron_agents.Agent):\n    def act(self, position, seat):\n"
+        "        print(seat)\n        return 0\n"
+    )
+    command[command.index("greedy")] = tmp_path / "prints.py"
+    both = subprocess.run([*command, tmp_path / "b", "--workers=1"], stdout=writer, stderr=writer)
     os.close(writer)
     assert done.returncode == both.returncode == 2
-    assert len(list(tron_agents.load_replays(tmp_path / "b"))) == 100
+    games = list(tron_agents.load_replays(tmp_path / "b"))
+    assert len(games) == 100
+    assert not any(game.faults for game in games)
 
 
 def test_a_report_that_does_not_fit_is_one_line_after_the_results(tmp_path):

@@ -16,7 +16,7 @@ from tron_app._cli import options as shared
 def bot(
     spec: Annotated[str, Argument(help="The agent, such as alphabeta:ms=900.")],
     protocol: Annotated[str, Option(help="2010 or codingame.")] = "2010",
-    seed: Annotated[int, Option(help="Seeds the agent's random choices.")] = 0,
+    seed: Annotated[int, shared.int_option("Seeds the agent's random choices.")] = 0,
 ) -> None:
     """Play one game as a contest entry, on stdin and stdout."""
     for library in ("OMP", "OPENBLAS", "MKL"):  # Contests allow one thread.

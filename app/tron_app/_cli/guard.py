@@ -1,7 +1,8 @@
-"""Keeping a user's agent, which runs in this process, from corrupting a command's output."""
+"""What surrounds every command: no flag is dropped in silence, and no agent corrupts the output."""
 
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -16,12 +17,21 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         output.reserve_stdout()
         _intercept_hard_exit()
+        _warn_of_repeated_flags(arguments)
         try:
             command(**arguments)
         except SystemExit as error:
             output.fail(f"an agent or a plug-in exited, with status {error.code or 0}")
 
     return run
+
+
+def _warn_of_repeated_flags(arguments: dict[str, Any]) -> None:
+    flags = [word.partition("=")[0] for word in sys.argv[1:]]
+    for name, value in arguments.items():
+        flag = f"--{name.replace('_', '-')}"
+        if flags.count(flag) > 1 and not isinstance(value, list | bool):
+            output.warn_once(f"{flag} is given more than once; only the last, {value}, is used")
 
 
 def _intercept_hard_exit() -> None:

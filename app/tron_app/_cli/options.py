@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import dataclasses
+import decimal
 import functools
 import inspect
 import os
@@ -8,9 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from tron_app import _output as output
+
+_MAX_DIGITS = 4000  # Python prints no integer that is much longer.
 
 GameOptions = Annotated[
     list[str] | None, Option("--option", metavar="KEY=VALUE", help="An option of the game.")
@@ -24,6 +27,21 @@ def _home(path: Path | None) -> Path | None:
 def path_option(help: str, **more: Any) -> Any:
     """An option in which `~` is expanded, as no shell does in `--out=~/x`."""
     return Option(help=help, callback=_home, **more)
+
+
+def _whole_number(text: str | int) -> int:
+    try:
+        number = decimal.Decimal(text)
+    except decimal.InvalidOperation:
+        number = decimal.Decimal("nan")
+    if not number.is_finite() or number != number.to_integral() or number.adjusted() > _MAX_DIGITS:
+        raise BadParameter(f"{text!r} is not a whole number")
+    return int(number)
+
+
+def int_option(help: str, **more: Any) -> Any:
+    """An option for a whole number, which may be written as `1e4`."""
+    return Option(help=help, parser=_whole_number, metavar="INTEGER", **more)
 
 
 Save = Annotated[Path | None, path_option("A new file for the replays.")]
@@ -48,12 +66,12 @@ class MatchFlags:
     option: GameOptions = None
     games: Annotated[
         int | None,
-        Option(
-            help="Games for each pairing, rounded up to whole openings.",
+        int_option(
+            "Games for each pairing, rounded up to whole openings.",
             show_default="about 100 for two agents, and every map",
         ),
     ] = None
-    seed: Annotated[int, Option(help="Seeds the openings and the agents' random choices.")] = 0
+    seed: Annotated[int, int_option("Seeds the openings and the agents' random choices.")] = 0
     workers: Annotated[
         int | None, Option(help="Processes that play.", show_default="every core, for long matches")
     ] = None
