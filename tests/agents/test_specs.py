@@ -146,6 +146,14 @@ def test_a_quoted_value_may_hold_commas_spaces_and_colons(tmp_path):
         make(f'{STORED}/imitation-1:note="a, b:c"')
 
 
+def test_a_file_or_a_run_may_be_in_double_quotes(tmp_path):
+    (tmp_path / "a, b.py").write_text(BOT)
+    for prefix in ("py:", ""):
+        assert make(f'{prefix}"{tmp_path}/a, b.py",way=3').way == 3
+    with pytest.raises(InputError, match="unknown setting 'note'"):
+        make(f'"{STORED}/imitation-1":note=1')
+
+
 def test_a_missing_plug_in_folder_gets_a_warning(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("TRON_PLUGINS", f"~/absent{os.pathsep}~")

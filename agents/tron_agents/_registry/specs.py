@@ -29,7 +29,7 @@ from tron_env._internal import check_choice, did_you_mean, expand_path, short_re
 
 Spec = str | os.PathLike[str] | Agent
 _MAX_PATH = 4096
-_PYTHON_SPEC = re.compile(r"(.+?\.py)(?::(\w+)(?![\w=]))?(?:[,:](.*))?", re.IGNORECASE)
+_PYTHON_SPEC = re.compile(r'"?(.+?\.py)"?(?::(\w+)(?![\w=]))?(?:[,:](.*))?', re.IGNORECASE)
 
 
 def make(spec: Spec, seed: int | None = None) -> Agent:
@@ -142,11 +142,10 @@ def _parse(text: str) -> _Parsed:
     if name in plugins.agents():
         return _Parsed("plug-in", name, rest)
     path = text
-    while (
-        path
-    ):  # The longest prefix that exists, as both the path and the settings may hold colons.
-        if os.path.exists(expand_path(path)):
-            return _Parsed("checkpoint", path, text[len(path) + 1 :])
+    while path:  # The longest prefix that exists, as the path and the settings may hold colons.
+        for spelling in (path, path.strip('"')):
+            if spelling and os.path.exists(expand_path(spelling)):
+                return _Parsed("checkpoint", spelling, text[len(path) + 1 :])
         path = path[:_MAX_PATH].rpartition(":")[0]
     known = [*BUILT_IN, *ALIASES, *plugins.agents()]
     raise InputError(
