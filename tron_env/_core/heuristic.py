@@ -18,7 +18,13 @@ MAX_WEIGHT = 1e6
 
 @dataclass(frozen=True)
 class Heuristic:
-    """A static evaluation function, as `heuristic` registers it."""
+    """A static evaluation function, as `heuristic` registers it. Agents take it as `heuristic=`.
+
+    Attributes:
+        name: Its name in a spec.
+        games: The games that it scores.
+        defaults: Its parameters, with their default values.
+    """
 
     name: str
     games: Sequence[str]

@@ -19,7 +19,6 @@ from tron_env._util.errors import InputError, unknown_name
 from tron_env._util.files import normalize_text
 from tron_env._util.validate import check_int
 
-_Steps = tuple[tuple[int, ...], ...]
 _SEATS = [tuple(seat for seat in range(MAX_SEATS) if bits >> seat & 1) for bits in range(16)]
 _NO_ACTIONS = (-1,) * MAX_SEATS
 
@@ -213,7 +212,7 @@ class Position:
         batch_kernels.forfeit_one(state, sum(1 << seat for seat in leaving))
         return Position(self._game, state, self._map_name)
 
-    def turns(self) -> Iterator[tuple[_Steps, "Position"]]:
+    def turns(self) -> Iterator[tuple[tuple[tuple[int, ...], ...], "Position"]]:
         """The successors by whole turns.
 
         A turn lasts until another seat is active. In a simultaneous game it is one step.
@@ -223,7 +222,9 @@ class Position:
                 position comes once.
         """
         visited = {self}
-        waiting: list[tuple[_Steps, Position]] = [((), self)] if self.active else []
+        waiting: list[tuple[tuple[tuple[int, ...], ...], Position]] = (
+            [((), self)] if self.active else []
+        )
         while waiting:
             steps, now = waiting.pop()
             for step in itertools.product(*map(now.legal, now.active)):

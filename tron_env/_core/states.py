@@ -70,7 +70,7 @@ class States:
 
     Args:
         positions: At least one, all with the same game and players. Smaller Tron boards are padded
-            with walls to the largest, as in a `BatchEnv`.
+            with walls to the largest, which must be both the widest and the highest.
         threads: The threads that its methods use, and built-in agents that act on it. Batches made
             from this one inherit them. No result depends on their number.
 

@@ -13,9 +13,18 @@ _BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
 
 @dataclass(frozen=True)
 class Verdict:
-    stronger: bool | None  # None if the games ran out first
-    elo: float  # the margin that was tested against none
-    llr: float  # the log-likelihood ratio; the test ends at plus or minus 2.94
+    """The result of a match's sequential probability ratio test.
+
+    Attributes:
+        stronger: Whether the first agent is stronger, or None if the games ran out first.
+        elo: The margin that was tested against a margin of 0.
+        llr: The log-likelihood ratio. The test ends at plus or minus 2.94.
+        openings: The number of openings that it took.
+    """
+
+    stronger: bool | None
+    elo: float
+    llr: float
     openings: int
 
 
