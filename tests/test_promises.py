@@ -19,7 +19,7 @@ PUBLIC = {
         "Agent Analysis BatchAnalysis Equilibrium Evaluation Exploitability MatchResult Regret "
         "Replay Score TournamentResult articulation_vertices chambers components equilibrium "
         "evaluate exploit from_function heuristic load_replays "
-        "make match regret save_replays solve tournament voronoi"
+        "make match puct regret save_replays solve tournament voronoi"
     ),
     "tron_train": "Result advantages load_network train",
     "tron_env.gamekit": (

@@ -4,6 +4,7 @@ from tron_agents._arena.match import Evaluation, MatchResult, evaluate, match
 from tron_agents._arena.stats.intervals import Score
 from tron_agents._arena.tournament import TournamentResult, tournament
 from tron_agents._baselines.function import from_function
+from tron_agents._baselines.module_puct import puct
 from tron_agents._core.agent import Agent
 from tron_agents._core.analysis import Analysis, BatchAnalysis
 from tron_agents._core.replay import Replay, save_replays
@@ -39,6 +40,7 @@ __all__ = [
     "load_replays",
     "make",
     "match",
+    "puct",
     "regret",
     "save_replays",
     "solve",
