@@ -14,6 +14,7 @@ from tron_app._cli.guard import guarded
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
+    "report": training.report,
     "eval": matches.evaluate,
     "match": matches.match,
     "tournament": matches.tournament,

@@ -1,4 +1,4 @@
-"""`tron train`."""
+"""`tron train` and `tron report`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -43,3 +43,20 @@ def train(
         else:
             output.print_evaluation(result.evaluation)
     output.say(f"Report: {report}")
+
+
+def report(
+    runs: Annotated[list[Path], Argument(help="Folders of tron train, finished or not.")],
+    out: Annotated[Path, shared.path_option("A new file for the page.")],
+) -> None:
+    """Compare runs on one page: curves by recipe with a band over seeds, and final scores."""
+    from tron_app._reports.comparison import comparison_page, print_comparison, recipes_of
+    from tron_app._reports.runs import read_runs
+    from tron_env._internal import check_new, file_errors, write_new
+
+    check_new(out)
+    recipes = recipes_of(read_runs(runs))
+    with file_errors(out, "save it elsewhere"):
+        written = write_new(out, comparison_page(recipes).encode(errors="replace"))
+    print_comparison(recipes)
+    output.say(f"Report: {written}")

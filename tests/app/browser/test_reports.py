@@ -1,0 +1,152 @@
+"""The reports of tournaments and of training runs."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import tron_agents
+from tests.app.browser.pages import PHONE, expect_in_view, tab_order
+from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
+from tron_app._reports.comparison import recipes_of
+from tron_app._reports.runs import read_runs
+from tron_env import InputError
+
+STORED = Path(__file__).parents[2] / "stored"
+RECIPE = """
+samples = 1024
+env = { map = "room:9x9", observation = "local", actions = "relative" }
+ppo = { num_envs = 64, rollout = 16, minibatch = 256 }
+evaluation = { times = 1, games = 4, final_games = 10, final_against = ["random", "py:flaky.py"] }
+"""
+FLAKY = """
+import tron_agents
+class Flaky(tron_agents.Agent):
+    def act(self, position, seat):
+        return position.action_mask(seat).argmax() if seat else -5
+"""
+
+
+def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, run, tmp_path):
+    run(
+        "tournament",
+        "random",
+        "greedy",
+        "hugger",
+        "--games",
+        400,
+        "--maps",
+        "room:7x7",
+        "--out",
+        "t",
+    )
+    games = list(tron_agents.load_replays("t"))
+    page.set_viewport_size(PHONE)
+    page.goto((tmp_path / "t/report.html").as_uri())
+    expect(page.locator(".board")).to_be_visible()
+    stops = tab_order(page)
+    assert sum(bool(re.fullmatch(r"[01]\.\d\d", stop)) for stop in stops) == 1
+    page.locator("#cell-0-1").press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Game")).to_be_focused()
+    expect_in_view(page, ".board", ".controls")
+
+    words = {1: "won", 0: "draw", -1: "lost"}
+    results = []
+    for title in page.locator(".gallery option").all_inner_texts():
+        game = games[int(title.split(".")[0]) - 1]
+        seats = dict(zip(game.agents, game.end.returns, strict=True))
+        assert title.endswith(" vs ".join(f"{name} ({words[seats[name]]})" for name in seats))
+        results.append(seats["greedy"] - seats["random"])
+    theirs = [game for game in games if {*game.agents} == {"greedy", "random"}]
+    returns = [game.end.returns[game.agents.index("greedy")] for game in theirs]
+    wins, draws, losses = map(returns.count, (1, 0, -1))
+    assert 0 < min(draws, losses) < len(theirs) / len(results)
+    assert {*results} == {2, 0, -2}
+    assert results.count(2) / len(results) == pytest.approx(wins / len(theirs), abs=0.06)
+    expect(page.locator(".caption")).to_contain_text(f"{wins} won, {draws} drawn, {losses} lost")
+
+
+def test_a_training_report_has_the_method_budget_maps_and_faults(page, run, tmp_path):
+    Path("tiny.toml").write_text(RECIPE)
+    Path("flaky.py").write_text(FLAKY)
+    run("train", "tiny.toml", "--out", "run")
+    page.set_viewport_size(PHONE)
+    page.goto((tmp_path / "run/report.html").as_uri())
+    expect(page.locator("dl")).to_contain_text(
+        re.compile(
+            r"Method\s*ppo\s*Budget\s*1,024 samples.*Trained on\s*tron, map = room:9x9", re.S
+        )
+    )
+    row = page.locator("#scores tr", has_text="py:flaky.py").locator("td").all_inner_texts()
+    assert row[2:4] == ["0", "5"]
+    expect_in_view(page, "dl")
+
+
+def copy_of_a_run(name, score, final, **settings):
+    """The released PPO run with other settings, a curve that rises to `score`, and `final`."""
+    folder = Path(shutil.copytree(STORED / "ppo-1", name))
+    stored = Checkpoint(folder)
+    metadata = stored.metadata.model_copy(deep=True)
+    metadata.config.update(settings)
+    samples = metadata.standing.samples
+    metadata.standing.history[:] = [
+        {"samples": 0, "score/greedy": 0},
+        {"samples": samples if final else samples / 2, "score/greedy": score},
+    ]
+    save_checkpoint(stored.path, metadata, stored.tensors)
+    counts = {"wins": 1, "draws": 0, "losses": 1, "faults": 0, "errors": [], "openings": []}
+    row = {"name": "greedy", "score": score, "ci95": [score - 0.01, score + 0.01], **counts}
+    results = {"samples": samples if final else 1, "opponents": [{**row, "opponent_faults": 2}]}
+    (folder / "results.json").write_text(json.dumps(results))
+    return name
+
+
+def test_runs_are_compared_by_recipe_without_torch(page, run, tmp_path):
+    runs = [
+        copy_of_a_run("a1", 0.5, True, seed=1),
+        copy_of_a_run("<b>", 0.9, True, method="league"),
+        copy_of_a_run("a2", 0.6, True, seed=2, threads=7, later_setting=None),
+        copy_of_a_run("a3", 0.7, True, seed=3),
+        copy_of_a_run("a4", 0.1, False, seed=4),
+    ]
+    command = [sys.executable, "-X", "importtime", "-m", "tron_app", "report", *runs]
+    done = subprocess.run([*command, "--out", "all.html"], capture_output=True, text=True)
+    assert (done.returncode, " torch\n" in done.stderr) == (0, False)
+    assert "a4 is unfinished" in done.stderr
+    page.goto((tmp_path / "all.html").as_uri())
+    rows = [
+        " ".join(row.split()) for row in page.locator("#recipes tr, .finals tr").all_inner_texts()
+    ]
+    assert rows == [
+        "■ a1 and 3 more ■ <b>",
+        "Runs 4 1",
+        'method "ppo" "league"',
+        "Recipe Score 95% interval Runs Faults Opponent's faults",
+        "■ a1 and 3 more 0.600 0.352 to 0.848 3 0 6",  # 4.303 x 0.1 / sqrt(3) to either side
+        "■ <b> 0.900 0.890 to 0.910 1 0 2",
+    ]
+    expect(page.locator("figure svg")).to_have_count(1)
+    band = recipes_of(read_runs(list(map(Path, runs))))[0].bands["score/greedy"]
+    expected = [[0, 0.25, 0.6], [0, 0.1, 0.5], [0, 0.35, 0.7]]
+    assert np.array([band.mean, band.low, band.high]) == pytest.approx(np.array(expected))
+
+
+def test_every_released_run_can_be_compared_and_bad_input_is_refused(run):
+    folders = [path.parent for path in STORED.glob("*/checkpoint.safetensors")]
+    run("report", *folders, "--out", "all.html")
+    assert all(folder.name in Path("all.html").read_text() for folder in folders)
+    Path(copy_of_a_run("damaged", 0.5, True), "results.json").write_text("{")
+    for arguments, message in [
+        (["damaged"], "results.json: damaged"),
+        (["absent"], "no such file"),
+        ([folders[0], folders[0]], "named twice"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            run("report", *arguments, "--out", "other.html")
