@@ -24,6 +24,7 @@ samples = 1024
 env = { map = "room:9x9", observation = "local", actions = "relative" }
 ppo = { num_envs = 64, rollout = 16, minibatch = 256 }
 evaluation = { times = 1, games = 4, final_games = 10, final_against = ["random", "py:flaky.py"] }
+stages = [{}, { samples = 512, env = { map = "open:7x7" } }]
 """
 FLAKY = """
 import tron_agents
@@ -79,11 +80,12 @@ def test_a_training_report_has_the_method_budget_maps_and_faults(page, run, tmp_
     run("train", "tiny.toml", "--out", "run")
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "run/report.html").as_uri())
-    expect(page.locator("dl")).to_contain_text(
-        re.compile(
-            r"Method\s*ppo\s*Budget\s*1,024 samples.*Trained on\s*tron, map = room:9x9", re.S
-        )
-    )
+    method, budget, _, maps, _ = page.locator("dd").all_inner_texts()
+    assert (method, budget) == ("ppo, then ppo", "1,024 samples, then 512 samples")
+    assert re.findall(r"map = (\S+),", maps) == ["room:9x9", "open:7x7"]
+    titles = page.locator("figcaption").all_text_contents()
+    assert {"losses/entropy", "win_rate", "draw_rate", "rollout/win_rate"} <= {*titles}
+    assert "train/entropy" not in titles
     row = page.locator("#scores tr", has_text="py:flaky.py").locator("td").all_inner_texts()
     assert row[2:4] == ["0", "5"]
     expect_in_view(page, "dl")
