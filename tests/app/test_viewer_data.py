@@ -22,6 +22,11 @@ from tron_app._viewer.page import replay_page
 from tron_env._internal import SEAT_COLOURS, drawing_of
 
 
+@pytest.fixture
+def without_solver(monkeypatch):
+    monkeypatch.setattr("tron_app._viewer.commentary.solution_of", lambda position: None)
+
+
 def game(start, moves):
     steps = tuple(tuple(map(start.parse, step.split(","))) for step in moves.split())
     return Replay(start, tuple("abcd"[: start.players]), 0, steps)
@@ -110,9 +115,9 @@ def forces_a_win(position, seat):
 
 @pytest.mark.parametrize("with_solver", [True, False])
 @pytest.mark.parametrize("name", ["tron", "codingame"])
-def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, monkeypatch):
+def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, request):
     if not with_solver:
-        monkeypatch.setattr("tron_app._viewer.commentary.solution_of", lambda position: None)
+        request.getfixturevalue("without_solver")
     rng = np.random.default_rng(0)
     analyst = tron_agents.make("alphabeta:depth=1")
     mistakes = 0
@@ -166,7 +171,7 @@ def test_frames_add_up_to_each_drawing():
             assert shapes == [shape.svg() for shape in drawing_of(now).shapes]
 
 
-def test_a_thousand_moves_on_50x50_fit_in_a_megabyte():
+def test_a_thousand_moves_on_50x50_fit_in_a_megabyte(without_solver):
     start = tron_env.new_position(
         map=tron_env.Map(["1" + " " * 49, *[" " * 50] * 48, " " * 49 + "2"])
     )

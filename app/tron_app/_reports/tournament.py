@@ -89,6 +89,8 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
     )
     _write_csv(folder / "maps.csv", [["map", *names], *maps])
     cells, games = _cells(result, folder)
+    radii = result.facts.get("radius")
+    shown = {k: frames_of(games[k](), with_overlays=False, radii=radii) for k in sorted(games)}
     return write_page(
         folder,
         "tournament.html",
@@ -97,7 +99,7 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         warnings=result.facts["warnings"],
         ranked=ranked,
         maps=maps,
-        viewer=viewer({k: frames_of(games[k](), with_overlays=False) for k in sorted(games)}),
+        viewer=viewer(shown),
         shown=len(games),
         games=result.games,
         ratings=Markup(charts.ratings(ranked)),

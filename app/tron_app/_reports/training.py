@@ -32,6 +32,7 @@ def write_report(result: Result) -> Path:
             metrics[key] = Markup(charts.curves({key: curve}))
     rates = {key: Markup(charts.curves(lines, scores=True)) for key, lines in by_opponent.items()}
     bars = [charts.Bar(row.name, row.score, row.ci95) for row in evaluation.opponents]
+    games = [frames_of(one, radii=evaluation.facts.get("radius")) for one in evaluation.replays]
     return write_page(
         result.folder,
         "training.html",
@@ -43,7 +44,7 @@ def write_report(result: Result) -> Path:
         progress=rates.pop("score", ""),
         rates=rates,
         curves=metrics,
-        viewer=viewer(dict(enumerate(map(frames_of, evaluation.replays), 1))),
+        viewer=viewer(dict(enumerate(games, 1))),
         config=json.dumps(result.config, indent=2),
     )
 

@@ -1,7 +1,7 @@
 """A game as the viewer takes it: frames of shapes, with the overlays and who is to act."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Replay
@@ -12,6 +12,7 @@ from tron_env._internal import (
     BACKGROUND,
     FORFEIT,
     SEAT_COLOURS,
+    Game,
     Shape,
     drawing_of,
     game_of,
@@ -21,19 +22,21 @@ from tron_env._internal import (
 Json = dict[str, Any]
 
 
-def frames_of(replay: Replay, with_overlays: bool = True) -> Json:
+def frames_of(
+    replay: Replay, with_overlays: bool = True, radii: Mapping[str, int | None] | None = None
+) -> Json:
+    """`radii` has, by name, how far the agents see whose radius is known."""
     drawing = drawing_of(replay.start)
     positions = list(replay.positions())
     steps = zip([None, *positions], [(), *replay.moves], positions, strict=False)
     frames = [frame(replay, before, step, now, with_overlays) for before, step, now in steps]
-    seats = zip(replay.agents, SEAT_COLOURS, strict=False)
     return {
         "game": replay.start.game,
         "map": replay.start.map_name,
         "width": drawing.width,
         "box": drawing.used or (drawing.width, drawing.height),
         "background": BACKGROUND,
-        "seats": [{"name": name, "colour": colour} for name, colour in seats],
+        "seats": _seats(replay, radii or {}),
         "legends": dict(specialist(replay.start.game).legends),
         "frames": frames,
     }
@@ -56,6 +59,7 @@ def frame(
             [seat, "gives up" if action == FORFEIT else now.name(action)] for seat, action in taken
         ],
         "paths": _paths(before, step) if before else [],
+        "locations": _locations(now),
         "active": now.active,
         "returns": [None if seat in playing else value for seat, value in enumerate(now.returns)],
         "results": outcome.results(now),
@@ -63,6 +67,29 @@ def frame(
         "outcome": outcome.headline(replay, now),
         "overlays": specialist(now.game).overlays(now) if with_overlays else {},
     }
+
+
+def _seats(replay: Replay, radii: Mapping[str, int | None]) -> list[Json]:
+    teams = [team for team in replay.start.teams if len(team) > 1]
+    letters = {seat: letter for letter, team in zip("AB", teams, strict=False) for seat in team}
+    return [
+        {
+            "name": name,
+            "colour": SEAT_COLOURS[seat],
+            "team": letters.get(seat),
+            "radius": radii.get(name),
+        }
+        for seat, name in enumerate(replay.agents)
+    ]
+
+
+def _locations(position: Position) -> list[tuple[float, float]]:
+    """Where each seat is, in a game whose observations can have a radius."""
+    game = game_of(position)
+    if type(game).view_within is Game.view_within:
+        return []
+    state = record_of(position)
+    return [point for seat in range(position.players) if (point := game.locate(state, seat))]
 
 
 def _paths(before: Position, step: Sequence[int]) -> list[list[tuple[float, float]]]:

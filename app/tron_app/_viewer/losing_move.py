@@ -6,8 +6,6 @@ then a deep search prove that for as long as they can. Before that the analyst's
 
 from collections.abc import Container, Sequence
 
-import numpy as np
-
 from tron_agents import Agent, Analysis, Replay, make
 from tron_app._viewer.frames import Json
 from tron_env import InputError, Position
@@ -22,10 +20,10 @@ def losing_move(
     replay: Replay, values: Array, solved: Container[int], loser: str | None
 ) -> Json | None:
     """None if nobody lost, or no move did it. `values` [steps + 1, P] are exact where `solved`."""
-    seat = _losing_seat(replay, loser)
+    positions = list(replay.positions())
+    seat = _losing_seat(replay, positions, loser)
     if seat is None:
         return None
-    positions = list(replay.positions())
     returns = replay.end.returns
     result = returns[seat]
     steps = [step for step in reversed(range(len(positions))) if seat in positions[step].active]
@@ -48,14 +46,16 @@ def losing_move(
     return {"step": step, **_describe(positions[step], step, seat, action, verdict is not None)}
 
 
-def _losing_seat(replay: Replay, loser: str | None) -> int | None:
-    """Of an agent with several seats, it is the one that did best."""
+def _losing_seat(replay: Replay, positions: Sequence[Position], loser: str | None) -> int | None:
+    """Of several seats of one agent or one team, it is the one that moved last."""
     returns = replay.end.returns
     if not replay.end.over or min(returns) == max(returns):
         return None
-    own = [seat for seat, name in enumerate(replay.agents) if name == loser]
-    best = max(own, key=lambda seat: returns[seat], default=None)
-    return best if best is not None and returns[best] < max(returns) else int(np.argmin(returns))
+    seats = [seat for seat, name in enumerate(replay.agents) if name == loser]
+    if not seats or any(returns[seat] == max(returns) for seat in seats):
+        seats = [seat for seat, value in enumerate(returns) if value == min(returns)]
+    movers = (seat for position in reversed(positions) for seat in position.active)
+    return next((seat for seat in movers if seat in seats), None)
 
 
 def _is_lost(prover: Agent, position: Position, seat: int, result: float) -> bool | None:

@@ -11,6 +11,7 @@ _PLACES = ("1st", "2nd", "3rd", "4th")
 
 
 class Ending(NamedTuple):
+    seat: int
     text: str
     point: tuple[float, float] | None  # of the drawing
 
@@ -25,7 +26,7 @@ def results(position: Position) -> list[str | None]:
     out = [returns[seat] for seat in range(position.players) if seat not in position.playing]
 
     def result(value: float) -> str:
-        if position.players == 2:
+        if len(position.teams) == 2:
             return "won" if value > 0 else "lost" if value < 0 else "draw"
         place = _PLACES[len(position.playing) + sum(other > value for other in out)]
         return f"tied {place}" if out.count(value) > 1 else place
@@ -57,6 +58,6 @@ def endings(replay: Replay, before: Position, step: Sequence[int], now: Position
     if leaving:
         before = before.forfeit(*leaving)
     played = {seat: action for seat, action in actions.items() if action != FORFEIT}
-    if played and before.playing != now.playing:
+    if played and not before.over:
         causes += game.explain(record_of(before), played, record_of(now))
-    return [Ending(f"{seat_name(replay, seat)} {text}.", point) for seat, text, point in causes]
+    return [Ending(seat, f"{seat_name(replay, seat)} {text}.", at) for seat, text, at in causes]

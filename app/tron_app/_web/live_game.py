@@ -64,8 +64,9 @@ class LiveGame:
     def before_last_move(self) -> Replay | None:
         """The game up to the last position in which a person acted, if there is one."""
         for step in reversed(range(len(self.replay.moves))):
-            if self.people(position := self.positions[step]):
-                faults = [fault for fault in self.replay.faults if fault[0] not in position.playing]
+            if self.people(self.positions[step]):
+                later = {seat for position in self.positions[step:] for seat in position.active}
+                faults = [(seat, error) for seat, error in self.replay.faults if seat not in later]
                 return replace(self.replay, moves=self.replay.moves[:step], faults=tuple(faults))
         return None
 

@@ -57,6 +57,7 @@ class Menu:
             "opponent": agents.index(named[0] if named else "novice"),
             "maps": list(self._maps[game.name]),
             "players": [2, 3, 4] if "players" in game.options else [2],
+            "teams": "teams" in game.options,
             "options": _simple_options(game),
             "keys": game.keys,
         }

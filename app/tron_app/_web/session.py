@@ -29,6 +29,7 @@ class Request(StrictModel):
     type: Literal["new", "step", "undo", "hint", "analyse", "save", "open"]
     game: str = DEFAULT_GAME
     seats: Annotated[list[Number], Field(max_length=4)] = []
+    teams: bool = False
     map: Number = 0
     options: dict[str, bool | int] = {}
     name: Annotated[str, Field(max_length=200)] = ""  # of a file that the page read; never opened
@@ -60,6 +61,8 @@ class Session:
         options = self._menu.options(
             request.game, request.map, request.options, request.text, request.name
         )
+        if request.teams:
+            options["teams"] = 2
         seed = secrets.randbelow(1 << 32)
         players = len(request.seats)
         start = tron_env.new_position(request.game, seed=seed, players=players, **options)
@@ -125,7 +128,8 @@ class Session:
         game = LiveGame(replay, seated)
         self.close()
         self._current = game
-        return {"film": frames_of(game.replay), "live": bool(seated), **self._state()}
+        radii = {agent.name: traits(agent).radius for agent in seated if agent}
+        return {"film": frames_of(game.replay, radii=radii), "live": bool(seated), **self._state()}
 
     def _state(self) -> Json:
         """The game as a file, which the page keeps, and what each person who acts now can do."""

@@ -221,7 +221,7 @@ def test_the_keyboard_alone_plays_and_reaches_every_control_in_order(site):
     expect(site.locator(".board")).to_be_focused()
     playback = ["First", "Back", "Play", "Forward", "Last", "Steps a second", "Step"]
     layers = ["Territory", "Chambers", "Articulation"]
-    assert tab_order(site) == [*playback, *"WNSE", "Hint", "Analyse", "Save", *layers]
+    assert tab_order(site) == [*playback, *"WNSE", "Hint", "Analyse", "Save", *layers, "View"]
     button(site, "N").press("Enter")
     expect_step(site, 1)
     expect(site.locator(":focus")).to_have_count(1)

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 from playwright.sync_api import expect
 
 import tron_agents
@@ -64,6 +65,23 @@ def test_the_losing_move_is_that_of_the_agent_named(page, run, tmp_path):
         page.locator(".lost").click()
         expect_step(page, step, 6)
         assert marked_points(page, ".losing-move") == [point]
+
+
+def test_a_seats_view_is_what_its_observation_holds(page, run, tmp_path):
+    start = on_map("       ", "1      ", "       ", "    2  ", "       ", "       ", "       ")
+    tron_agents.save_replays(
+        "games", [tron_agents.Replay(start, ("a", "b"), 0, (), unfinished=True)]
+    )
+    run("replay", "games", "--html", "games.html", "--analyst", "none")
+    page.goto((tmp_path / "games.html").as_uri())
+    page.get_by_label("View").select_option(label="Seat 1's view")
+    page.get_by_label("Radius").fill("2")
+    is_shaded = "(path, [x, y]) => path.isPointInFill(new DOMPoint(x + 0.5, y + 0.5))"
+    cells = [(x, y) for x in range(7) for y in range(7)]
+    seen = [cell for cell in cells if not page.locator(".shade").evaluate(is_shaded, list(cell))]
+    blocked = start.observe(0, "ego", radius=2)[0]
+    free = {(x - 2, y - 1) for y, x in np.argwhere(blocked == 0).tolist()}
+    assert {*seen} == {*free, (0, 1)}
 
 
 def test_a_fault_is_shown_with_its_cause(page, run, tmp_path):

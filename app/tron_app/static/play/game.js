@@ -1,5 +1,6 @@
 // The game in this tab. The server knows the rules; this decides when to ask it for a step.
 
+import { isOut } from "../viewer/summary.js";
 import { Clock } from "./clock.js";
 import { Moves } from "./moves.js";
 import { newId, storeGame } from "./storage.js";
@@ -21,6 +22,7 @@ export class Game extends EventTarget {
   pace = 0;  // milliseconds for a step in real time; 0 for move by move
   keys = {};  // the move of each steering key
   people = [];  // their seats
+  peopleLeft = [];  // those of them who are not out
   turn = { choices: {}, prompt: "", warnings: [] };
   moves = new Moves();
   clock = new Clock(() => this.#update());
@@ -37,6 +39,7 @@ export class Game extends EventTarget {
     this.#connection = connection;
     this.#viewer = viewer;
     viewer.addEventListener("show", () => {
+      this.peopleLeft = this.people.filter((seat) => !isOut(this.replay, viewer.last, seat));
       if (this.realTime && !this.atLastStep) this.clock.pause();
       else this.#update();
     });
@@ -46,7 +49,6 @@ export class Game extends EventTarget {
   get frame() { return this.replay.frames.at(-1); }
   get over() { return !this.frame.active.length; }
   get atLastStep() { return this.#viewer.step === this.#viewer.last; }
-  get peopleLeft() { return this.people.filter((seat) => this.frame.returns[seat] === null); }
   get realTime() { return this.pace > 0 && this.peopleLeft.length > 0; }
   get steered() { return Object.keys(this.keys).length > 0; }
   get takesMoves() { return this.#shown && this.atLastStep && this.peopleLeft.length > 0; }
@@ -202,10 +204,10 @@ export class Game extends EventTarget {
       const hadPeople = this.peopleLeft.length > 0;
       this.replay.frames.push(frame);
       Object.assign(this, { turn, file, notice: "" });
-      if (hadPeople && !this.peopleLeft.length) this.endedAt = performance.now();
       if (this.over) this.undone = null;
       this.#store();
       this.#viewer.show(following ? Infinity : this.#viewer.step);
+      if (hadPeople && !this.peopleLeft.length) this.endedAt = performance.now();
       const compiled = this.#viewer.last <= this.replay.seats.length && performance.now() - began > COMPILING_MS;
       if (compiled && this.clock.running) this.#resume();
     });

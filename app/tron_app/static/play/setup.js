@@ -6,6 +6,12 @@ import { readFile } from "./connection.js";
 const $ = (id) => document.getElementById(id);
 const options = (names, chosen) => names.map((name, value) => html("option", { value, selected: value === chosen }, `${name}`));
 
+/** The choices of the list "Players". */
+const lineups = ({ players, teams }) => [
+  ...players.map((count) => ({ label: count, count, teams: false })),
+  ...(teams ? [{ label: "2 against 2", count: 4, teams: true }] : []),
+];
+
 function optionField([name, value]) {
   const field = typeof value === "boolean" ? { type: "checkbox", checked: value } : { type: "number", value, required: true };
   return html("label", {}, name[0].toUpperCase() + name.slice(1), html("input", { name, ...field }));
@@ -52,6 +58,8 @@ export class Setup {
 
   get #game() { return this.#menu.games[this.#fields.game.value]; }
 
+  get #lineup() { return lineups(this.#game)[this.#fields.players.value]; }
+
   #setContinued(file) {
     this.#continued = file;
     Object.assign($("rules"), { hidden: !!file, disabled: !!file });
@@ -69,14 +77,14 @@ export class Setup {
     const map = $("maps").hidden ? {} : this.#mapFiles[number - this.#game.maps.length] ?? { map: number };
     const values = [...$("options").querySelectorAll("input")]
       .map((input) => [input.name, input.type === "checkbox" ? input.checked : +input.value]);
-    return { type: "new", game: this.#game.name, seats, options: Object.fromEntries(values), ...map };
+    return { type: "new", game: this.#game.name, seats, teams: this.#lineup.teams, options: Object.fromEntries(values), ...map };
   }
 
   #showGame() {
     const game = this.#game;
     const { players } = this.#fields;
-    players.replaceChildren(...options(game.players, 0));
-    players.parentElement.hidden = game.players.length < 2;
+    players.replaceChildren(...options(lineups(game).map(({ label }) => label), 0));
+    players.parentElement.hidden = players.length < 2;
     $("maps").hidden = !game.maps.length;
     $("pace").hidden = !Object.keys(game.keys).length;
     $("options").replaceChildren(...Object.entries(game.options).map(optionField));
@@ -88,7 +96,7 @@ export class Setup {
     this.#fields.map.replaceChildren(...options([...this.#game.maps, ...this.#mapFiles.map(({ name }) => name)], chosen));
   }
 
-  #showSeats(chosen, count = this.#game.players[this.#fields.players.value]) {
+  #showSeats(chosen, count = this.#lineup.count) {
     const { agents, opponent } = this.#game;
     const field = (seat) => html("label", {}, `Seat ${seat + 1}`,
       html("select", { name: `seat${seat}` }, ...options(agents, chosen[seat] ?? (seat ? opponent : 0))));

@@ -6,6 +6,7 @@ import { Graph } from "./graph.js";
 import { Layers } from "./layers.js";
 import { noteTable } from "./notes.js";
 import { Playback } from "./playback.js";
+import { Sight } from "./sight.js";
 import { endingsUntil, outcomeLines, seatRows } from "./summary.js";
 
 /** It sends the event "show" after each redraw. */
@@ -17,6 +18,7 @@ export class Viewer extends EventTarget {
   outcome = card("outcome");
   #seats = card("seats");
   #layers = new Layers(() => this.show());
+  #sight = new Sight(() => this.show());
   #graph = new Graph(this);
   #notes = card("notes");
 
@@ -24,7 +26,7 @@ export class Viewer extends EventTarget {
     super();
     root.append(html("div", { className: "viewer" },
       html("div", { className: "stage" }, this.board.element, this.playback.element),
-      html("aside", {}, this.outcome, this.#seats, this.#graph.element, this.#layers.element, this.#notes)));
+      html("aside", {}, this.outcome, this.#seats, this.#layers.element, this.#sight.element, this.#graph.element, this.#notes)));
   }
 
   get last() { return this.replay.frames.length - 1; }
@@ -50,13 +52,14 @@ export class Viewer extends EventTarget {
     this.board.show(this.step);
     this.board.marks.replaceChildren(
       ...this.#layers.show(replay, frame, notes),
+      ...this.#sight.show(replay, frame),
       ...frame.paths.filter((points) => points.length).map(lastMoveMark),
       ...endingsUntil(replay, this.step).filter(({ point }) => point).map(({ point }) => endingMark(point)),
       ...(lost?.step === this.step ? [losingMoveMark(lost.points)] : []));
     this.playback.show();
     this.#graph.show();
     this.outcome.replaceChildren(...outcomeLines(replay));
-    this.#seats.replaceChildren(...seatRows(replay, frame));
+    this.#seats.replaceChildren(...seatRows(replay, this.step));
     this.#notes.replaceChildren(...notes.map((note) => noteTable(replay, note)));
     this.dispatchEvent(new Event("show"));
   }
