@@ -37,7 +37,7 @@ def solve(
     map_file: Annotated[Path, Argument(metavar="MAP", help="A map file.")],
     ms: Annotated[
         float | None,
-        Option(help="How long to search.", show_default="1000, or 60000 with --equilibrium"),
+        Option(help="How long to search.  [default: 1000; 60000 with --equilibrium]"),
     ] = None,
     equilibrium: Annotated[
         bool, Option("--equilibrium", help="Solve the game of two players exactly instead.")
