@@ -18,7 +18,7 @@ Metrics = dict[str, float]  # A name without a slash is logged under "train/".
 def make_env(config: EnvConfig, num_envs: int, **options: Any) -> BatchEnv:
     """A batch without autoreset, whose observations are computed only on demand."""
     find_game(config.game).check_options(config.options, list(EnvConfig.model_fields))
-    return BatchEnv(num_envs, autoreset=False, observe=False, **dict(config), **options)
+    return BatchEnv(num_envs, autoreset=False, observe=False, **config.arguments(), **options)
 
 
 def make_agent(spec: str, env: BatchEnv) -> Agent:
@@ -37,6 +37,8 @@ class Algorithm(ABC):
         self.folder = folder
         check_workers(config.workers)
         self.sample_env = make_env(config.env, 1)
+        if config.env.reward:  # A wrong result shows now.
+            self.sample_env.step(self.sample_env.reset(config.seed).action_mask.argmax(axis=2))
         self.sample_env.reset(config.seed)
 
     @abstractmethod
@@ -50,6 +52,10 @@ class Algorithm(ABC):
     def agent_spec(self) -> ModelSpec | Tuned | None:
         """What a checkpoint records so that `agent` can be loaded from it."""
         return None
+
+    def notes(self) -> list[str]:
+        """What a reader of the run's scores must know, which goes into their `warnings`."""
+        return []
 
     def state_dict(self) -> dict[str, Array]:
         """The tensors of a checkpoint."""

@@ -5,16 +5,18 @@ import math
 from typing import Any
 
 import torch
-from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from tron_agents._internal.storage import NetworkConfig
+from tron_agents._internal.storage import ModelSpec, NetworkConfig
 from tron_env import InputError
 
 
-def built_in(config: NetworkConfig, obs_space: Box, action_space: Discrete[Any]) -> nn.Module:
-    kind = Recurrent if config.kind in ("gru", "lstm") else FeedForward
-    return kind(config, obs_space.shape, int(action_space.n))
+def built_in(spec: ModelSpec) -> nn.Module:
+    obs_space, action_space = spec.spaces()
+    kind = Recurrent if spec.network.kind in ("gru", "lstm") else FeedForward
+    network = kind(spec.network, obs_space.shape, int(action_space.n))
+    network.scale = spec.scale
+    return network
 
 
 def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
@@ -58,6 +60,8 @@ class _ResNet(nn.Module):
 class _PolicyValue(nn.Module):
     """An encoder, dense layers and the two heads."""
 
+    scale: float | None = None  # for the observations
+
     def __init__(self, config: NetworkConfig, shape: tuple[int, ...], actions: int) -> None:
         super().__init__()
         self.encoder: nn.Module = nn.Flatten()
@@ -74,7 +78,8 @@ class _PolicyValue(nn.Module):
         self.value = _linear(config.hidden[-1], 1, gain=1.0)
 
     def features(self, obs: Tensor) -> Tensor:
-        features: Tensor = self.trunk(self.encoder(obs.float()))
+        inputs = obs.float() * self.scale if self.scale else obs.float()
+        features: Tensor = self.trunk(self.encoder(inputs))
         return features
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:

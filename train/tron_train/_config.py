@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, InstanceOf
 
-from tron_agents._internal import MAX_WORKERS
+from tron_agents._internal import MAX_WORKERS, FunctionName
 from tron_agents._internal.storage import NetworkConfig, StrictModel, validated
 from tron_env._internal import DEFAULT_GAME
 
@@ -24,13 +24,20 @@ class EnvConfig(StrictModel):
     model_config = ConfigDict(extra="allow")
 
     game: str = DEFAULT_GAME
-    observation: str | None = None
+    observation: InstanceOf[str] | None = None
+    radius: int | None = None
     actions: str | None = None
+    reward: InstanceOf[str] | None = None
+    max_steps: int | None = None
     shaping: float = 0.0
 
     @property
     def options(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+    def arguments(self) -> dict[str, Any]:
+        """For `BatchEnv`, with the user's functions in place of their names."""
+        return {k: v.function if isinstance(v, FunctionName) else v for k, v in self}
 
 
 class PpoConfig(StrictModel):
@@ -127,6 +134,11 @@ METHODS_BY_KEY = {
     "expert": ("expert",),
     "alphazero": ("alphazero",),
     "evolution": ("evolution",),
+}
+METHODS_BY_ENV_KEY = {
+    "shaping": METHODS_BY_KEY["ppo"],
+    "reward": METHODS_BY_KEY["ppo"],
+    **dict.fromkeys(["radius", "max_steps"], (*NETWORK_METHODS, "teacher")),
 }
 
 

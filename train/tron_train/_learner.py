@@ -45,9 +45,8 @@ class Learner:
         self._config = config
         self._ranks = ranks or Ranks()
         self.device = _device(config.device)
-        self.spec = ModelSpec.of(agent, config.network, env)
-        spaces = env.observation_space, env.action_space
-        self.network = new_network(config.network, *spaces, largest_batch).train()
+        self.spec = ModelSpec.of(agent, config.network, env, config.env.observation)
+        self.network = new_network(self.spec, config.network.factory, largest_batch).train()
         if config.start_from is not None:
             self._start_from(Checkpoint(config.start_from))
         self._call = TorchNetwork(self.network.to(self.device))

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
 from tron_agents._internal import TorchNetwork, describe, evaluating, function_of
-from tron_agents._internal.storage import WEIGHTS, Checkpoint, NetworkConfig, strip_prefix
+from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, strip_prefix
 from tron_env import InputError
 from tron_env._internal import Array, check_memory
 from tron_train._architectures import built_in
@@ -20,14 +20,14 @@ MAX_PARAMETERS = 100_000_000
 _ACTIVATION_BYTES = 8  # with its gradient
 
 
-def new_network(
-    config: NetworkConfig, obs_space: Box, action_space: Discrete[Any], largest_batch: int
-) -> nn.Module:
+def new_network(spec: ModelSpec, factory: str | None, largest_batch: int) -> nn.Module:
     """A network on the CPU that keeps the contract, and is not too large to train."""
-    if config.factory:
-        return _from_factory(function_of(config.factory), obs_space, action_space)
+    config = spec.network
+    obs_space, action_space = spec.spaces()
+    if factory:
+        return _from_factory(function_of(factory), obs_space, action_space)
     with torch.device("meta"):
-        count = sum(map(Tensor.numel, built_in(config, obs_space, action_space).parameters()))
+        count = sum(map(Tensor.numel, built_in(spec).parameters()))
     if count > MAX_PARAMETERS:
         raise InputError(
             f"the network has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; "
@@ -39,7 +39,7 @@ def new_network(
     size = largest_batch * activations * _ACTIVATION_BYTES
     hint = "lower the minibatch, the games or the network's size"
     check_memory(f"a batch of {largest_batch:,}", size, hint, math.inf)
-    return built_in(config, obs_space, action_space)
+    return built_in(spec)
 
 
 def load_network(run: str | os.PathLike[str], *, network: Factory | str | None = None) -> nn.Module:
@@ -65,14 +65,13 @@ def load_network(run: str | os.PathLike[str], *, network: Factory | str | None =
 def load_forward(checkpoint: Checkpoint, network: object) -> TorchNetwork:
     """The entry point by which tron_agents loads a network that numba cannot run."""
     factory = checkpoint.factory(network)
-    spaces = checkpoint.spec.spaces()
     weights = to_tensors(strip_prefix(WEIGHTS, checkpoint.tensors))
     if factory:
         with torch.random.fork_rng([]):  # Opening a run leaves the caller's random numbers alone.
-            module = _from_factory(factory, *spaces)
+            module = _from_factory(factory, *checkpoint.spec.spaces())
     else:
         with torch.device("meta"):  # Nothing is allocated for a size that the file only claims.
-            module = built_in(checkpoint.spec.network, *spaces)
+            module = built_in(checkpoint.spec)
     try:
         module.load_state_dict(weights, assign=not factory)
     except RuntimeError as error:

@@ -89,7 +89,7 @@ def joined(ranks: Ranks, device: str, store: str | None = None) -> Iterator[None
         torch.cuda.set_device(local.rank % torch.cuda.device_count())
         if local.size <= torch.cuda.device_count():  # NCCL takes one rank for each GPU.
             backend = "cpu:gloo,cuda:nccl"
-    file = dist.FileStore(store, ranks.size) if store else None
+    file = dist.FileStore(store, ranks.size) if store else None  # type: ignore[attr-defined]
     excepthook = sys.excepthook
     with _environment(_LOCAL_ONLY if store else {}):
         with _connection_errors():

@@ -10,11 +10,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from tron_agents._internal import cores, resolve
+from tron_agents._internal import cores, names_function, resolve
 from tron_agents._internal.storage import validated
 from tron_env import InputError
 from tron_env._internal import InputWarning, did_you_mean, error_context, expand_path, read_text
-from tron_train._config import METHODS_BY_KEY, NETWORK_METHODS, Config
+from tron_train._config import (
+    METHODS_BY_ENV_KEY,
+    METHODS_BY_KEY,
+    NETWORK_METHODS,
+    Config,
+    EnvConfig,
+)
 from tron_train._ranks import launched
 
 _MIN_GAMES_PER_RANK = 64
@@ -96,8 +102,8 @@ def _prepare(data: Any) -> Any:
     if not isinstance(data, Mapping):
         return data
     result = {key: _plain(value) for key, value in data.items() if key != "env"}
-    if "env" in data:  # The game checks its own options.
-        result["env"] = dict(data["env"]) if isinstance(data["env"], Mapping) else data["env"]
+    if "env" in data:
+        result["env"] = _prepare_env(data["env"])
     if isinstance(data.get("stages"), list | tuple):
         result["stages"] = list(map(_prepare, data["stages"]))
     network = result.get("network")
@@ -109,14 +115,29 @@ def _prepare(data: Any) -> Any:
     return result
 
 
+def _prepare_env(table: Any) -> Any:
+    if not isinstance(table, Mapping):
+        return table
+    # The game checks its own options.
+    env = {k: _plain(v) if k in EnvConfig.model_fields else v for k, v in table.items()}
+    if names_function(env.get("observation")):
+        with error_context("env.observation"):
+            env["observation"] = resolve(env["observation"])
+    if env.get("reward") is not None:
+        with error_context("env.reward"):
+            env["reward"] = resolve(env["reward"])
+    return env
+
+
 def _check_keys(data: Mapping[str, Any], stages: list[Config]) -> None:
     """Each key must be used by one of `stages`."""
     methods = {stage.method for stage in stages}
     for key, users in METHODS_BY_KEY.items():
         if key in data and methods.isdisjoint(users):
             raise InputError(f"{key} is for the method {' or '.join(users)}; remove it")
-    if data.get("env", {}).get("shaping") and methods.isdisjoint(METHODS_BY_KEY["ppo"]):
-        _warn("env.shaping is not used, as only the methods ppo and league learn from rewards")
+    for key, users in METHODS_BY_ENV_KEY.items():
+        if data.get("env", {}).get(key) and methods.isdisjoint(users):
+            _warn(f"env.{key} is not used, as it is for the method {' or '.join(users)}")
     for stage in stages:
         if not any(stage.opponents.values()):
             raise InputError("opponents: give at least one a weight above 0")

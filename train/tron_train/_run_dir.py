@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._internal import short_name
+from tron_agents._internal import names_function, short_name
 from tron_agents._internal.storage import FILE_NAME, Checkpoint, validated
 from tron_env import InputError
 from tron_env._internal import locked
@@ -15,6 +15,8 @@ from tron_train._config import Config
 
 AGENT_FILE = "agent.safetensors"
 _KEPT = "checkpoints"
+# The file of such a function may move.
+_FUNCTIONS = (("network", "factory"), ("env", "observation"), ("env", "reward"))
 _MAY_CHANGE = {
     "samples",
     "seconds",
@@ -65,7 +67,9 @@ def _flatten(config: Config, stages: int) -> dict[str, Any]:
     for index, stage in enumerate(config.stage_configs()[:stages]):
         prefix = f"stages.{index}." if config.stages else ""
         data = stage.model_dump(mode="json", exclude=_MAY_CHANGE)
-        data["network"]["factory"] = stage.network.factory and short_name(stage.network.factory)
+        for table, key in _FUNCTIONS:
+            if names_function(name := data[table][key]):
+                data[table][key] = short_name(name)
         for key, value in data.items():
             if isinstance(value, dict):
                 flat |= {f"{prefix}{key}.{k}": v for k, v in value.items()}

@@ -80,6 +80,7 @@ class Trainer:
         self._totals = TrainState()
         self._stage_ends: list[TrainState] = []
         self._history: list[Metrics] = []
+        self._notes: list[str] = []
         if config.threads:
             torch.set_num_threads(config.threads)
         self._algorithm = self._checked_stage(0)
@@ -110,6 +111,7 @@ class Trainer:
             plan.final_games,
             lambda done, total: self._progress("evaluating", done, total, {}),
         )
+        evaluation.facts["warnings"] += dict.fromkeys(self._notes)
         config = self._config.model_dump(mode="json")
         totals = self._totals
         result = Result(
@@ -130,6 +132,7 @@ class Trainer:
         with error_context(f"stages.{index}") if self._config.stages else contextlib.nullcontext():
             algorithm = self._new_algorithm(index)
             algorithm.check_evaluation()
+            self._notes += algorithm.notes()
             if index:
                 _check_same_network(self._algorithm, algorithm)
         return algorithm

@@ -67,9 +67,9 @@ def load_heuristics() -> None:
         load_module(file)
 
 
-def function(stem: str, name: str) -> Any:
+def function(stem: str, name: str) -> Callable[..., Any] | None:
     """The function `name` in the plug-in file `stem`.py, or else the entry point, or else None."""
     for file in _files():
         if file.stem == stem and callable(found := getattr(load_module(file), name, None)):
-            return found
+            return found  # type: ignore[no-any-return]
     return next(map(_load, entry_points(group="tron_env.functions", name=name)), None)

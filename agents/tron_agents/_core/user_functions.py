@@ -47,19 +47,24 @@ def short_name(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def confirm(recorded: str, given: object, run: object, setting: str) -> Function:
+def names_function(name: object) -> bool:
+    """Whether this is a function or "py:FILE.py:name", as opposed to a built-in name."""
+    return callable(name) or (isinstance(name, str) and bool(_NAME.fullmatch(name)))
+
+
+def confirm(recorded: str, given: object) -> FunctionName | None:
     """The function that a checkpoint names: the one `given` again, or else that of a plug-in."""
-    if given is not None:
-        return resolve(given).function
     parts = _NAME.fullmatch(recorded)
-    if function := plugins.function(Path(parts[1]).stem if parts else "", short_name(recorded)):
-        return function
-    example = f"{parts[1]}:{parts[2]}" if parts else "FILE.py:FUNCTION"
-    spec = f'{run}:{setting}="{example}"' if "," in example else f"{run}:{setting}={example}"
-    raise InputError(
-        f"{run}: its {setting} is the function {short_repr(recorded)}, and opening a checkpoint "
-        f"runs no code. If you trust that file, name it again: {spec}"
-    )
+    if given is None:
+        given = plugins.function(Path(parts[1]).stem if parts else "", short_name(recorded))
+    return None if given is None else resolve(given)
+
+
+def as_setting(recorded: str) -> str:
+    """How to name that function in an agent spec."""
+    parts = _NAME.fullmatch(recorded)
+    text = f"{parts[1]}:{parts[2]}" if parts else "FILE.py:FUNCTION"
+    return f'"{text}"' if "," in text else text
 
 
 def _load(name: object) -> Function:

@@ -14,7 +14,13 @@ from tron_agents._core.replay import to_lines
 from tron_agents._core.seating import CALLER, Seating
 from tron_agents._core.torch_module import evaluating
 from tron_agents._core.torch_network import TorchNetwork
-from tron_agents._core.user_functions import function_of, resolve, short_name
+from tron_agents._core.user_functions import (
+    FunctionName,
+    function_of,
+    names_function,
+    resolve,
+    short_name,
+)
 from tron_agents._core.user_modules import describe
 from tron_agents._external.agent import answers
 from tron_agents._neural.policy import Policy

@@ -1,9 +1,12 @@
 """Checkpoints: one safetensors file with tensors and JSON metadata."""
 
+import functools
 import itertools
 import json
+import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +17,7 @@ from gymnasium.spaces import Box, Discrete
 from pydantic import AfterValidator, Field, InstanceOf
 
 from tron_agents._core.mlp import MAX_LAYERS, Mlp
-from tron_agents._core.user_functions import Function, confirm, short_name
+from tron_agents._core.user_functions import Function, FunctionName, as_setting, confirm, short_name
 from tron_agents._storage.schema import StrictModel, validated
 from tron_env import BatchEnv, InputError, Position
 from tron_env._internal import (
@@ -44,25 +47,51 @@ class NetworkConfig(StrictModel):
     factory: InstanceOf[str] | None = None  # a user's, which replaces all the above
 
 
+def _check_shape(shape: list[int]) -> list[int]:
+    if not shape or min(shape) < 1 or math.prod(shape) >= 2**31:
+        raise ValueError("it is empty or too large")
+    return shape
+
+
+class InputSpace(StrictModel):
+    """The result of a user's observation function, so that the network loads without it."""
+
+    shape: Annotated[list[int], Field(max_length=32), AfterValidator(_check_shape)]
+    high: Literal[1, 255] | None = None  # of uint8, or else it is float32
+
+
 class ModelSpec(StrictModel):
     """What an agent needs beside the weights: the network's architecture, and its inputs."""
 
     agent: Literal["policy", "neural"]
-    observation: str
+    observation: InstanceOf[str]  # a built-in one, or the name of a user's function
     actions: str
     network: NetworkConfig
     example: str  # a position of the game, size and players that it was trained on
+    inputs: InputSpace | None = None  # only for a function
+    scale: Annotated[float, Field(gt=0, le=1)] | None = (
+        None  # by which a built-in network multiplies
+    )
 
     @classmethod
-    def of(cls, agent: Literal["policy", "neural"], network: NetworkConfig, env: BatchEnv) -> Self:
-        """For a network that is trained in `env`. Of its factory only the name is kept."""
+    def of(
+        cls,
+        agent: Literal["policy", "neural"],
+        network: NetworkConfig,
+        env: BatchEnv,
+        name: str | None,
+    ) -> Self:
+        """For training in `env`, whose observation has this `name` in the recipe."""
         view = engine_of(env).view
+        high: Any = int(view.high) if view.dtype == np.uint8 else None
         return cls(
             agent=agent,
-            observation=view.observation,
+            observation=name if name and view.function else view.observation,
             actions=view.actions,
             network=NetworkConfig.model_validate_json(network.model_dump_json()),
             example=env.position(0).to_text(),
+            inputs=InputSpace(shape=list(view.shape), high=high) if view.function else None,
+            scale=1 / view.high if view.observation == "pixels" and not network.factory else None,
         )
 
     @property
@@ -71,11 +100,14 @@ class ModelSpec(StrictModel):
 
     @property
     def format(self) -> int:
-        return 1 if self.network.kind in ("mlp", "conv") and not self.network.factory else 2
+        is_old_kind = self.network.kind in ("mlp", "conv")
+        return 1 if is_old_kind and not (self.network.factory or self.inputs or self.scale) else 2
 
     def signature(self) -> str:
         """What two runs must have in common for one to start from the weights of the other."""
-        inputs = f"{self.observation}, {self.actions} actions"
+        inputs = (
+            f"{short_name(self.observation) if self.inputs else self.observation}, {self.actions}"
+        )
         if self.network.factory:
             return f"{inputs}, the network {short_name(self.network.factory)}"
         shape = self.view().shape[:1] if self.network.kind == "conv" else self.view().shape
@@ -88,11 +120,22 @@ class ModelSpec(StrictModel):
         return Position.from_text(self.example)
 
     def view(self) -> View:
+        """With a user's function that has not been confirmed, it only describes the inputs."""
         example = self.position()
-        return game_of(example).checked_view(record_of(example), self.observation, self.actions)
+        view_of = functools.partial(game_of(example).checked_view, record_of(example))
+        if isinstance(self.observation, FunctionName):
+            return view_of(self.observation.function, self.actions)
+        if self.inputs is None:
+            return view_of(self.observation, self.actions)
+        view = replace(view_of(None, self.actions), shape=tuple(self.inputs.shape))
+        if self.inputs.high:
+            return replace(view, dtype=np.uint8, low=0, high=self.inputs.high)
+        return replace(view, dtype=np.float32, low=-np.inf, high=np.inf)
 
     def mlp(self, weights: Mapping[str, Array]) -> Mlp:
         """The network for numba. For a search it has only the value head."""
+        if self.scale:
+            weights = {**weights, "trunk.0.weight": self.scale * weights["trunk.0.weight"]}
         return Mlp(weights, len(self.network.hidden), logits=self.agent == "policy")
 
 
@@ -179,10 +222,25 @@ class Checkpoint:
     def factory(self, given: object) -> Function | None:
         """The factory of a user's network, which must be `given` again unless it is a plug-in."""
         if recorded := self.spec.network.factory:
-            return confirm(recorded, given, self.source, "network")
+            return self._confirm("network", recorded, given).function
         if given is not None:
             raise InputError(f"{self.source}: its network is built in; leave out `network`")
         return None
+
+    def spec_to_play(self, observation: object) -> ModelSpec:
+        """With the user's observation function, which is confirmed in the same way."""
+        spec = self.spec
+        if spec.inputs is None:
+            if observation is not None:
+                raise InputError(f"{self.source}: it observes {spec.observation}; leave that out")
+            return spec
+        function = self._confirm("observation", spec.observation, observation)
+        confirmed = spec.model_copy(update={"observation": function})
+        if (found := confirmed.view().space()) != (trained := spec.view().space()):
+            raise InputError(
+                f"{self.source}: it was trained on {trained}, but {function} is {found}"
+            )
+        return confirmed
 
     def mlp(self) -> Mlp:
         spec = self.spec
@@ -198,6 +256,17 @@ class Checkpoint:
         if {name: value.shape for name, value in weights.items()} != {**shapes, **biases}:
             raise self.damaged("a size mismatch between its weights and its network")
         return spec.mlp(weights)
+
+    def _confirm(self, setting: str, recorded: str, given: object) -> FunctionName:
+        if function := confirm(recorded, given):
+            return function
+        spec = self.spec
+        names = {"network": spec.network.factory, "observation": spec.inputs and spec.observation}
+        settings = ",".join(f"{key}={as_setting(name)}" for key, name in names.items() if name)
+        raise InputError(
+            f"{self.source}: its {setting} is the function {short_repr(recorded)}, and opening a "
+            f"checkpoint runs no code. If you trust it, name it again: {self.source}:{settings}"
+        )
 
     def damaged(self, cause: str) -> InputError:
         return InputError(

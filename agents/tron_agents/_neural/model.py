@@ -11,8 +11,9 @@ from tron_env import InputError, States
 from tron_env._internal import (
     Game,
     Layout,
-    error_context,
+    View,
     game_of,
+    layout_of,
     record_of,
     records_of,
     wrap_records,
@@ -33,6 +34,12 @@ class Model:
         self.spec = spec
         self.example = spec.position()
         self.view = spec.view()
+        self._layout = Layout(game_of(self.example), record_of(self.example))
+
+    def view_in(self, states: States) -> View:
+        return layout_of(states).view(
+            self.view.function or self.view.observation, self.view.actions
+        )
 
     def fit(self, states: States) -> States:
         """The states in a size that the network takes."""
@@ -42,9 +49,13 @@ class Model:
             raise InputError(f"it observes {self.example.players} players; play with as many")
         if self.spec.network.kind == "conv":
             return states
-        layout = Layout(game_of(self.example), record_of(self.example))
-        with error_context("it has a network of a fixed size"):
+        layout = self._layout
+        try:
             return wrap_records(layout, layout.fit(layout.game, records_of(states)))
+        except InputError as error:
+            if self.view.function and self.view_in(states).shape == self.view.shape:
+                return states  # The user's function has one shape for all boards.
+            raise InputError(f"it has a network of a fixed size: {error}") from None
 
 
 class Learned(BuiltIn):

@@ -65,7 +65,8 @@ class Policy(Learned, Stateful):
     def action_probs(self, states: States, pairs: Array) -> Array:
         if not self._temperature:
             return self._pure_probs(states, pairs)
-        weights = self._tempered(self._logits(states, pairs, ())[0]).astype(np.float64)
+        memory = self.initial_memory(states, len(pairs))
+        weights = self._tempered(self._logits(states, pairs, memory)[0]).astype(np.float64)
         return np.asarray(weights / weights.sum(1, keepdims=True))
 
     def _tempered(self, logits: Array) -> Array:
@@ -78,7 +79,7 @@ class Policy(Learned, Stateful):
         with error_context(self.name):
             model = self._model(game)
             states = model.fit(states)
-        view = layout_of(states).view(model.view.observation, model.view.actions)
+        view = model.view_in(states)
         obs, masks = observe_seats(states, view, pairs)
         if isinstance(model.network, Mlp):
             logits = model.network(obs, threads)[:, 1:]

@@ -22,6 +22,7 @@ class Puct(Learned, PuctSearch):
     Args:
         run: A run folder or checkpoint with a policy network. By default that of `policy`.
         network: The factory of that run's network, if it is your own: "my_net.py:make".
+        observation: Likewise its observation function, if it is your own.
         nodes: The simulations for a move; 200 if there is no other budget.
         ms: The time for a move.
         c_puct: The weight of exploration.
@@ -37,6 +38,7 @@ class Puct(Learned, PuctSearch):
         *,
         run: str | os.PathLike[str] | None = None,
         network: str | None = None,
+        observation: str | None = None,
         nodes: int | None = None,
         ms: float | None = None,
         c_puct: float = C_PUCT,
@@ -53,9 +55,11 @@ class Puct(Learned, PuctSearch):
             from tron_agents._neural.load import load_network
 
             checkpoint = Checkpoint(str(run))
-            self.with_network(load_network(checkpoint, network), checkpoint.spec)
-        elif network is not None:
-            raise InputError("network is the factory of a run's network; give run= too")
+            self.with_network(
+                load_network(checkpoint, network), checkpoint.spec_to_play(observation)
+            )
+        elif network is not None or observation is not None:
+            raise InputError("network and observation name the functions of a run; give run= too")
 
     def with_network(self, network: Network, spec: "ModelSpec") -> Self:
         if spec.agent != "policy":
@@ -80,5 +84,5 @@ class Puct(Learned, PuctSearch):
                 logits, value, _ = model.network(obs, ())  # type: ignore[assignment]
             return np.nan_to_num(logits), np.nan_to_num(value)
 
-        view = layout_of(states).view(model.view.observation, model.view.actions)
+        view = model.view_in(states)
         return Evaluator(states, view, evaluate)

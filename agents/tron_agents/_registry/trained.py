@@ -18,9 +18,11 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     if isinstance(spec, Tuned):
         return tuned_agent(spec, settings)
     network = load_network(checkpoint, settings.get("network"))
-    agent = built_in(spec.agent, {k: v for k, v in settings.items() if k != "network"})
+    agent = built_in(
+        spec.agent, {k: v for k, v in settings.items() if k not in ("network", "observation")}
+    )
     assert isinstance(agent, Learned)
-    return agent.with_network(network, spec)
+    return agent.with_network(network, checkpoint.spec_to_play(settings.get("observation")))
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:

@@ -10,10 +10,10 @@ from torch import Tensor
 import tron_agents
 import tron_env
 from tron_agents import Agent
-from tron_agents._internal import Neural, map_jobs, specialist
+from tron_agents._internal import FunctionName, Neural, map_jobs, specialist
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec
-from tron_env import InputError
-from tron_env._internal import Array, expand_path, write_atomically
+from tron_env import BatchEnv, InputError
+from tron_env._internal import Array, engine_of, expand_path, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._imitation import shards
@@ -42,6 +42,11 @@ class Labelling(Algorithm):
     def agent(self) -> Agent:
         return tron_agents.make(self.config.teacher.agent)
 
+    def notes(self) -> list[str]:
+        if (radius := engine_of(self.sample_env).view.radius) is None:
+            return []
+        return [f"the labels are from a search that saw the whole state, not a radius of {radius}"]
+
     def _label_job(self, iteration: int) -> LabelJob:
         return LabelJob(self.config.env, self.config.teacher, self._teacher)
 
@@ -62,6 +67,17 @@ class Labelling(Algorithm):
         return self.folder / _DATA / f"{index:07}.npz"
 
 
+def _symmetries(config: Config, env: BatchEnv) -> list[Any]:
+    """Those that keep the shape of the observation. None are known for a user's function."""
+    view = engine_of(env).view
+    if view.function:
+        return []
+    options = {"observation": view.observation, "actions": view.actions, **config.env.options}
+    blank = np.zeros(view.shape)
+    every = tron_env.symmetries(env.game, **options)
+    return [symmetry for symmetry in every if symmetry.observation(blank).shape == view.shape]
+
+
 class Imitation(Labelling):
     """Distillation of policy and value, from a stored dataset or from its own games (DAgger)."""
 
@@ -78,16 +94,7 @@ class Imitation(Labelling):
             if not self._dataset:
                 raise InputError(f"imitation.data: no shards in {data}; name a run's folder")
             self._shard_size = len(shards.read(self._dataset[0], env, self.learner.recurrent).value)
-        view: dict[str, Any] = {
-            "observation": config.env.observation,
-            "actions": config.env.actions,
-        }
-        blank = np.zeros(env.observation_space.shape)
-        self._symmetries = [
-            symmetry
-            for symmetry in tron_env.symmetries(env.game, **view, **config.env.options)
-            if symmetry.observation(blank).shape == blank.shape
-        ]
+        self._symmetries = _symmetries(config, env)
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         imitation = self.config.imitation
@@ -134,6 +141,8 @@ class Imitation(Labelling):
 
     def _augment(self, batch: Shard, rng: np.random.Generator) -> Shard:
         """The batch under one random symmetry."""
+        if not self._symmetries:
+            return batch
         symmetry = self._symmetries[rng.integers(len(self._symmetries))]
         return batch._replace(
             observation=symmetry.observation(batch.observation),
@@ -175,6 +184,8 @@ class ExpertIteration(Imitation):
     def __init__(self, config: Config, folder: Path) -> None:
         if config.network.kind != "mlp" or config.network.factory:
             raise InputError("the method 'expert' needs network.kind 'mlp', which its search runs")
+        if isinstance(config.env.observation, FunctionName):
+            raise InputError("the method 'expert' needs a built-in observation for its search")
         if config.imitation.data:
             raise InputError("the method 'expert' labels its own data; remove imitation.data")
         super().__init__(config, folder)

@@ -32,10 +32,11 @@ def _header(env: BatchEnv) -> dict[str, Any]:
 
 
 def encode(shard: Shard, env: BatchEnv) -> bytes:
-    arrays = {
-        name: column.astype(np.float16) if column.dtype.kind == "f" else column
-        for name, column in shard._asdict().items()
-    }
+    arrays = shard._asdict()
+    exact = ["observation"] if engine_of(env).view.function else []  # It need not fit 16 bits.
+    for name, column in arrays.items():
+        if column.dtype.kind == "f" and name not in exact:
+            arrays[name] = column.astype(np.float16)
     has_strategy = bool(shard.strategy.any())
     if not has_strategy:
         del arrays["strategy"]

@@ -32,6 +32,15 @@ class Batch(NamedTuple):
     returns: Tensor
 
 
+class _Outcome(NamedTuple):
+    """Of one step, each [N, P] and only for the learner's seats."""
+
+    reward: Array
+    terminated: Array
+    truncated: Array
+    final_value: Array | float
+
+
 @dataclass(frozen=True)
 class Rollout:
     batch: Batch
@@ -54,7 +63,7 @@ class Rollout:
 
 
 class Collector:
-    """Each new game samples its opponent. The learner has all seats in self-play, else one."""
+    """Each new game samples its opponent. The learner has all seats in self-play, else a team."""
 
     def __init__(
         self, config: Config, num_envs: int, learner: Learner, opponents: Opponents
@@ -69,6 +78,9 @@ class Collector:
         self._seating = Seating(env, opponents.agents)
         self._rng = np.random.default_rng(0)
         self._main_seats = np.zeros(env.num_envs, np.int64)  # whose outcome counts in self-play
+        self._partners = np.zeros((env.players, env.players), bool)  # Each seat is its own too.
+        for team in engine.states.teams:
+            self._partners[np.ix_(team, team)] = True
         self._stats = EpisodeStats(env.num_envs, env.players, len(opponents.agents))
         self._state = RecurrentState(learner, env.num_envs * env.players)
 
@@ -96,8 +108,8 @@ class Collector:
         self._size = 0
         start_state = self._state.copy()
         shape = (ppo.rollout + 1, self._env.num_envs, self._env.players)
-        reward, value = np.zeros((2, *shape), np.float32)
-        active, ended = np.zeros((2, *shape), bool)
+        reward, value, final_value = np.zeros((3, *shape), np.float32)
+        active, terminated, truncated = np.zeros((3, *shape), bool)
         steps, estimates = [], []
         for t in range(ppo.rollout + 1):
             pairs = active_pairs(self._engine.states, self._seating.agent_ids == CALLER)
@@ -110,10 +122,14 @@ class Collector:
                 steps.append((masks, actions, log_probs.gather(1, actions[:, None])[:, 0], values))
                 self._size += len(pairs)
                 self._state.write(games * self._env.players + seats, state)
-                reward[t], ended[t] = self._step(pairs, actions)
+                reward[t], terminated[t], truncated[t], final_value[t] = self._step(pairs, actions)
 
         value[active] = torch.cat(estimates).cpu().numpy()
-        gae = advantages(reward[:-1], value, active, ended[:-1], ppo.gamma, ppo.gae_lambda)
+        value[-1] = self._with_partners(np.where(active[-1], value[-1], np.nan))
+        active[-1] = ~np.isnan(value[-1])
+        inputs = reward[:-1], value, active, terminated[:-1], ppo.gamma, ppo.gae_lambda
+        gae = advantages(*inputs, truncated=truncated[:-1], final_value=final_value[:-1])
+        ended = terminated | truncated
         advantage, valid = (torch.from_numpy(a[active[:-1]]).to(self._obs.device) for a in gae)
         masks, actions, log_probs, values = map(torch.cat, zip(*steps, strict=True))
         obs = self._obs[: self._size]
@@ -134,34 +150,51 @@ class Collector:
             return masks, masks.float(), masks[:, 0].float(), state
         return masks, *self._learner.forward(obs, masks, state)
 
-    def _step(self, pairs: Array, learner_actions: Tensor) -> tuple[Array, Array]:
-        """The learner's `reward` and `terminated` [N, P]. A game restarts once it is out."""
+    def _step(self, pairs: Array, learner_actions: Tensor) -> _Outcome:
+        """A game restarts once the learner's seats are out, or it is truncated."""
         is_learner = self._seating.agent_ids == CALLER
         actions = np.zeros(is_learner.shape, np.int64)
         self._seating.act(actions)  # A GPU is still running the network meanwhile.
         actions[pairs[:, 0], pairs[:, 1]] = learner_actions.cpu().numpy()
         step = self._seating.step(actions)
-        reward = np.where(is_learner, step.reward, 0)
-        terminated = step.terminated & is_learner
-        self._state.reset(terminated.ravel())
-        playing = self._engine.states.playing & is_learner
+        truncated = step.truncated & is_learner
+        outcome = _Outcome(
+            reward=np.where(is_learner, step.reward, 0),
+            terminated=step.terminated & is_learner,
+            truncated=truncated,
+            final_value=self._final_values(truncated) if truncated.any() else np.nan,
+        )
+        self._state.reset((outcome.terminated | truncated).ravel())
+        playing = self._engine.states.playing & is_learner & ~truncated
         done = playing @ np.ones(self._env.players) == 0  # faster than any()
         if done.any():
             self._record(np.flatnonzero(done))
             self._start_games(done)
-        return reward, terminated
+        return outcome
+
+    def _final_values(self, seats: Array) -> Array:
+        """[N, P] for `seats`, but NaN for one that waits, as the network never learns its value."""
+        pairs = active_pairs(self._engine.states, seats)
+        values = np.full(seats.shape, np.nan, np.float32)
+        values[pairs[:, 0], pairs[:, 1]] = self._forward(pairs)[2].cpu().numpy()
+        return self._with_partners(values)
+
+    def _with_partners(self, values: Array) -> Array:
+        """A seat whose value is NaN, as after its crash, gets that of a partner who plays on."""
+        of_team = np.fmax.reduce(np.where(self._partners, values[:, None], np.nan), axis=2)
+        return np.where(np.isnan(values), of_team, values)
 
     def _record(self, games: Array) -> None:
-        """Count the results of these games, in which the learner's seats are out."""
+        """Count the results of these games for the learner. A truncated one is a draw."""
         states = self._engine.states
-        returns = np.where(states.playing[games], _STILL_PLAYING, states.returns[games])
-        main = np.arange(len(games)), self._main_seats[games]
-        ours = returns[main]
-        returns[main] = -1
+        seats = self._main_seats[games]
+        places = np.where(states.playing[games], _STILL_PLAYING, states.returns[games])
+        ours = places[np.arange(len(games)), seats]
+        theirs = np.where(self._partners[seats], -1, places).max(axis=1)
         opponent_ids = self._seating.agent_ids[games].max(axis=1)
-        self._stats.add_outcomes(opponent_ids - CALLER, ours, returns.max(axis=1))
+        self._stats.add_outcomes(opponent_ids - CALLER, ours, theirs)
         rated = opponent_ids != CALLER
-        self._opponents.record(opponent_ids[rated], (ours[rated] + 1) / 2)
+        self._opponents.record(opponent_ids[rated], (states.returns[games, seats][rated] + 1) / 2)
 
     def _start_games(self, games: Array, seed: int | None = None) -> None:
         self._seating.leave(games)
@@ -171,8 +204,8 @@ class Collector:
         sampled = np.searchsorted(cumulative, cumulative[-1] * self._rng.random(len(rows)), "right")
         self._main_seats[rows] = self._rng.integers(self._env.players, size=len(rows))
         agent_ids = self._seating.agent_ids.copy()
-        agent_ids[rows] = CALLER + sampled[:, None]
-        agent_ids[rows, self._main_seats[rows]] = CALLER
+        is_learner = self._partners[self._main_seats[rows]]
+        agent_ids[rows] = np.where(is_learner, CALLER, CALLER + sampled[:, None])
         self._seating.seat(games, agent_ids)
 
 
