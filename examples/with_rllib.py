@@ -1,4 +1,4 @@
-"""RLlib: one shared policy, with remote runners. `python with_rllib.py [STEPS] [PLAYERS]`.
+"""RLlib: one shared policy with action masks. `python with_rllib.py [STEPS] [PLAYERS]`.
 
 Extra: rllib.
 """
@@ -8,6 +8,8 @@ import sys
 import ray
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.core.rl_module import RLModuleSpec
+from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 
 import tron_agents
 from tron_agents.rllib import register
@@ -20,10 +22,13 @@ batch = min(3000, steps // 2)
 ray.init(num_cpus=3, include_dashboard=False)
 algorithm = (
     PPOConfig()
-    .environment(register(players=players, **view))
+    .environment(register(players=players, mask_in_observation=True, **view))
     .env_runners(num_env_runners=2, num_envs_per_env_runner=8)
     .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *args, **kwargs: "shared")
-    .rl_module(model_config={"fcnet_hiddens": [64, 64]})
+    .rl_module(
+        rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule),
+        model_config={"fcnet_hiddens": [64, 64]},
+    )
     .training(
         train_batch_size_per_learner=batch, minibatch_size=256, num_epochs=4, lr=1e-3, lambda_=0.9
     )
@@ -38,8 +43,8 @@ ray.shutdown()
 
 
 def act(obs, masks):
-    logits = module.forward_inference({"obs": torch.from_numpy(obs)})["action_dist_inputs"]
-    return logits.masked_fill(~torch.from_numpy(masks), -torch.inf).argmax(dim=1)
+    masked = {"observations": torch.from_numpy(obs), "action_mask": torch.from_numpy(masks).float()}
+    return module.forward_inference({"obs": masked})["action_dist_inputs"].argmax(dim=1)
 
 
 agent = tron_agents.from_function(act, **view)

@@ -1,18 +1,29 @@
-"""SuperSuit: every seat of several games as one vector environment. Extra: supersuit."""
+"""SuperSuit: PPO in all seats of four-player games. `python with_supersuit.py [STEPS] [PLAYERS]`.
 
-import numpy as np
+Extras: supersuit and sb3.
+"""
+
+import sys
+
 import supersuit
+from stable_baselines3 import PPO
+from stable_baselines3.common.utils import set_random_seed
 
+import tron_agents
 import tron_env
 
-seats = supersuit.pettingzoo_env_to_vec_env_v1(tron_env.parallel_env(observation="flat"))
-envs = supersuit.concat_vec_envs_v1(seats, 8)
+steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
+players = int(sys.argv[2]) if sys.argv[2:] else 4
+view = {"observation": "local", "actions": "relative"}
 
-rng = np.random.default_rng(0)
-ended = 0
-observations, infos = envs.reset(seed=0)
-for _ in range(100):
-    observations, rewards, terminations, _, infos = envs.step(rng.integers(4, size=envs.num_envs))
-    ended += terminations.sum() // 2
-print(f"{ended} games ended; observations have shape {observations.shape}")
-envs.close()
+game = tron_env.parallel_env(players=players, keep_dead=True, **view)
+seats = supersuit.pettingzoo_env_to_vec_env_v1(game)
+env = supersuit.concat_vec_envs_v1(seats, 8, base_class="stable_baselines3")
+
+set_random_seed(0)  # SuperSuit's wrapper cannot take PPO's own `seed`.
+model = PPO("MlpPolicy", env, n_steps=32, batch_size=256, n_epochs=4, ent_coef=0.01).learn(steps)
+
+agent = tron_agents.from_function(model.policy, **view)
+print(
+    tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", players=players, games=1000)
+)

@@ -1,7 +1,7 @@
 """Every example, against the real framework, for a few updates."""
 
-import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -16,31 +16,41 @@ RUNS = {
     "cleanrl_ppo.py 20000": RATED,
     "my_bot.py": RATED,
     "with_gymnasium.py": r"against greedy: mean return -0\.\d",
+    "with_maskable_ppo.py 256": RATED,
     "with_minari.py 20": RATED,
     "with_openspiel.py 20": r"OpenSpiel: exploitability (0\.\d{4})\n.* \1 \(exact\)",
-    "with_rllib.py 1200 4": RATED,
     "with_sb3.py 10000": RATED,
-    "with_supersuit.py": r"[1-9]\d+ games ended; observations have shape \(16, 675\)",
+    "with_sb3_pixels.py 256 20": RATED,
+    "with_supersuit.py 1024": RATED,
+    "with_tianshou.py 600": RATED,
     "with_torchrl.py 400": RATED,
 }
 
 
 def test_none_is_left_out():
-    assert {line.split()[0] for line in RUNS} == {file.name for file in FOLDER.glob("*.py")}
+    names = {"with_rllib.py", *(line.split()[0] for line in RUNS)}
+    assert names == {file.name for file in FOLDER.glob("*.py")}
 
 
+@pytest.mark.filterwarnings("default")  # The frameworks warn about themselves.
 @pytest.mark.parametrize("line", RUNS)
-def test_it_runs(line, tmp_path):
-    name, *arguments = line.split()
+def test_it_runs(line, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "argv", line.split())
+    runpy.run_path(str(FOLDER / sys.argv[0]), run_name="__main__")
+    assert re.search(RUNS[line], capsys.readouterr().out)
+    assert bool(list(tmp_path.glob("videos/*.mp4"))) == ("gymnasium" in line)
+
+
+def test_rllib_runs_in_a_process_of_its_own(tmp_path):
     with on_loopback():
         done = subprocess.run(
-            [sys.executable, FOLDER / name, *arguments],
+            [sys.executable, FOLDER / "with_rllib.py", "1200", "4"],
             cwd=tmp_path,
-            env={**os.environ, "MINARI_DATASETS_PATH": str(tmp_path)},
             capture_output=True,
             text=True,
             timeout=600,
         )
     assert done.returncode == 0, done.stderr
-    assert re.search(RUNS[line], done.stdout)
-    assert bool(list(tmp_path.glob("videos/*.mp4"))) == ("gymnasium" in name)
+    assert re.search(RATED, done.stdout)
