@@ -1,7 +1,7 @@
 """MaskablePPO through PettingZoo's AEC form. `python with_maskable_ppo.py [STEPS]`; extra: sb3.
 
 One model takes every turn, as in PettingZoo's tutorial for board games. That shows the interface,
-but mixes the seats' rewards in one episode: `with_sb3.py` learns faster and better.
+but it mixes the seats' rewards in one episode. `with_sb3.py` gives each seat its own.
 """
 
 import sys

@@ -7,8 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 
 from tron_agents._envs.options import RLlibOptions
-from tron_env import parallel_env
-from tron_env._internal import DEFAULT_GAME, Array, find_game, requires_extra
+from tron_env._internal import DEFAULT_GAME, Array, OwnStepsParallel, find_game, requires_extra
 
 with requires_extra("rllib"):
     from ray.rllib.env.multi_agent_env import MultiAgentEnv
@@ -56,7 +55,9 @@ class _Env(MultiAgentEnv):
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
         has_flat = "flat" in find_game(options.get("game", DEFAULT_GAME)).observations
-        self._env = env = parallel_env(**{"observation": "flat" if has_flat else None, **options})
+        self._env = env = OwnStepsParallel(
+            **{"observation": "flat" if has_flat else None, **options}
+        )
         self.possible_agents = list(env.possible_agents)
         self.agents = list(env.possible_agents)
         self.render_mode = env.render_mode

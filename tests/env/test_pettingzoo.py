@@ -196,3 +196,5 @@ def test_a_map_in_reset_lasts_for_one_game(make):
     assert env.position.map_name == "room:15x15"
     with pytest.raises(InputError, match="does not fit"):
         env.reset(options={"map": "room:20x20"})
+    with pytest.warns(UserWarning, match="ignores the option 'mpa'; it takes position, map"):
+        env.reset(options={"mpa": "open:5x4"})

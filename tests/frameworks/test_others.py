@@ -53,6 +53,21 @@ def test_rllib_gets_every_last_observation_at_a_truncation():
         assert all(env.observation_spaces[agent].contains(obs[agent]) for agent in obs)
 
 
+def test_rllib_shapes_an_agents_own_steps_as_the_aec_form_does():
+    from tron_agents.rllib import _Env
+
+    options = {"game": "paper-hockey", "shaping": 1, "shaping_gamma": 0.5, "max_steps": 5}
+    env, aec = _Env(options), tron_env.env(**options)
+    env.reset(seed=0)
+    aec.reset(seed=0)
+    for _ in range(5):
+        agent = aec.agent_selection
+        action = aec.infos[agent]["action_mask"].argmax()
+        aec.step(action)
+        assert env.step({agent: action})[1] == aec.rewards
+    assert all(aec.rewards.values())
+
+
 @pytest.mark.parametrize(
     ("make", "options"),
     [

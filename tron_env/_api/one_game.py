@@ -9,6 +9,7 @@ from gymnasium.spaces import Discrete, Space
 
 from tron_env._api import render
 from tron_env._api.masked import observation_space_of, with_mask
+from tron_env._api.reset_options import check_reset_options
 from tron_env._core.batch_env import BatchEnv, engine_of, refuse_batch_options
 from tron_env._core.engine import Engine
 from tron_env._core.game import DEFAULT_GAME
@@ -56,6 +57,9 @@ class _Seat:
 class OneGame:
     """The spaces, the position and the rendering."""
 
+    # Whether an agent discounts once for each step of its own, as shaping then must.
+    _discounts_own_steps = False
+
     def __init__(
         self,
         game: str = DEFAULT_GAME,
@@ -70,6 +74,8 @@ class OneGame:
         self.render_mode = render.checked_mode(render_mode)
         self._batch = batch = BatchEnv(1, game, illegal=illegal, autoreset=False, **options)
         self._engine = engine_of(batch)
+        if self._discounts_own_steps:
+            self._engine.settings["waiting_gamma"] = 1
         self._keep_dead = check_bool("keep_dead", keep_dead)
         space = observation_space_of(batch, mask_in_observation)
         self._seats = {
@@ -136,8 +142,10 @@ class OneGame:
         """Do nothing: the environment holds no resources."""
 
     def _start_game(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        position = (options or {}).get("position")
-        other_map = (options or {}).get("map")
+        options = options or {}
+        check_reset_options(options)
+        position = options.get("position")
+        other_map = options.get("map")
         if seed is None and position is None and other_map is None:
             self._engine.start(self._engine.all_games)  # the usual case, with nothing to check
         else:

@@ -78,6 +78,12 @@ class Parallel(OneGame, ParallelEnv):
         return observations, rewards, terminations, truncations, infos
 
 
+class OwnStepsParallel(Parallel):
+    """For a framework that sums an agent's rewards up to its next turn, as RLlib does."""
+
+    _discounts_own_steps = True
+
+
 class TurnByTurn(OneGame, AECEnv):
     """A PettingZoo `AECEnv`, made by `env`.
 
@@ -86,6 +92,7 @@ class TurnByTurn(OneGame, AECEnv):
     """
 
     agent_selection: str
+    _discounts_own_steps = True
 
     def __init__(self, game: str = DEFAULT_GAME, **options: Unpack[PettingZooOptions]) -> None:
         super().__init__(game, **options)
@@ -93,8 +100,6 @@ class TurnByTurn(OneGame, AECEnv):
         teams = self._engine.states.teams
         all_act = self._keep_dead or len(teams[0]) == 1
         self.metadata["is_parallelizable"] = self._engine.game.simultaneous and all_act
-        # An agent discounts once for each step of its own, so shaping must too.
-        self._engine.settings["waiting_gamma"] = 1
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game.

@@ -5,7 +5,9 @@ They import nothing else that is private here. docs/architecture.md describes th
 
 from tron_env._api import render
 from tron_env._api.masked import observation_space_of, with_mask
+from tron_env._api.pettingzoo import OwnStepsParallel
 from tron_env._api.registration import gymnasium_id
+from tron_env._api.reset_options import check_reset_options
 from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.engine import Engine

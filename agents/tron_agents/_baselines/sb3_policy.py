@@ -77,7 +77,8 @@ class SB3Policy:
         wrappers = list(_wrappers(env))
         space = model.observation_space
         # With `mask_in_observation`, SB3's wrappers treat each key on its own.
-        self._spaces = dict(space) if isinstance(space, gymnasium.spaces.Dict) else {None: space}
+        is_dict = isinstance(space, gymnasium.spaces.Dict)
+        self._spaces: dict[str | None, Any] = dict(space) if is_dict else {None: space}
         self._transforms = [
             (key, transform) for key in self._spaces for transform in _transforms(wrappers, key)
         ]

@@ -8,13 +8,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from tron_agents._envs.options import GymnasiumOptions, Pool
-from tron_agents._envs.single_agent import LearnerBatch, check_reset_options
+from tron_agents._envs.single_agent import LearnerBatch
 from tron_env import Position
 from tron_env._internal import (
     DEFAULT_GAME,
     Array,
     check_array,
     check_int,
+    check_reset_options,
     check_seed,
     render,
     unknown_name,

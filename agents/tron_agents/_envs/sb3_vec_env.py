@@ -9,16 +9,12 @@ import gymnasium
 import numpy as np
 
 from tron_agents._envs.options import Pool, SeatOptions
-from tron_agents._envs.single_agent import (
-    LearnerBatch,
-    Learners,
-    SelfPlayBatch,
-    check_reset_options,
-)
+from tron_agents._envs.single_agent import LearnerBatch, Learners, SelfPlayBatch
 from tron_env import InputError
 from tron_env._internal import (
     DEFAULT_GAME,
     Array,
+    check_reset_options,
     gymnasium_id,
     render,
     requires_extra,

@@ -2,7 +2,7 @@
 
 import collections
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -33,14 +33,6 @@ from tron_env._internal import (
 )
 
 _MAX_RESETS = 100
-
-
-def check_reset_options(options: Mapping[str, Any], more: Collection[str] = ()) -> None:
-    """Wrappers pass on options of their own, so an unknown one is no error."""
-    known = ["position", "map", *more]
-    for name in options.keys() - known:
-        message = f"reset ignores the option {name!r}; it takes {', '.join(known)}"
-        warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def episode_limit(max_steps: object = None, max_episode_steps: object = None) -> int | None:
