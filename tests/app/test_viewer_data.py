@@ -18,6 +18,7 @@ from tron_agents import Replay
 from tron_app._viewer.commentary import commentary
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.gif import animation
+from tron_app._viewer.losing_move import losing_move
 from tron_app._viewer.page import replay_page
 from tron_env._internal import SEAT_COLOURS, drawing_of
 
@@ -144,6 +145,9 @@ def test_beyond_the_proofs_the_analysts_values_place_the_losing_move():
     replay = game(on_map(*rows), "N,N W,N W,N W,N E,N")
     lost = commentary(replay, tron_agents.make("expert"), None)["lost"]
     assert lost["text"] == "Seat 1 probably lost it with W after step 1"
+    values = np.tile([-0.9, 0.9], (len(replay.moves) + 1, 1))
+    values[0] = 0
+    assert losing_move(replay, values, (), None)["step"] > 0  # The first move was forced.
 
 
 def test_a_gif_has_the_players_and_ends_with_the_result():

@@ -26,7 +26,12 @@ def losing_move(
         return None
     returns = replay.end.returns
     result = returns[seat]
-    steps = [step for step in reversed(range(len(positions))) if seat in positions[step].active]
+    actions = {
+        step: move[position.active.index(seat)]
+        for step, (position, move) in enumerate(zip(positions, replay.moves, strict=False))
+        if seat in position.active
+    }
+    steps = list(reversed(actions))
     prover = make(_PROVER, seed=0)
 
     def is_lost(step: int) -> bool | None:
@@ -41,9 +46,12 @@ def losing_move(
     step = steps[0]
     if verdict is None:
         threshold = result + _HOPE * (min(other for other in returns if other > result) - result)
-        step = next((step for step in steps if values[step, seat] > threshold), step)
-    action = replay.moves[step][positions[step].active.index(seat)]
-    return {"step": step, **_describe(positions[step], step, seat, action, verdict is not None)}
+        chosen = [step for step in steps if not _is_forced(positions[step], seat, actions[step])]
+        step = next((step for step in chosen if values[step, seat] > threshold), [*chosen, step][0])
+    return {
+        "step": step,
+        **_describe(positions[step], step, seat, actions[step], verdict is not None),
+    }
 
 
 def _losing_seat(replay: Replay, positions: Sequence[Position], loser: str | None) -> int | None:
@@ -56,6 +64,10 @@ def _losing_seat(replay: Replay, positions: Sequence[Position], loser: str | Non
         seats = [seat for seat, value in enumerate(returns) if value == min(returns)]
     movers = (seat for position in reversed(positions) for seat in position.active)
     return next((seat for seat in movers if seat in seats), None)
+
+
+def _is_forced(position: Position, seat: int, action: int) -> bool:
+    return bool(position.action_mask(seat).nonzero()[0].tolist() == [action])
 
 
 def _is_lost(prover: Agent, position: Position, seat: int, result: float) -> bool | None:

@@ -148,7 +148,7 @@ class Session:
 
 def _analyst(position: Position, ms: float) -> Agent:
     mixes = position.players == 2 and game_of(position).simultaneous
-    return make(f"{'nash' if mixes else 'alphabeta'}:ms={ms:.3g}")
+    return make(f"{'nash' if mixes else 'alphabeta'}:ms={max(1, round(ms))}")
 
 
 def _choices(position: Position, seat: int) -> list[Json]:

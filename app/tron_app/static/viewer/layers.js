@@ -4,7 +4,7 @@ import { overlayPaths, variationMark } from "./board.js";
 import { card, html, rebuild, svg } from "./dom.js";
 
 const VARIATION = "Expected line";
-const VARIATION_LEGEND = "The principal variation: the steps that the search expects, numbered, in each seat's colour.";
+const VARIATION_LEGEND = "Expected line: the search's principal variation, numbered by step.";
 
 /** A row with one cell of each kind in an overlay. */
 function swatches(cells) {

@@ -26,7 +26,7 @@ export class Viewer extends EventTarget {
     super();
     root.append(html("div", { className: "viewer" },
       html("div", { className: "stage" }, this.board.element, this.playback.element),
-      html("aside", {}, this.outcome, this.#seats, this.#layers.element, this.#sight.element, this.#graph.element, this.#notes)));
+      html("aside", {}, this.outcome, this.#seats, this.#graph.element, this.#notes, this.#layers.element, this.#sight.element)));
   }
 
   get last() { return this.replay.frames.length - 1; }
