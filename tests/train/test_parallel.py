@@ -13,6 +13,7 @@ import torch
 from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, train
+from tron_train._ranks import Ranks
 
 RECIPE = {
     "method": "league",
@@ -107,3 +108,15 @@ def test_workers_are_limited_by_the_games_and_the_cores(tmp_path, monkeypatch):
     for cores, expected in ((3, 3), (64, 8)):
         monkeypatch.setattr(_recipes, "cores", lambda cores=cores: cores)
         assert _recipes.load("quick", {"workers": "auto", "device": "cpu"}).workers == expected
+
+
+@pytest.mark.parametrize("max_norm", [1, 100])
+def test_ranks_with_equal_gradients_clip_them_as_one_does(max_norm, monkeypatch):
+    monkeypatch.setattr("torch.distributed.all_reduce", lambda total: total.mul_(3))
+    results = []
+    for ranks in (Ranks(), Ranks(0, 3)):
+        parameters = [torch.nn.Parameter(torch.arange(6.0).view(k, -1)) for k in (1, 2)]
+        sum(parameter.square().sum() for parameter in parameters).backward()
+        ranks.average_and_clip(parameters, max_norm)
+        results.append(torch.cat([parameter.grad.flatten() for parameter in parameters]))
+    assert torch.allclose(*results)

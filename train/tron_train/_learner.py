@@ -53,6 +53,7 @@ class Learner:
         self.recurrent = self._call.recurrent
         if config.bptt and not self.recurrent:
             raise InputError("bptt is for a recurrent network; remove it")
+        self._trained = [p for p in self.network.parameters() if p.requires_grad]
         optimizer, self._state_names = _OPTIMIZERS[config.optimizer.kind]
         weight_decay = config.optimizer.weight_decay
         self._optimizer = optimizer(self.network.parameters(), weight_decay=weight_decay)
@@ -82,7 +83,8 @@ class Learner:
                 state = tuple(part.detach() for part in state)
             logits, values, state = self._forward(step_obs, state)
             outputs.append((logits, values))
-        logits, values = map(torch.cat, zip(*outputs, strict=True))
+        if len(outputs) > 1:
+            logits, values = map(torch.cat, zip(*outputs, strict=True))
         return _log_probs(logits, masks), values
 
     def lr_factor(self, progress: float) -> float:
@@ -98,8 +100,7 @@ class Learner:
         self._optimizer.param_groups[0]["lr"] = learning_rate
         self._optimizer.zero_grad()
         loss.backward()
-        self._ranks.average_gradients(self.network.parameters())
-        nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)
+        self._ranks.average_and_clip(self._trained, max_grad_norm)
         self._optimizer.step()
 
     def weights(self) -> dict[str, Array]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -55,16 +55,19 @@ class Ranks:
                 dist.all_gather_object(values, value)
         return values
 
-    def average_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
+    def average_and_clip(self, parameters: Sequence[nn.Parameter], max_norm: float) -> None:
+        """Replace the gradients by their mean over the ranks, with a norm of at most `max_norm`."""
         if self.size == 1:
+            nn.utils.clip_grad_norm_(parameters, max_norm)
             return
-        trained = [parameter for parameter in parameters if parameter.requires_grad]
-        flat = torch.cat([_gradient(parameter).flatten() for parameter in trained])
+        gradients = list(map(_gradient, parameters))
+        total = torch.cat([gradient.flatten() for gradient in gradients])
         with _connection_errors():
-            dist.all_reduce(flat)
-        parts = flat.div_(self.size).split([parameter.numel() for parameter in trained])
-        for parameter, part in zip(trained, parts, strict=True):
-            _gradient(parameter).copy_(part.view_as(parameter))
+            dist.all_reduce(total)
+        total /= (total.norm() / max_norm).clamp(min=self.size)  # faster than clip_grad_norm_
+        parts = total.split([gradient.numel() for gradient in gradients])
+        for gradient, part in zip(gradients, parts, strict=True):
+            gradient.copy_(part.view_as(gradient))
 
 
 def launched() -> Ranks | None:
