@@ -20,6 +20,7 @@ def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
     Returns:
         The cells that the seat reaches first, those that a rival reaches first, and the tied ones.
             Where seats take turns, ties go to the seat if it is to move, and else to its rivals.
+            A partner is no rival, and claims no cell.
     """
     return tron.split(state, seat)
 
@@ -43,10 +44,11 @@ def heads(state: Record, seats: int) -> Bitboard:
 
     Args:
         state: The heuristic's state.
-        seats: A bit mask: `1 << seat` for one seat, and `~(1 << seat)` for its rivals.
+        seats: A bit mask: `1 << seat` for one seat, and `~(1 << seat)` for all others.
+            In a game of teams the partner is `seat ^ 2`.
 
     Returns:
-        The heads of those seats that are still playing.
+        The heads of those seats that have not crashed.
     """
     return tron.heads(state, seats)
 

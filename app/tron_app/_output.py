@@ -106,7 +106,9 @@ def with_interval(value: float, interval: Sequence[float]) -> tuple[str, str]:
 def setting(facts: Mapping[str, Any]) -> str:
     maps = facts["maps"][0] if len(facts["maps"]) == 1 else f"{len(facts['maps'])} maps"
     where = maps if facts["suite"] is None else f"suite v{facts['suite']}"
-    return f"{facts['game']}, {facts['players']} players, {where}"
+    teams = facts.get("options", {}).get("teams")
+    in_teams = f" in {teams} teams" if teams else ""
+    return f"{facts['game']}, {facts['players']} players{in_teams}, {where}"
 
 
 def print_scores(title: str, first_column: str, scores: Sequence["Score"]) -> None:

@@ -91,8 +91,8 @@ def test_a_radius_is_a_keyword_or_part_of_the_name():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"radius": 3}, "radius needs a plain observation"),
-        ({"observation": "ego:radius=2", "radius": 3}, "radius needs a plain observation"),
+        ({"radius": 3}, "radius works only with"),
+        ({"observation": "ego:radius=2", "radius": 3}, "radius works only with"),
         ({"observation": "local", "radius": 3}, "takes no radius"),
         ({"observation": "ego", "radius": 0}, "radius must be a whole number"),
         ({"observation": "ego", "radius": 64}, "from 1 to 63"),

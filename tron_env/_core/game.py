@@ -118,9 +118,7 @@ def with_radius(observation: _Option, radius: int | None) -> _Option | str:
     if radius is None:
         return observation
     if not isinstance(observation, str) or _RADIUS in observation:
-        raise InputError(
-            f"radius needs a plain observation, such as 'ego', not {short_repr(observation)}"
-        )
+        raise InputError(f"radius works only with observation='ego', not {short_repr(observation)}")
     return f"{observation}{_RADIUS}{check_int('radius', radius, 1, 10**6)}"
 
 

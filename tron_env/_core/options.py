@@ -18,6 +18,7 @@ class GameOptions(TypedDict, total=False):
         map: Tron: a file, a folder, "room:WxH", "open:WxH", "generated", a `Map`, or a list.
         starts: Tron: "map", "symmetric" or "random".
         pad_to: Tron: the (height, width) that smaller maps are padded to with walls.
+        teams: Tron: 2, for seats 0 and 2 against 1 and 3.
         blitz: Yinsh: whether the first ring that is taken off wins.
         width: Paper hockey: the points across the rink, an odd number.
         height: Paper hockey: the points from goal to goal, an odd number.
@@ -27,6 +28,7 @@ class GameOptions(TypedDict, total=False):
     map: str | os.PathLike[str] | Sequence[Any] | Any
     starts: str | None
     pad_to: Sequence[int] | None
+    teams: int | None
     blitz: bool
     width: int
     height: int

@@ -26,13 +26,14 @@ from tron_env._core.hooks import (
     MAX_CHOICES,
     MAX_SEATS,
     WIN_SCORE,
+    alive,
     choices,
     encode,
     evaluate,
     evaluate_action,
     is_legal,
     key,
-    next_seat,
+    next_among,
     observe,
     play,
     play_alone,
@@ -43,7 +44,10 @@ from tron_env._core.hooks import (
     preference,
     random_choice,
     random_opening,
+    rivals_of,
     start,
+    team_mask,
+    team_size,
 )
 from tron_env._core.options import EnvOptions, GameOptions, Observation
 from tron_env._core.position import (

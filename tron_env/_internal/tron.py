@@ -6,6 +6,7 @@ from tron_env._games.tron.maps import check_size, read_map, swapped
 from tron_env._games.tron.rules import ahead, drive, is_free, moved, open_moves, walls_beside
 from tron_env._games.tron.state import EAST, FREE, MAX_SIDE, NORTH, SOUTH, WALL, WEST, Board
 from tron_env._games.tron.symmetry import image
+from tron_env._games.tron.teams import moves_beside_partner
 from tron_env._games.tron.territory import (
     are_connected,
     count_edges,
@@ -13,6 +14,7 @@ from tron_env._games.tron.territory import (
     free_cells,
     heads,
     neighbours,
+    rival_heads,
     split,
     voronoi_bfs,
     voronoi_counts,

@@ -110,6 +110,7 @@ def match(
 
     Args:
         *agents: Two to four specs or agents. With more `players`, the last takes the spare seats.
+            With `teams=2` there are two, and each plays both seats of a team.
         game: The game's name. By default that of a trained agent, or else "tron".
         games: How many to play, rounded up to whole openings. By default the openings cover every
             map and number about 100 / `players`.
@@ -140,15 +141,16 @@ def match(
         games = SPRT_GAMES if games is None else games
     if save is not None:
         check_new(expand_path(save))
-    if len(agents) > 2 and options.get("players") is None:
+    if len(agents) > 2 and options.get("players") is None and options.get("teams") is None:
         options["players"] = len(agents)
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
     made = settings.make_agents(agents)
     schedule = Schedule(made, settings.with_defaults(made))
-    if schedule.players < len(agents):
-        raise InputError(f"{len(agents)} agents need as many seats, not {schedule.players}")
-    lineup = tuple(min(seat, len(agents) - 1) for seat in range(schedule.players))
-    (pairing,) = schedule.plan([lineup])
+    sides = len(schedule.teams)
+    if sides < len(agents):
+        places = "seats" if sides == schedule.players else "teams"
+        raise InputError(f"{len(agents)} agents need as many {places}, not {sides}")
+    (pairing,) = schedule.plan([[min(side, len(agents) - 1) for side in range(sides)]])
     kept = []
     verdict = None
     with contextlib.closing(schedule.play()) as jobs:
@@ -189,7 +191,7 @@ def evaluate(
     progress: Progress | None = None,
     **options: Unpack[GameOptions],
 ) -> Evaluation:
-    """Play a match against each opponent, who takes all the other seats.
+    """Play a match against each opponent, who takes all the seats outside the agent's team.
 
     Args:
         agent: A spec or an agent.
@@ -197,8 +199,8 @@ def evaluate(
         game: As in `match`.
         games: As in `match`, for each opponent.
         seed: As in `match`.
-        suite: With no option but `players`, play the openings of the versioned suite, so that
-            results compare between people. If false, play the game's default map instead.
+        suite: With no option but `players` and `teams`, play the openings of the versioned suite,
+            so that results compare between people. If false, play the game's default map instead.
         save: A new file for the replays.
         move_ms: As in `match`.
         first_move_ms: As in `match`.
@@ -223,8 +225,8 @@ def evaluate(
     if not opponents:
         raise InputError("`against` is empty; name an opponent, or leave it out for the ladder")
     made += settings.make_agents(opponents)
-    schedule = Schedule(made, settings, suite and settings.options.keys() <= {"players"})
-    pairings = schedule.plan([(0, *[k] * (schedule.players - 1)) for k in range(1, len(made))])
+    schedule = Schedule(made, settings, suite and settings.options.keys() <= {"players", "teams"})
+    pairings = schedule.plan([(0, *[k] * (len(schedule.teams) - 1)) for k in range(1, len(made))])
     kept = [played for played in schedule.play() if save is not None]
     scores = tuple(one.score_of(0, schedule.names[one.lineup[1]]) for one in pairings)
     if save is not None:
@@ -241,9 +243,10 @@ def evaluate(
 
 def check_faults(result: Evaluation) -> None:
     """Raise, with the first traceback, if a score comes from nothing but faults."""
-    other_seats = result.facts["players"] - 1
+    own_seats = len(result.replays[0].start.teams[0])
+    other_seats = result.facts["players"] - own_seats
     for score, theirs in zip(result.opponents, result.opponent_faults, strict=True):
-        if score.faults + theirs / other_seats >= score.games:
+        if score.faults / own_seats + theirs / other_seats >= score.games:
             raise InputError(
                 f"every game of {result.agent} against {score.name} ended in a fault. The first:\n"
                 f"{score.traceback}"

@@ -11,6 +11,7 @@ from tron_env._internal import (
     Array,
     Game,
     Setup,
+    alive,
     kernel,
     key,
     mix,
@@ -56,9 +57,9 @@ def _open(
             wrapping_mul_add(mix(wrapping_mul_add(mix(seed), numbers[k], 1)), rounds[k], 1)
         )
         start(state, sources[0], stream)
-        everyone = state.playing
+        everyone = alive(state)
         random_opening(state, rounds[k], stream)
-        keys[k] = key(state) if state.playing == everyone else 0
+        keys[k] = key(state) if alive(state) == everyone else 0
 
 
 def _make(setup: Setup, seed: int, numbers: Array, rounds: Array) -> tuple[Array, Array]:

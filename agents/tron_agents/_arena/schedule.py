@@ -16,7 +16,7 @@ from tron_agents._arena import runner
 from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Job, Played
-from tron_agents._arena.seatings import Lineup, permutations, rotations
+from tron_agents._arena.seatings import Lineup, by_seat, permutations, rotations
 from tron_agents._arena.settings import Settings
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
@@ -60,6 +60,7 @@ class Schedule:
         for one in caught:  # Such as of skipped maps. They belong in the results too.
             warnings.warn(one.message, stacklevel=3)
         self.players = players_of(self._setups[0].state)
+        self.teams = self.game.teams(self._setups[0].state)  # Without teams, each seat is one.
         self.count = 0  # of the openings
         self.maps: list[str] = []
         self.pairings: dict[Lineup, Pairing] = {}
@@ -71,12 +72,17 @@ class Schedule:
         part = self._openings[map_index]
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
-    def plan(self, lineups: Sequence[Lineup], rotations_only: bool = False) -> list[Pairing]:
-        """Check the limits, and then make the openings. All line-ups have equally many seatings."""
-        seat = rotations if rotations_only else functools.partial(permutations, names=self.names)
+    def plan(self, groups: Sequence[Sequence[int]], rotations_only: bool = False) -> list[Pairing]:
+        """Check the limits, and then make the openings.
+
+        Each group has an agent for each team, and all have equally many seatings.
+        """
+        lineups = [by_seat(group, self.teams) for group in groups]
+        permuted = functools.partial(permutations, names=self.names, teams=self.teams)
+        seat = rotations if rotations_only else permuted
         per_opening = len(seat(lineups[0]))
         if self.settings.games is None:  # Enough for every map, and equally many on each.
-            tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * self.players))
+            tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * len(self.teams)))
             self.count = tours * len(self._setups)
         else:
             games = check_int("games", self.settings.games, 1, MAX_GAMES)

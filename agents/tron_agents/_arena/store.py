@@ -49,11 +49,12 @@ class _Plan(StrictModel):
     ]
     digests: list[dict[str, str]] = []  # for each agent
     openings: _Names
+    teams: list[list[int]] = []  # the seats of each
 
     def seatings(self, lineup: Lineup) -> Array:
         if self.format == _ROTATIONS_FORMAT:
             return rotations(lineup)
-        return permutations(lineup, self.agents)
+        return permutations(lineup, self.agents, self.teams)
 
 
 class _JobHeader(StrictModel):
@@ -70,6 +71,7 @@ def _plan_of(schedule: Schedule) -> _Plan:
         lineups=list(map(list, schedule.pairings)),
         digests=[digests(agent, schedule.game.name) for agent in schedule.agents],
         openings=[schedule.opening(number).to_text() for number in range(schedule.count)],
+        teams=list(map(list, schedule.teams)) if len(schedule.teams) < schedule.players else [],
     )
 
 
@@ -86,6 +88,10 @@ def _read_plan(folder: Path) -> _Plan:
     plan = validated(_Plan, data, folder / PLAN)
     if not all(0 <= agent < len(plan.agents) for lineup in plan.lineups for agent in lineup):
         raise InputError(f"{folder / PLAN}: a line-up has an agent that it does not name")
+    seats = sorted(seat for team in plan.teams for seat in team)
+    fits = all(plan.teams) and all(seats == list(range(len(lineup))) for lineup in plan.lineups)
+    if plan.teams and not fits:
+        raise InputError(f"{folder / PLAN}: its teams do not hold each seat once")
     return plan
 
 
@@ -124,8 +130,9 @@ def _check_digests(folder: Path, stored: _Plan, plan: _Plan) -> None:
     for agent, before, now in zip(plan.agents, stored.digests, plan.digests, strict=False):
         for name, digest in before.items():
             if now.get(name) != digest:
+                what = name if name == agent else f"{name} of {agent}"
                 raise InputError(
-                    f"{folder}: {name} of {agent} changed after this tournament began; restore it "
+                    f"{folder}: {what} changed after this tournament began; restore it "
                     f"or use another --out, or, if it plays the same, delete its digest in {PLAN}"
                 )
 

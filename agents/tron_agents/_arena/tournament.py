@@ -99,6 +99,8 @@ def tournament(
 ) -> TournamentResult:
     """Rate agents by a round robin, in which every group of `players` agents plays a match.
 
+    With `teams=2` every pair does, and each of the two plays both seats of a team.
+
     Args:
         agents: A list of 2 to 64 specs or agents.
         out: A folder in which the games are stored as they end.
@@ -131,12 +133,11 @@ def tournament(
     made = settings.make_agents(agents)
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
-    check_int(
-        "the games in all", math.comb(len(made), schedule.players) * schedule.players, 0, MAX_GAMES
-    )
+    sides = len(schedule.teams)
+    check_int("the games in all", math.comb(len(made), sides) * sides, 0, MAX_GAMES)
     folder = None if out is None else expand_path(out)
     rotations_only = resume and folder is not None and store.has_rotations_only(folder)
-    pairings = schedule.plan(_lineups(len(made), schedule.players, gauntlet), rotations_only)
+    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), rotations_only)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     with contextlib.ExitStack() as stack:

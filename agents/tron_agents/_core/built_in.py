@@ -16,9 +16,15 @@ class BuiltIn(Agent):
     """These members are apart from `Agent`, so that they cannot clash with a user's."""
 
     trained_for: tuple[str, int] | None = None  # a game and its number of players
+    trained_teams: int | None = None  # the number of teams in that game, if it had any
     radius: int | None = None  # how far it sees, if not the whole state
     trusted = False  # If so, its errors are raised even in a match, and lose no game.
     seconds_per_move = 1e-3  # an estimate, by which matches size their jobs
+
+    def set_trained_for(self, example: Position) -> None:
+        self.trained_for = example.game, example.players
+        if len(example.teams) < example.players:
+            self.trained_teams = len(example.teams)
 
     def plays(self, game: str) -> bool:
         """False if it is known not to."""

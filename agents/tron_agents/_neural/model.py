@@ -43,11 +43,10 @@ class Model:
 
     def fit(self, states: States) -> States:
         """The states in a size that the network takes."""
-        if not self.view.whole_board:
-            return states
-        if states.players != self.example.players:
+        has_planes = self.view.whole_board or self.view.radius
+        if has_planes and states.players != self.example.players:
             raise InputError(f"it observes {self.example.players} players; play with as many")
-        if self.spec.network.kind == "conv":
+        if not self.view.whole_board or self.spec.network.kind == "conv":
             return states
         layout = self._layout
         try:
@@ -65,7 +64,8 @@ class Learned(BuiltIn):
     def with_network(self, network: Network, spec: "ModelSpec") -> Self:
         """With this network in place of the shipped ones."""
         self._own = Model(network, spec)
-        self.trained_for = self._own.example.game, self._own.example.players
+        self.set_trained_for(self._own.example)
+        self.radius = self._own.view.radius
         return self
 
     def plays(self, game: str) -> bool:

@@ -37,6 +37,8 @@ class Neural(Learned, AlphaBeta):
         )
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+        if len(states.teams) < states.players:
+            raise InputError(f"{self.name}: its network values a seat, not a team; use alphabeta")
         if self._own:  # Kernels trust that the observation is as long as the network's input.
             layout = layout_of(states)
             with error_context(self.name):

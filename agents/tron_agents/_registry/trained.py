@@ -32,5 +32,5 @@ def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
     kept = {k: v for k, v in tuned.settings.items() if not (k in budget and budget & {*settings})}
     agent = built_in(tuned.agent, {"heuristic": tuned.heuristic, **kept, **settings})
     assert isinstance(agent, BuiltIn)
-    agent.trained_for = example.game, example.players
+    agent.set_trained_for(example)
     return agent

@@ -16,9 +16,9 @@ from tron_env._internal.tron import (
     ahead,
     cell,
     free_cells,
-    heads,
     is_free,
     neighbours,
+    rival_heads,
     walls_beside,
 )
 
@@ -73,7 +73,7 @@ def distance(free: Bitboard, front: Bitboard, goal: Bitboard) -> int:
 def _best_move(bot: Record, state: Record, seat: int, chase: bool, report: Record) -> int:
     best, best_score, ties = 0, (0, 0), 0
     free = free_cells(state)
-    rivals = heads(state, ~(1 << seat))
+    rivals = rival_heads(state, seat)
     for move in range(4):
         x, y = ahead(state, seat, move)
         if is_free(state, x, y):

@@ -149,8 +149,10 @@ class CodinGame(_Tron):
     move_ms = 100
 
     def check(self, position: Position) -> None:
-        cells = Board.of(record_of(position)).cells
-        if cells.shape != _GRID or (cells == WALL).any():
+        board = Board.of(record_of(position))
+        if board.teams:
+            raise InputError("the CodinGame protocol cannot name a bot's partner; leave out teams")
+        if board.cells.shape != _GRID or (board.cells == WALL).any():
             raise InputError("the CodinGame protocol knows only the open 30x20 grid; drop --maps")
 
     def prompt(self, position: Position, seat: int) -> str:

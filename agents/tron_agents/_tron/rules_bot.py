@@ -17,11 +17,13 @@ from tron_env._internal import (
     Array,
     Game,
     Record,
+    alive,
     inline,
     kernel,
     lowest_bit,
     players_in,
     popcount,
+    rivals_of,
     scratch,
     variant,
 )
@@ -41,6 +43,7 @@ from tron_env._internal.tron import (
     nothing,
     one,
     put,
+    rival_heads,
     take,
     voronoi_bfs,
     walls_beside,
@@ -139,7 +142,7 @@ def _attack(
             own_time = length + _survival(free & ~line, target)
             total = 0
             for enemy in range(players_in(state)):
-                if enemy != seat and state.playing >> enemy & 1:
+                if rivals_of(state, seat) >> enemy & 1:
                     total += own_time - _survival(free & ~line, heads(state, 1 << enemy))
             if total > best:
                 best, best_length = total, length
@@ -171,7 +174,7 @@ def _nearness_to_farthest(state: Record, seat: int, x: int, y: int) -> int:
     farthest, nearness = -1, 0
     for enemy in range(players_in(state)):
         steps = _manhattan(state, enemy, state.x[seat], state.y[seat])
-        if enemy != seat and state.playing >> enemy & 1 and steps > farthest:
+        if rivals_of(state, seat) >> enemy & 1 and steps > farthest:
             farthest, nearness = steps, -_manhattan(state, enemy, x, y)
     return nearness
 
@@ -180,10 +183,10 @@ def _nearness_to_farthest(state: Record, seat: int, x: int, y: int) -> int:
 def _distance_from_dying(state: Record, seat: int, x: int, y: int) -> int:
     total = 0
     for enemy in range(players_in(state)):
-        alive = enemy != seat and state.playing >> enemy & 1
-        if alive and _survival(free_cells(state), heads(state, 1 << enemy)) < _ABOUT_TO_DIE:
+        is_enemy = rivals_of(state, seat) >> enemy & 1
+        if is_enemy and _survival(free_cells(state), heads(state, 1 << enemy)) < _ABOUT_TO_DIE:
             total += _manhattan(state, enemy, x, y)
-    return total if popcount(state.playing) > 2 else 0
+    return total if popcount(alive(state)) > 2 else 0
 
 
 @kernel
@@ -196,7 +199,7 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
         return is_free(state, x, y)
     head = cell(free_cells(state), x, y)
     free = free_cells(state) ^ head
-    ours, _, _ = voronoi_bfs(free, head, heads(state, ~(1 << seat)))
+    ours, _, _ = voronoi_bfs(free, head, rival_heads(state, seat))
     if test == 2:
         return count(flood_fill(free, head))
     if test == 3:

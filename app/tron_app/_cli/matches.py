@@ -47,6 +47,7 @@ def evaluate(
             )
             results.append(result)
             arguments.update(game=result.facts["game"], players=result.facts["players"])
+            arguments.update(result.facts["options"])
     print_evaluations(results, list(map(regret_of, agents, results)), as_json)
 
 

@@ -21,12 +21,19 @@ def view(state: Array, actions: str, radius: int | None = None) -> View:
     reach = max(height, width) - 1
     if radius is not None:
         reach = check_int("radius", radius, 1, MAX_SIDE - 1)
-    fields = np.zeros(1, record("ego", actions, radius=np.int64, turned=np.bool_))
+    small = (np.int8, 2 * reach + 1 if 2 * reach < _TILE else 1)
+    fields = np.zeros(1, record("ego", actions, radius=np.int64, turned=np.bool_, small=small))
     fields["radius"] = reach
     fields["turned"] = actions == "relative"
     shape = channels, 2 * reach + 1, 2 * reach + 1
     name = "ego" if radius is None else f"ego:radius={radius}"
     return View(name, actions, fields, shape, np.uint8, whole_board=radius is None, radius=radius)
+
+
+@inline
+def _radius(view: Record) -> int:
+    """A window of one tile has its side in its type, so that the loops over it unroll."""
+    return len(view.small) // 2 or view.radius
 
 
 @inline
@@ -86,9 +93,12 @@ def _write_window(
     view: Record, state: Record, seat: int, rows: Array, outside: int, out: Array
 ) -> None:
     """Write one plane. It may overwrite what follows, so tiles go from right to left."""
-    radius = view.radius
+    radius = _radius(view)
     x, y = widen(state.x[seat]), widen(state.y[seat])
     up = state.heading[seat] * view.turned
+    if 2 * radius < _TILE:
+        _write_tile(rows, outside, x, y, up, (radius, -radius, -radius), out)
+        return
     for top in range(-radius, radius + 1, _TILE):
         for left in range(2 * radius // _TILE * _TILE - radius, -radius - 1, -_TILE):
             _write_tile(rows, outside, x, y, up, (radius, left, top), out)
@@ -96,12 +106,13 @@ def _write_window(
 
 @inline
 def _write_blocked_and_heads(view: Record, state: Record, seat: int, out: Array) -> None:
-    radius = view.radius
+    radius = _radius(view)
     side = 2 * radius + 1
     players = players_in(state)
     up = state.heading[seat] * view.turned
     _write_window(view, state, seat, state.blocked, -1, out)
-    out[side * side : (1 + players) * side * side] = 0
+    for index in range(side * side, (1 + players) * side * side):
+        out[index] = 0
     for k in range(players):
         other = (seat + k) % players
         dx, dy = state.x[other] - state.x[seat], state.y[other] - state.y[seat]
@@ -119,7 +130,7 @@ def _classic_ego(view: Record, state: Record, seat: int, out: Array) -> None:
 def _codingame_ego(view: Record, state: Record, seat: int, out: Array) -> None:
     _write_blocked_and_heads(view, state, seat, out)
     players = players_in(state)
-    area = (2 * view.radius + 1) ** 2
+    area = (2 * _radius(view) + 1) ** 2
     for k in range(players):
         trail = state.trails[(seat + k) % players]
         _write_window(view, state, seat, trail, 0, out[(1 + players + k) * area :])

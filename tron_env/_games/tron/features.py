@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from tron_env._core import hooks
+from tron_env._core.hooks import alive, rivals_of
 from tron_env._games.tron.chambers import colours, fill_bound, fillable
 from tron_env._games.tron.move_regions import REGION_WORDS, Regions, playable_moves, regions_of
 from tron_env._games.tron.observations import (
@@ -73,7 +74,7 @@ def _write_move_features(
         ours = regions.ours_by_two ^ head
         theirs = rivals_reach & ~regions.ours
         tied = regions.ours ^ regions.ours_by_two
-    others = max(1, popcount(state.playing) - 1)
+    others = max(1, popcount(rivals_of(state, seat)))
     our_fill, our_contested = fill_bound(ours, head, ours & neighbours(theirs | tied))
     their_fill = their_contested = count(theirs) // others
     if others == 1:
@@ -176,7 +177,7 @@ def write_regions(
     features[_PARITY] = (dx + dy) & 1
     features[_CLOSE] = squash(2 * count(close))
     features[_WAITING] = state.active >> seat & 1 == 0
-    features[_PLAYERS] = (popcount(state.playing) - 2) / 2
+    features[_PLAYERS] = (popcount(alive(state)) - 2) / 2
 
 
 @variant(hooks.observe, "tron", "regions")

@@ -20,9 +20,10 @@ from tron_env._games.tron import (
     setup,
     symmetry,
 )
+from tron_env._games.tron import teams as team_rules  # noqa: F401 - registers hook variants
 from tron_env._games.tron.generator import Generated
 from tron_env._games.tron.maps import Map
-from tron_env._games.tron.state import DIRECTIONS, WALL, Board
+from tron_env._games.tron.state import DIRECTIONS, TEAMS, WALL, Board, has_teams
 from tron_env._jit import Array
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError
@@ -49,9 +50,10 @@ class Tron(Game):
         players: object = None,
         starts: object = None,
         pad_to: object = None,
+        teams: object = None,
     ) -> Setup:
         source = self.maps[0] if map is None else map
-        return setup.build(self.rules, source, players, starts, self.default_starts, pad_to)
+        return setup.build(self.rules, source, players, teams, starts, self.default_starts, pad_to)
 
     def view(self, state: Array, observation: str, actions: str) -> View:
         if observation == "ego":
@@ -112,6 +114,8 @@ class Tron(Game):
     def fit(self, state: Array, like: Array) -> Array:
         height, width = _shape(state)
         frame = _shape(like)
+        if has_teams(state) != has_teams(like):
+            raise InputError("games with and without teams do not mix; set teams alike in both")
         if height > frame[0] or width > frame[1]:
             raise InputError(
                 f"a board of {width}x{height} does not fit in {frame[1]}x{frame[0]}; "
@@ -121,12 +125,16 @@ class Tron(Game):
 
     def options_like(self, state: Array) -> dict[str, Any]:
         height, width = _shape(state)
-        return {"map": f"open:{width}x{height}", "players": players_of(state), "starts": "random"}
+        like = {"map": f"open:{width}x{height}", "players": players_of(state), "starts": "random"}
+        return {**like, "teams": len(TEAMS)} if has_teams(state) else like
+
+    def teams(self, state: Array) -> tuple[tuple[int, ...], ...]:
+        return TEAMS if has_teams(state) else super().teams(state)
 
     def fair_options(self, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         source = options.get("map", self.maps[0])
         maps = setup.find_maps(source)
-        shared = {"players": setup.default_players(maps), **options}
+        shared = {"players": setup.default_players(maps, options.get("teams")), **options}
         if isinstance(maps, Generated):
             yield {"starts": "symmetric", **shared}
             return

@@ -7,6 +7,7 @@ cell is sorted by the seat's lead there, which is the rivals' distance minus tha
 
 from typing import NamedTuple
 
+from tron_env._core.hooks import alive
 from tron_env._games.tron.rules import ahead, open_moves
 from tron_env._games.tron.territory import flood_fill, free_cells, neighbours, rival_heads
 from tron_env._jit import Array, Record, inline, lowest_bit
@@ -37,7 +38,7 @@ class _Search(NamedTuple):
 @inline
 def playable_moves(state: Record, seat: int, up: int) -> int:
     """A bit for each move that does not crash, clockwise from `up`. None for a seat that is out."""
-    moves = open_moves(state, seat) * (state.playing >> seat & 1)
+    moves = open_moves(state, seat) * (alive(state) >> seat & 1)
     return (moves | moves << 4) >> up & 0b1111
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from tron_env._core import hooks
 from tron_env._core.game import View
-from tron_env._core.hooks import players_in, players_of
+from tron_env._core.hooks import alive, players_in, players_of, rivals_of
 from tron_env._games.tron.move_regions import REGION_WORDS, find_regions, playable_moves, regions_of
-from tron_env._games.tron.rules import moved
+from tron_env._games.tron.rules import moved, shows_head
 from tron_env._games.tron.territory import count_edges, free_cells, neighbours, rival_heads
 from tron_env._jit import (
     Array,
@@ -102,7 +102,7 @@ def _write_blocked_and_heads(state: Record, viewer: int, out: Array) -> None:
     out[area : (1 + players_in(state)) * area] = 0
     for k in range(players_in(state)):
         seat = _nth_seat(state, viewer, k)
-        if state.playing >> seat & 1 or state.returns[seat] == 1:
+        if shows_head(state, seat):
             out[(1 + k) * area + state.y[seat] * state.width + state.x[seat]] = 1
 
 
@@ -179,14 +179,16 @@ def _write_window(
 
 
 @inline
-def _write_rivals(state: Record, seat: int, up: int, out: Array) -> None:
-    """The same for the rivals' heads."""
+def _write_heads(state: Record, seat: int, up: int, out: Array) -> None:
+    """The same for the other heads: 1 for a rival, and -1 for the partner."""
     out[: SIDE * SIDE] = 0
-    for rival in range(players_in(state)):
-        dx, dy = state.x[rival] - state.x[seat], state.y[rival] - state.y[seat]
-        if rival != seat and state.playing >> rival & 1 and max(abs(dx), abs(dy)) <= RADIUS:
+    for other in range(players_in(state)):
+        dx, dy = state.x[other] - state.x[seat], state.y[other] - state.y[seat]
+        if other != seat and alive(state) >> other & 1 and max(abs(dx), abs(dy)) <= RADIUS:
             right, down = (dx, dy, -dx, -dy)[up], (dy, -dx, -dy, dx)[up]
-            out[(RADIUS + down) * SIDE + RADIUS + right] = 1
+            out[(RADIUS + down) * SIDE + RADIUS + right] = (
+                1 if rivals_of(state, seat) >> other & 1 else -1
+            )
 
 
 @inline
@@ -241,7 +243,7 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
     for k in range(1, players_in(state)):
         rival = _nth_seat(state, seat, k)
         dx, dy = state.x[rival] - state.x[seat], state.y[rival] - state.y[seat]
-        if state.playing >> rival & 1 and abs(dx) + abs(dy) < nearest:
+        if rivals_of(state, seat) >> rival & 1 and abs(dx) + abs(dy) < nearest:
             offset = (dx, dy)
             nearest = abs(dx) + abs(dy)
     return offset
@@ -263,13 +265,13 @@ def write_local(view: Record, state: Record, seat: int, buffer: Array, out: Arra
         ours |= regions.ours_by_two
         theirs &= ~regions.ours
     _write_window(load(state.blocked), 1, state, seat, up, out)
-    _write_rivals(state, seat, up, out[SIDE * SIDE :])
+    _write_heads(state, seat, up, out[SIDE * SIDE :])
     _write_window(ours, 0, state, seat, up, out[2 * SIDE * SIDE :])
 
     moves = out[WINDOW_SIZE:]
     features = out[LOCAL_SIZE - SEAT_FEATURES :]
     moves[:] = 0
-    if not state.playing >> seat & 1:
+    if not alive(state) >> seat & 1:
         return rivals_reach
     _write_moves(state, seat, up, buffer, rivals_reach, moves)
     dx, dy = nearest_rival(state, seat)
@@ -280,7 +282,7 @@ def write_local(view: Record, state: Record, seat: int, buffer: Array, out: Arra
     features[_THEIR_REGION] = count(theirs) / max(1, total)
     features[_REGION_MARGIN] = squash(count(ours) - count(theirs))
     features[_FREE] = total / (total + 200)
-    features[_PLAYERS] = (popcount(state.playing) - 2) / 2
+    features[_PLAYERS] = (popcount(alive(state)) - 2) / 2
     features[_PARITY] = (dx + dy) & 1
     return rivals_reach
 

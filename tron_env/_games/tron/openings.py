@@ -3,7 +3,7 @@
 import numpy as np
 
 from tron_env._core import hooks
-from tron_env._core.hooks import MAX_SEATS, play, players_in, random_choice
+from tron_env._core.hooks import MAX_SEATS, alive, play, players_in, random_choice
 from tron_env._games.tron.symmetry import SWAP, image, image_of_move
 from tron_env._games.tron.territory import free_cells, heads
 from tron_env._jit import Array, Record, inline, lowest_bit, scratch, variant, widen
@@ -65,8 +65,8 @@ def _seat_symmetries(state: Record, out: Array) -> None:
 def _random_opening(state: Record, rounds: int, stream: Record) -> None:
     symmetries, actions = scratch(MAX_SEATS, np.int64), scratch(MAX_SEATS, np.int64)
     _seat_symmetries(state, symmetries)
-    everyone = state.playing
-    while state.playing == everyone:
+    everyone = alive(state)
+    while alive(state) == everyone:
         if state.active & 1:
             if rounds == 0:
                 return

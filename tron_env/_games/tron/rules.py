@@ -5,16 +5,16 @@ crashes on a blocked cell or off the grid, and then claims no new cell. The last
 
 In the classic game all living players move at once, heads that enter the same cell all crash, and
 those who crash together tie. In the CodinGame one they move in seat order, and the trail of a
-player who crashes vanishes at once.
+player who crashes vanishes at once. `teams` has what differs in a game of two teams.
 """
 
 import numpy as np
 
 from tron_env._core import hooks
-from tron_env._core.hooks import MAX_SEATS, decode, next_seat, place_last, players_in
+from tron_env._core.hooks import MAX_SEATS, alive, decode, next_seat, place_last, players_in
 from tron_env._core.rng import mix, randint
 from tron_env._games.tron.state import EAST, NORTH, SOUTH, WEST
-from tron_env._jit import Array, Record, inline, lowest_bit, popcount, scratch, variant, widen
+from tron_env._jit import Array, Record, hook, inline, lowest_bit, popcount, scratch, variant, widen
 from tron_env._jit.bitboard import digest, flip, has, load, nothing, slot, store
 
 # Each direction's step plus one, in two bits: a table that needs no memory.
@@ -64,10 +64,16 @@ def walls_beside(state: Record, x: int, y: int) -> int:
     return 4 - popcount(exits(state, x, y))
 
 
-@inline
+@hook
 def shows_head(state: Record, seat: int) -> bool:
     """Whether a seat has not crashed."""
-    return state.playing >> seat & 1 or state.returns[seat] == 1
+    return state.playing >> seat & 1 != 0 or state.returns[seat] == 1
+
+
+@hook
+def crash(state: Record, seats: int) -> None:
+    """Put out `seats` (one bit each), and end the game if that decides it."""
+    place_last(state, seats)
 
 
 @inline
@@ -95,7 +101,7 @@ def _eliminate(state: Record, seats: int) -> None:
             trail = load(state.trails[seat])
             store(state.blocked, load(state.blocked) & ~trail)
             store(state.trails[seat], nothing(trail))
-    place_last(state, seats)
+    crash(state, seats)
     if state.playing and not state.active:
         state.active = 1 << next_seat(state, mover)
 
@@ -120,7 +126,7 @@ def _play_together(state: Record, actions: Array) -> None:
             occupy(state, seat, xs[seat], ys[seat])
             state.heading[seat] = actions[seat]
     if crashed:
-        place_last(state, crashed)
+        crash(state, crashed)
 
 
 @variant(hooks.play, "tron", "codingame")
@@ -134,8 +140,13 @@ def _play_in_turn(state: Record, actions: Array) -> None:
         _eliminate(state, 1 << seat)
 
 
+@variant(hooks.forfeit, "tron", "classic")
+def _forfeit_classic(state: Record, seats: int) -> None:
+    crash(state, seats)
+
+
 @variant(hooks.forfeit, "tron", "codingame")
-def _forfeit(state: Record, seats: int) -> None:
+def _forfeit_codingame(state: Record, seats: int) -> None:
     _eliminate(state, seats)
 
 
@@ -144,7 +155,7 @@ def _play_alone(state: Record, seat: int, action: int) -> None:
     if open_moves(state, seat) >> action & 1:
         drive(state, seat, action)
     else:
-        place_last(state, 1 << seat)
+        crash(state, 1 << seat)
 
 
 @variant(hooks.is_legal, "tron")
@@ -197,7 +208,7 @@ def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
 
 @inline
 def _hash_heads(state: Record) -> int:
-    heads = state.playing << 4 | state.active
+    heads = alive(state) << 4 | state.active
     for seat in range(players_in(state)):
         heads = heads << 12 | state.x[seat] << 6 | state.y[seat]
     return mix(heads)

@@ -1,5 +1,6 @@
-"""From the options `map`, `players`, `starts` and `pad_to` to the sources that games begin from."""
+"""From the options `map`, `players`, `teams`, `starts` and `pad_to` to how games begin."""
 
+import numbers
 import os
 import re
 from pathlib import Path
@@ -15,7 +16,7 @@ from tron_env._games.tron.generator import Generated
 from tron_env._games.tron.map_folder import load_folder
 from tron_env._games.tron.map_sets import MAX_COUNT, map_set
 from tron_env._games.tron.maps import Map, check_size
-from tron_env._games.tron.state import MAX_SIDE, Board
+from tron_env._games.tron.state import MAX_SIDE, TEAMS, Board
 from tron_env._games.tron.symmetry import GROUPS, symmetries_of
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, did_you_mean, error_context, short_repr
@@ -133,13 +134,26 @@ def fair_group(one: Map, players: int) -> Array | None:
     return None
 
 
-def default_players(maps: list[Map] | Generated) -> int:
+def default_players(maps: list[Map] | Generated, teams: object) -> int:
+    if teams is not None:
+        return MAX_SEATS
     counts = [] if isinstance(maps, Generated) else [len(one.starts) for one in maps]
     return min(filter(None, counts), default=2)
 
 
-def _fixed_source(rules: str, one: Map, players: int, mode: str, frame: tuple[int, int]) -> Array:
-    board = Board.empty(rules, one.walls, players)
+def _check_teams(teams: object, players: int) -> bool:
+    if teams is None:
+        return False
+    if not isinstance(teams, numbers.Integral) or int(teams) != len(TEAMS):
+        raise InputError(f"teams must be {len(TEAMS)}, or be left out, not {short_repr(teams)}")
+    if players != MAX_SEATS:
+        raise InputError(f"teams are for {MAX_SEATS} players, not {players}; leave out one of them")
+    return True
+
+
+def _fixed_source(board: Board, one: Map, mode: str, frame: tuple[int, int]) -> Array:
+    """`board` has the map's walls."""
+    players = len(board.heads)
     group = None
     if (~one.walls).sum() < players:
         raise InputError(f"{one.name}: too few free cells for {players} players; use a larger map")
@@ -165,31 +179,37 @@ def _fixed_source(rules: str, one: Map, players: int, mode: str, frame: tuple[in
     return source
 
 
-def _generated_source(rules: str, spec: Generated, players: int, mode: str, pad: object) -> Array:
+def _generated_source(solid: Board, spec: Generated, mode: str) -> Array:
     if mode == "map":
         raise InputError("generated maps have no starts; set starts to 'symmetric' or 'random'")
-    state = Board.empty(
-        rules, np.ones(_padded_shape(pad, spec.high, spec.high), bool), players
-    ).state()
-    source = spec.source(state)
+    source = spec.source(solid.state())
     source["starts"] = starts.MODES.index(mode)
     return source
 
 
 def build(
-    rules: str, source: object, players: object, mode: object, default_mode: str, pad_to: object
+    rules: str,
+    source: object,
+    players: object,
+    teams: object,
+    mode: object,
+    default_mode: str,
+    pad_to: object,
 ) -> Setup:
     """With no `mode`, a map that has starts uses them, and any other uses `default_mode`."""
     maps = find_maps(source)
-    players = default_players(maps) if players is None else players
+    players = default_players(maps, teams) if players is None else players
     count = check_int("players", players, 2, MAX_SEATS)
+    in_teams = _check_teams(teams, count)
     chosen = None if mode is None else check_choice("start mode", mode, starts.MODES)
     if isinstance(maps, Generated):
-        generated = _generated_source(rules, maps, count, chosen or default_mode, pad_to)
-        return Setup(generated, [maps.name])
+        walls = np.ones(_padded_shape(pad_to, maps.high, maps.high), bool)
+        solid = Board.empty(rules, walls, count, in_teams)
+        return Setup(_generated_source(solid, maps, chosen or default_mode), [maps.name])
     frame = _padded_shape(pad_to, *frame_of(maps, generated_side(source)))
     sources = []
     for one in maps:
         start_mode = chosen or ("map" if one.starts else default_mode)
-        sources.append(_fixed_source(rules, one, count, start_mode, frame))
+        board = Board.empty(rules, one.walls, count, in_teams)
+        sources.append(_fixed_source(board, one, start_mode, frame))
     return Setup(join(sources), [one.name for one in maps])

@@ -13,12 +13,16 @@ NORTH, EAST, SOUTH, WEST = range(4)
 DIRECTIONS = ("N", "E", "S", "W")
 MAX_SIDE = bitboard.SIZES[-1]
 FREE, WALL = -2, -1  # in `Board.cells`, where 0 to 3 are the seats' trails
+TEAMS = ((0, 2), (1, 3))
+TEAM_MASKS = (0b0101, 0b1010)
 
 
 @functools.cache
-def state_dtype(rules: str, size: int, players: int) -> np.dtype[Any]:
-    """One dtype for each rule set, bitboard size and number of players."""
+def state_dtype(rules: str, size: int, players: int, teams: bool) -> np.dtype[Any]:
+    """One dtype for each rule set, bitboard size and number of players, and for teams."""
     item, rows = bitboard.field(size)
+    # A seat that has crashed goes on `playing` until its team is out or has won.
+    team_fields = {"teams": np.int8, "crashed": np.int8} if teams else {}
     return state_record(
         "tron",
         rules,
@@ -32,7 +36,12 @@ def state_dtype(rules: str, size: int, players: int) -> np.dtype[Any]:
         heading=(np.int8, players),
         start_x=(np.int8, players),
         start_y=(np.int8, players),
+        **team_fields,
     )
+
+
+def has_teams(state: Array) -> bool:
+    return "teams" in (state.dtype.names or ())
 
 
 @dataclass(frozen=True)
@@ -45,16 +54,28 @@ class Board:
     returns: Array  # [P]
     playing: int
     active: int
+    teams: bool = False
+    crashed: int = 0  # in a game with teams
+
+    @property
+    def alive(self) -> int:
+        return self.playing & ~self.crashed
+
+    def shows_head(self, seat: int) -> bool:
+        if self.teams:
+            return not self.crashed >> seat & 1
+        return bool(self.playing >> seat & 1 or self.returns[seat] == 1)
 
     @staticmethod
-    def empty(rules: str, walls: Array, players: int) -> "Board":
+    def empty(rules: str, walls: Array, players: int, teams: bool = False) -> "Board":
         """A board without players."""
         origins = np.zeros((players, 2), int)
         everyone = (1 << players) - 1
         active = everyone if rules == "classic" else 1
         cells = np.where(walls, WALL, FREE)
         headings = np.full(players, NORTH)
-        return Board(rules, cells, origins, origins, headings, np.zeros(players), everyone, active)
+        returns = np.zeros(players)
+        return Board(rules, cells, origins, origins, headings, returns, everyone, active, teams)
 
     @staticmethod
     def of(state: Array) -> "Board":
@@ -73,6 +94,8 @@ class Board:
             game["returns"].copy(),
             int(game["playing"]),
             int(game["active"]),
+            has_teams(state),
+            int(game["crashed"]) if has_teams(state) else 0,
         )
 
     def with_starts(self, starts: Array) -> "Board":
@@ -89,7 +112,7 @@ class Board:
     def state(self) -> Array:
         size = next(size for size in bitboard.SIZES if size >= max(self.cells.shape))
         players = len(self.heads)
-        state = np.zeros(1, state_dtype(self.rules, size, players))
+        state = np.zeros(1, state_dtype(self.rules, size, players, self.teams))
         game = state[0]
         game["playing"], game["active"] = self.playing, self.active
         game["height"], game["width"] = self.cells.shape
@@ -100,4 +123,7 @@ class Board:
         game["start_x"], game["start_y"] = self.starts.T
         game["heading"] = self.headings
         game["returns"] = self.returns
+        if self.teams:
+            game["teams"] = len(TEAMS)
+            game["crashed"] = self.crashed
         return state

@@ -2,7 +2,7 @@
 
 from tron_env._core import hooks
 from tron_env._core.heuristic import heuristic
-from tron_env._core.hooks import players_in
+from tron_env._core.hooks import alive, players_in, rivals_of, team_mask
 from tron_env._jit import Record, inline, kernel, popcount, variant
 from tron_env._jit.bitboard import Bitboard, cell, count, east, load, north, nothing, south, west
 
@@ -25,17 +25,17 @@ def free_cells(state: Record) -> Bitboard:
 
 @inline
 def heads(state: Record, seats: int) -> Bitboard:
-    """The heads of those of `seats` (one bit each) that are playing."""
+    """The heads of those of `seats` (one bit each) that have not crashed."""
     cells = nothing(load(state.blocked))
     for seat in range(players_in(state)):
-        if (seats & state.playing) >> seat & 1:
+        if (seats & alive(state)) >> seat & 1:
             cells |= cell(cells, state.x[seat], state.y[seat])
     return cells
 
 
 @inline
 def rival_heads(state: Record, seat: int) -> Bitboard:
-    return heads(state, ~(1 << seat))
+    return heads(state, ~team_mask(state, seat))
 
 
 @inline
@@ -82,7 +82,7 @@ def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
     """
     free = free_cells(state)
     ours, theirs, tied = voronoi_bfs(free, heads(state, 1 << seat), rival_heads(state, seat))
-    if state.active == state.playing:
+    if state.active == alive(state):
         return ours, theirs, tied
     if state.active >> seat & 1:
         return ours | tied, theirs, nothing(free)
@@ -100,14 +100,27 @@ def voronoi_counts(state: Record, seat: int) -> tuple[int, int]:
 
 @heuristic("tron", "codingame", ours=1.0, theirs=1.0)
 def voronoi(weights: Record, state: Record, seat: int) -> float:
-    """Own Voronoi cells minus those of all rivals. A cell that two rivals share is nobody's."""
+    """Own Voronoi cells minus those of all rivals. A cell that two rivals share is nobody's.
+
+    In a game of teams, each member counts the cells that it reaches before the other team.
+    """
     ours, theirs = voronoi_counts(state, seat)
     if popcount(state.playing) > 2:
         theirs = 0
-        for rival in range(players_in(state)):
-            if rival != seat and state.playing >> rival & 1:
-                theirs += voronoi_counts(state, rival)[0]
+        for other in range(players_in(state)):
+            if rivals_of(state, seat) >> other & 1:
+                theirs += voronoi_counts(state, other)[0]
+            elif other != seat and alive(state) >> other & 1:
+                ours += voronoi_counts(state, other)[0]
     return weights.ours * ours - weights.theirs * theirs
+
+
+@variant(hooks.potential, "tron", "teams")
+def _team_share(state: Record, seat: int) -> float:
+    """The share that either member reaches first. It holds for one that has crashed too."""
+    free = free_cells(state)
+    ours, _, _ = voronoi_bfs(free, heads(state, team_mask(state, seat)), rival_heads(state, seat))
+    return count(ours) / max(1, count(free))
 
 
 @variant(hooks.potential, "tron")

@@ -30,7 +30,7 @@ from tron_agents._tron.endgame.sweep import (
 from tron_agents._tron.regions import tron_state
 from tron_env import InputError, Position
 from tron_env._internal import Array, Record, check_seat, inline, kernel, scratch, widen
-from tron_env._internal.tron import Bitboard, cell, flood_fill, free_cells, heads, moved
+from tron_env._internal.tron import Bitboard, Board, cell, flood_fill, free_cells, heads, moved
 
 # The fields that a bot needs for `longest_path`.
 FIELDS = {
@@ -170,8 +170,10 @@ def solve(
         InputError: If the game is not Tron, the seat is out, or a limit is out of range.
     """
     state = tron_state(position)
-    if check_seat(position, seat) not in position.playing:
-        raise InputError(f"seat {seat} is out; solve for one of {position.playing}")
+    board = Board.of(state)
+    alive = tuple(one for one in position.playing if board.alive >> one & 1)
+    if check_seat(position, seat) not in alive:
+        raise InputError(f"seat {seat} is out; solve for one of {alive}")
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
     memory = new_memory(check_table_mb(table_mb))

@@ -23,17 +23,21 @@ from tron_env._internal import (
     kernel,
     lowest_bit,
     popcount,
+    team_mask,
+    team_size,
     variant,
     widen,
 )
 from tron_env._internal.tron import (
     Bitboard,
+    are_connected,
     cell,
     count,
     flood_fill,
     free_cells,
     heads,
     moved,
+    moves_beside_partner,
     open_moves,
 )
 
@@ -105,16 +109,24 @@ def _select(bot: Record, memory: Any, state: Record, seat: int, report: Record) 
 
 
 @inline
+def _can_meet_partner(state: Record, seat: int) -> bool:
+    partner = heads(state, team_mask(state, seat) ^ 1 << seat)
+    return team_size(state) > 1 and are_connected(
+        free_cells(state), heads(state, 1 << seat), partner
+    )
+
+
+@inline
 def search_root(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
-    moves = open_moves(state, seat)
+    moves = moves_beside_partner(state, seat)
     if popcount(moves) < 2 and not report.wanted:
-        return lowest_bit(moves) & 3
+        return lowest_bit(moves or ~open_moves(state, seat))  # Rather a wall than the partner.
     open_budget(bot.budget, solver.check_interval(state))
     new_generation(bot, memory.table)
     bot.seat = seat
     bot.depth = bot.evaluations = 0
     bot.rival, steps = nearest_rival(state, seat)
-    if steps == UNREACHABLE and not report.wanted:
+    if steps == UNREACHABLE and not (report.wanted or _can_meet_partner(state, seat)):
         x, y = widen(state.x[seat]), widen(state.y[seat])
         area = flood_fill(free_cells(state), heads(state, 1 << seat))
         return _endgame_move(bot, memory, area, x, y, len(state.blocked))

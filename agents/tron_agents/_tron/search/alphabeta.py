@@ -1,8 +1,9 @@
 """Principal variation search for Tron, under both rule sets.
 
 The search is a duel between the searching seat, on even plies, and its nearest rival, on odd ones.
-Any other players move greedily. Simultaneous moves are serialised: the rival sees our move before
-it chooses its own, so a score is what we get against the best reply. Depth is in plies here.
+Any other players, a partner too, move greedily. Simultaneous moves are serialised: the rival sees
+our move before it chooses its own, so a score is what we get against the best reply. Depth is in
+plies here.
 """
 
 import numpy as np
@@ -17,21 +18,23 @@ from tron_agents._search.transposition_table import (
     probe,
     store,
 )
-from tron_agents._tron.search.scores import separated_score, static_eval, terminal_score
+from tron_agents._tron.search.scores import own_seat, separated_score, static_eval, terminal_score
 from tron_env._internal import (
     MAX_SEATS,
     ODD,
     Array,
     Record,
+    alive,
     clone,
     inline,
     kernel,
     key,
     lowest_bit,
-    next_seat,
+    next_among,
     play,
     players_in,
     popcount,
+    rivals_of,
     scratch,
     wrapping_mul_add,
 )
@@ -41,8 +44,9 @@ from tron_env._internal.tron import (
     drive,
     free_cells,
     heads,
+    moves_beside_partner,
     neighbours,
-    open_moves,
+    rival_heads,
     split,
     voronoi_counts,
     walls_beside,
@@ -56,13 +60,14 @@ HISTORY = (np.int32, (2, 64 * 64 * 4))  # the history heuristic: [side, cell and
 @inline
 def mover(bot: Record, state: Record, ply: int) -> int:
     if ply & 1 == 0:
-        return bot.seat
-    return bot.rival if state.playing >> bot.rival & 1 else next_seat(state, bot.seat)
+        return own_seat(bot, state)
+    rivals = rivals_of(state, bot.seat)
+    return bot.rival if rivals >> bot.rival & 1 else next_among(rivals, bot.seat)
 
 
 @kernel
 def _greedy_move(state: Record, seat: int) -> int:
-    moves = open_moves(state, seat)
+    moves = moves_beside_partner(state, seat)
     if popcount(moves) == 1:
         return lowest_bit(moves)
     best, best_cells = 0, -1
@@ -95,11 +100,11 @@ def make_move(bot: Record, state: Record, ply: int, move: int, pending: int) -> 
     """With simultaneous moves, ours stays `pending` until the rival has chosen too."""
     seat = mover(bot, state, ply)
     actions = scratch(MAX_SEATS, np.int64)
-    actions[bot.seat] = pending
+    actions[own_seat(bot, state)] = pending
     actions[seat] = move
-    if state.active == state.playing:
+    if state.active == alive(state):
         if ply & 1:
-            _step(bot, state, actions, 1 << seat | 1 << bot.seat)
+            _step(bot, state, actions, 1 << seat | 1 << own_seat(bot, state))
         return
     _step(bot, state, actions, 1 << seat)
     while state.playing >> bot.seat & 1 and not state.active >> mover(bot, state, ply + 1) & 1:
@@ -137,7 +142,7 @@ def insert_move(moves: Array, priorities: Array, count: int, move: int, priority
 def _ordered_moves(bot: Record, state: Record, ply: int, table_move: int, out: Array) -> int:
     """Move ordering: the table's move, then by history and adjacent walls. Returns the count."""
     seat = mover(bot, state, ply)
-    moves = open_moves(state, seat) or 1  # Without an open move, crash to the north.
+    moves = moves_beside_partner(state, seat) or 1  # Without a move, go north and crash.
     priorities = scratch(4, np.int64)
     count = 0
     for move in range(4):
@@ -151,19 +156,19 @@ def _ordered_moves(bot: Record, state: Record, ply: int, table_move: int, out: A
 
 @inline
 def _is_duel(bot: Record, state: Record) -> bool:
-    return bot.detects_separation and popcount(state.playing) == 2
+    return bot.detects_separation and popcount(alive(state)) == 2
 
 
 @inline
 def _are_separated(bot: Record, state: Record) -> bool:
-    ours, theirs = heads(state, 1 << bot.seat), heads(state, ~(1 << bot.seat))
+    ours, theirs = heads(state, 1 << own_seat(bot, state)), rival_heads(state, bot.seat)
     return _is_duel(bot, state) and not are_connected(free_cells(state), ours, theirs)
 
 
 @kernel
 def _leaf(bot: Record, table: Array, state: Record, ply: int) -> int:
-    ours, theirs, tied = split(state, bot.seat)
-    contact = tied | neighbours(ours) & (theirs | heads(state, ~(1 << bot.seat)))
+    ours, theirs, tied = split(state, own_seat(bot, state))
+    contact = tied | neighbours(ours) & (theirs | rival_heads(state, bot.seat))
     if _is_duel(bot, state) and not contact:
         return separated_score(bot, table, state, ply, 0)
     return static_eval(bot, state, ours, theirs, tied)
@@ -183,7 +188,7 @@ def search(
     """The fail-soft negamax score, for the side that moves at `ply`."""
     # 1. The game's end, the budget's, and the horizon.
     if not state.playing >> bot.seat & 1:
-        score = terminal_score(bot, state.returns[bot.seat], ply)
+        score = terminal_score(bot, state, state.returns[bot.seat], ply)
         return -score if ply & 1 else score
     if spend(bot.budget):
         return 0

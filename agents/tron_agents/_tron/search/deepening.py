@@ -19,15 +19,24 @@ from tron_agents._tron.search.scores import value_of
 from tron_env._internal import (
     Array,
     Record,
+    alive,
     clone,
     inline,
     kernel,
     players_in,
     popcount,
     randint,
+    rivals_of,
     scratch,
 )
-from tron_env._internal.tron import ahead, free_cells, heads, open_moves, walls_beside
+from tron_env._internal.tron import (
+    ahead,
+    free_cells,
+    heads,
+    moves_beside_partner,
+    open_moves,
+    walls_beside,
+)
 
 
 @kernel
@@ -35,7 +44,7 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
     """The rival that is fewest steps away, and those steps."""
     nearest, fewest = 0, 1 << 30
     for rival in range(players_in(state)):
-        if rival != seat and state.playing >> rival & 1:
+        if rivals_of(state, seat) >> rival & 1:
             steps = distance(free_cells(state), heads(state, 1 << seat), heads(state, 1 << rival))
             if steps < fewest:
                 nearest, fewest = rival, steps
@@ -79,7 +88,7 @@ def _write_values(state: Record, scores: Array, solved: Array, report: Record) -
     for move in range(4):
         report.values[move] = value_of(state, scores[move], solved[move])
         decided = solved[move] or abs(report.values[move]) == 1
-        report.proven[move] = decided and popcount(state.playing) == 2
+        report.proven[move] = decided and popcount(alive(state)) == 2
 
 
 @kernel
@@ -92,7 +101,7 @@ def iterative_deepening(bot: Record, table: Array, state: Record, report: Record
     moves = scratch(4, np.int64)
     scores = scratch(4, np.int64)
     solved = scratch(4, np.bool_)
-    allowed = 0b1111 if report.wanted else open_moves(state, bot.seat)
+    allowed = 0b1111 if report.wanted else moves_beside_partner(state, bot.seat)
     count = _root_moves(bot, state, allowed, moves)
     clear_history(bot, state)
     bot.pv_length = -1

@@ -6,13 +6,18 @@ from tron_agents._search.network_heuristic import BUFFER_SIZE, TAG, evaluate_obs
 from tron_agents._tron.baselines import GAMES
 from tron_env._internal import (
     Record,
+    alive,
     evaluate,
     heuristic,
     hook,
     inline,
     kernel,
+    players_in,
     popcount,
+    rivals_of,
     scratch,
+    team_mask,
+    team_size,
     variant,
 )
 from tron_env._internal.tron import (
@@ -24,9 +29,12 @@ from tron_env._internal.tron import (
     heads,
     neighbours,
     nothing,
+    rival_heads,
     split,
     write_regions,
 )
+
+_WEAKER_MEMBER = 0.5  # A team lasts as long as its stronger member, so the other counts less.
 
 
 @hook
@@ -51,11 +59,26 @@ def _region_score(weights: Record, area: Bitboard, head: Bitboard, contested: Bi
     return score
 
 
+@kernel
+def _team_score(weights: Record, state: Record, members: int) -> float:
+    best = total = 0.0
+    for member in range(players_in(state)):
+        if members >> member & 1:
+            ours, theirs, tied = split(state, member)
+            score = _region_score(weights, ours, heads(state, 1 << member), theirs | tied)
+            best = max(best, score)
+            total += max(0.0, score)
+    return best + _WEAKER_MEMBER * (total - best)
+
+
 @inline
 def _chambers(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
-    rivals = state.playing & ~(1 << seat)
+    rivals = rivals_of(state, seat)
+    if team_size(state) > 1:
+        team = alive(state) ^ rivals
+        return _team_score(weights, state, team) - _team_score(weights, state, rivals)
     score = _region_score(weights, ours, heads(state, 1 << seat), theirs | tied)
     if popcount(rivals) > 1:
         return score - weights.crowd * count(theirs) / popcount(rivals)
@@ -66,7 +89,8 @@ def _chambers(
 def chambers(weights: Record, state: Record, seat: int) -> float:
     """Own Voronoi region minus the rival's, each a weighted sum of its `cells`, the `links` between
     them, those on the `front`, and the two bounds of `fill_bound`. Against several rivals it is the
-    own region minus `crowd` x the cells of the average rival.
+    own region minus `crowd` x the cells of the average rival. A team has the score of its stronger
+    member, and half that of the other.
     """
     ours, theirs, tied = split(state, seat)
     return _chambers(weights, state, seat, ours, theirs, tied)
@@ -81,9 +105,9 @@ def _chambers_of_split(
 
 @heuristic(*GAMES)
 def floods(weights: Record, state: Record, seat: int) -> float:
-    """Own cells minus the rivals', by flood fills that stop where both arrive at once."""
+    """The team's cells minus the rivals', by flood fills that stop where both arrive at once."""
     free = free_cells(state)
-    ours, theirs = heads(state, 1 << seat), heads(state, ~(1 << seat))
+    ours, theirs = heads(state, team_mask(state, seat)), rival_heads(state, seat)
     we_own = they_own = nothing(free)
     while ours | theirs:
         we_reach, they_reach = neighbours(ours) & free, neighbours(theirs) & free

@@ -10,14 +10,31 @@ from tron_agents._tron.search.evaluation import evaluate_split
 from tron_env._internal import (
     Array,
     Record,
+    alive,
     inline,
     kernel,
     lowest_bit,
     players_in,
     popcount,
+    team_mask,
+    team_size,
     widen,
 )
 from tron_env._internal.tron import Bitboard, free_cells
+
+
+@inline
+def own_seat(bot: Record, state: Record) -> int:
+    """The seat that the search plays: its own, or its partner once it has crashed."""
+    if team_size(state) > 1 and state.playing and not alive(state) >> bot.seat & 1:
+        return lowest_bit(alive(state) & team_mask(state, bot.seat))
+    return widen(bot.seat)
+
+
+@inline
+def _rival_teams(state: Record) -> int:
+    """At the start of the game. Without teams, each seat is one."""
+    return players_in(state) // team_size(state) - 1
 
 
 @inline
@@ -26,20 +43,23 @@ def _eval_offset(state: Record) -> int:
 
     A bonus for each rival that goes out would trade any amount of space for a kill.
     """
-    return MATE - MATE // (players_in(state) - 1)
+    return MATE - MATE // _rival_teams(state)
 
 
 @inline
-def terminal_score(bot: Record, result: float, ply: int) -> int:
+def terminal_score(bot: Record, state: Record, result: float, ply: int) -> int:
     """The score of a return that is settled at `ply`."""
     if result == 0:
-        return -round(bot.contempt * EVAL_SCALE)
+        return -round(team_size(state) * bot.contempt * EVAL_SCALE)
     return round(result * MATE) + (-ply if result == 1 else ply)
 
 
 @inline
 def _horizon_score(bot: Record, state: Record, cells: float) -> int:
+    """A head-on crash that both teams survive is half a draw, so it is held in contempt too."""
     bot.horizon_hits += 1
+    if team_size(state) > 1 and team_mask(state, bot.seat) & ~alive(state):
+        cells -= bot.contempt
     return _eval_offset(state) + to_score(cells)
 
 
@@ -48,7 +68,7 @@ def static_eval(
     bot: Record, state: Record, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> int:
     bot.evaluations += 1
-    cells = evaluate_split(bot.weights, state, bot.seat, ours, theirs, tied)
+    cells = evaluate_split(bot.weights, state, own_seat(bot, state), ours, theirs, tied)
     return _horizon_score(bot, state, cells)
 
 
@@ -56,27 +76,27 @@ def static_eval(
 def separated_score(bot: Record, table: Array, state: Record, ply: int, depth: int) -> int:
     """The score of a duel whose players can no longer meet: each is searched alone."""
     free = free_cells(state)
-    seat = bot.seat
-    rival = lowest_bit(state.playing ^ 1 << seat)
+    seat = own_seat(bot, state)
+    rival = lowest_bit(alive(state) ^ 1 << seat)
     ours = fill_search(bot, table, free, widen(state.x[seat]), widen(state.y[seat]), depth)
     theirs = fill_search(bot, table, free, widen(state.x[rival]), widen(state.y[rival]), depth)
     # In turn-based play we move first, so with as many moves left we also crash first.
-    lead = ours.length - theirs.length - (0.0 if state.active == state.playing else 0.5)
+    lead = ours.length - theirs.length - (0.0 if state.active == alive(state) else 0.5)
     if (ours.exact or lead < 0) and (theirs.exact or lead > 0):
-        second_place = 1 - 2 / (players_in(state) - 1)
+        second_place = 1 - 2 / _rival_teams(state)
         result = 1.0 if lead > 0 else second_place if lead < 0 else (1 + second_place) / 2
-        return terminal_score(bot, result, ply + 2 * min(ours.length, theirs.length) + 2)
+        return terminal_score(bot, state, result, ply + 2 * min(ours.length, theirs.length) + 2)
     return _horizon_score(bot, state, bot.apart * lead if lead else -bot.contempt)
 
 
 @inline
 def value_of(state: Record, score: int, proven: bool) -> float:
     """A score as a value in [-1, 1]. An even one is the mean return of the places still open."""
-    rivals = players_in(state) - 1
+    rivals = _rival_teams(state)
     nearest = round(score * rivals / MATE) / rivals
     if proven or abs(nearest) == 1:
         return nearest
     lead = score - nearest * MATE
     if abs(score - _eval_offset(state)) <= MAX_EVAL:
-        nearest = 1 - (popcount(state.playing) - 1) / rivals
+        nearest = 1 - (popcount(state.playing) // team_size(state) - 1) / rivals
     return nearest + (1 - abs(nearest)) * to_value(lead / EVAL_SCALE)
