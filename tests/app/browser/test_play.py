@@ -136,6 +136,24 @@ def test_a_hint_has_the_exact_value_and_the_mixed_strategy(site):
     assert {row[0]: row[2] for row in rows} == {name: f"{share:.0%}" for name, share in shares}
 
 
+def test_a_team_plays_on_after_one_member_is_out(site):
+    start(site, players="2 against 2", seat1="random", seat2="random", seat3="random")
+    expect(site.locator(".team")).to_have_text(["team A", "team B"] * 2)
+    rows = ["1#2 ", "####", "3   ", "####", "4 ##"]
+    position = tron_env.new_position(map=tron_env.Map(rows), teams=2)
+    site.clock.install()
+    play_from(site, position, seat1="random", seat2="random", seat3="random")
+    site.clock.pause_at(site.evaluate("Date.now() / 1000") + 60)
+    steer(site, "Right")
+    site.clock.run_for(1)
+    expect(site.locator(".move")).to_have_text(["out", "E", "E", "E"])
+    expect(site.locator("#pad")).to_be_hidden()
+    site.clock.resume()
+    expect(site.locator(".result")).to_have_text(["won", "lost"] * 2)
+    expect(site.locator(".outcome strong")).to_have_text("Seat 1 (person) and Seat 3 (random) won.")
+    expect(site.locator(".outcome p").first).to_have_text("Seat 1 (person) hit a wall.")
+
+
 def yinsh_before_a_row():
     """Seat 0 has markers on e2 to e4, e6 and e7, and moves its ring off e5."""
     position = tron_env.new_position("yinsh")

@@ -13,9 +13,11 @@ from playwright.sync_api import expect
 
 import tron_agents
 from tests.app.browser.pages import PHONE, expect_in_view, tab_order
+from tron_agents._arena.store import StoredJob
 from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from tron_app._reports.comparison import recipes_of
 from tron_app._reports.runs import read_runs
+from tron_app._reports.sample import meetings
 from tron_env import InputError
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -72,6 +74,12 @@ def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, ru
     assert {*results} == {2, 0, -2}
     assert results.count(2) / len(results) == pytest.approx(wins / len(theirs), abs=0.06)
     expect(page.locator(".caption")).to_contain_text(f"{wins} won, {draws} drawn, {losses} lost")
+
+
+def test_a_sample_has_even_the_rarest_result():
+    returns = np.array([[1, -1]] * 998 + [[0, 0], [-1, 1]])
+    job = StoredJob(np.tile([0, 1], (1000, 1)), returns, replay=str)
+    assert list(meetings([job], 3)[0, 1].sample(3)) == [1, 2, 3, 999, 1000]
 
 
 def test_a_training_report_has_the_method_budget_maps_and_faults(page, run, tmp_path):
