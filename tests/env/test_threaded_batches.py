@@ -15,6 +15,11 @@ from tron_env._internal import engine_of, layout_of
 GAMES = 3 * 512 + 7  # three uneven shares
 
 
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(rows, "_MIN_BOARD_CHUNK", 512)
+
+
 def make(threads, game="tron", **options):
     env = BatchEnv(GAMES, game, seed=1, threads=threads, **options)
     return env, env.reset()

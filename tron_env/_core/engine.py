@@ -41,7 +41,7 @@ class Engine:
         self.setup = setup
         self.view = view
         self.layout = layout
-        chunk = min_chunk(view) if obs_size else MIN_CHUNK
+        chunk = min_chunk(game, view) if obs_size else MIN_CHUNK
         self._workers = max(1, min(layout.threads, num_envs // chunk))
         seats = num_envs, players_of(setup.state)
         num_actions = len(game.action_names)

@@ -3,19 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from tron_env._core.game import View
+from tron_env._core.game import Game, View
 from tron_env._jit import Array
 from tron_env._util.threads import run_chunks
 
 # The fewest rows that repay the tens of microseconds it takes to wake a thread.
 MIN_CHUNK = 4096  # for rows without observations
-_MIN_BOARD_CHUNK = 512
+_MIN_BOARD_CHUNK = 2048
 _MIN_FEATURE_CHUNK = 128  # Features take floods, where a board is only copied.
+_ACTIONS_PER_BOARD = 256  # A mask this long costs about as much as a board.
 
 
-def min_chunk(view: View) -> int:
-    """The fewest rows with this observation that are worth a thread."""
-    return _MIN_BOARD_CHUNK if view.whole_board else _MIN_FEATURE_CHUNK
+def min_chunk(game: Game, view: View) -> int:
+    """The fewest rows with this observation and mask that are worth a thread."""
+    if not view.whole_board:
+        return _MIN_FEATURE_CHUNK
+    boards = 1 + len(game.action_names) // _ACTIONS_PER_BOARD
+    return max(_MIN_FEATURE_CHUNK, _MIN_BOARD_CHUNK // boards)
 
 
 def run_rows(

@@ -27,7 +27,7 @@ def all_observations(game: Game, view: View, records: Array, threads: int) -> Ar
         return view.function.on_records(records, threads)
     obs = np.empty((*seats, view.size), view.dtype)
     rows = records, obs
-    run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(view))
+    run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(game, view))
     return obs.reshape(*seats, *view.shape)
 
 
@@ -52,7 +52,9 @@ def observe_pairs(
     obs = np.empty((len(pairs), view.size), view.dtype)
     masks = np.empty((len(pairs), len(game.action_names)), bool)
     rows = pairs, obs, masks
-    run_rows(batch_kernels.observe_each, (view.record, records), rows, threads, min_chunk(view))
+    run_rows(
+        batch_kernels.observe_each, (view.record, records), rows, threads, min_chunk(game, view)
+    )
     return obs.reshape(len(pairs), *view.shape), masks
 
 
