@@ -6,7 +6,18 @@ import sys
 from rich.console import Console
 from rich.table import Table
 
-NAMES = ("arena", "engine", "frameworks", "limits", "start", "states", "training", "yinsh")
+NAMES = (
+    "arena",
+    "engine",
+    "frameworks",
+    "limits",
+    "peers",
+    "start",
+    "states",
+    "throughput",
+    "training",
+    "yinsh",
+)
 
 
 def main() -> None:

@@ -18,10 +18,8 @@ from tron_agents._baselines.alphabeta import AlphaBeta
 from tron_env._core.batch_env import engine_of
 from tron_env._core.batch_kernels import observe_each
 from tron_env._core.states import active_pairs
-from tron_env._games.tron.rules import ahead, is_free
-from tron_env._games.tron.territory import free_cells, heads, voronoi_bfs, voronoi_counts
+from tron_env._games.tron.territory import voronoi_counts
 from tron_env._jit import Array, kernel
-from tron_env._jit.bitboard import cell, count
 from tron_train._ppo.algorithm import Ppo
 
 GAMES = 256
@@ -49,26 +47,17 @@ def rate(work: Callable[[], object], units: int, times: int) -> Callable[[], flo
 
 
 @kernel
-def _flood(states: Array, moves: int, out: Array) -> None:
-    """For both seats, the Voronoi split as it stands, and after the open ones of `moves`."""
+def _flood(states: Array, out: Array) -> None:
+    """The Voronoi split, for both seats."""
     for i in range(len(states)):
         for seat in range(2):
-            state = states[i]
-            free = free_cells(state)
-            rival = heads(state, 2 >> seat)
-            out[i] += voronoi_counts(state, seat)[0]
-            for move in range(moves):
-                x, y = ahead(state, seat, move)
-                if is_free(state, x, y):
-                    out[i] += count(
-                        voronoi_bfs(free ^ cell(free, x, y), cell(free, x, y), rival)[0]
-                    )
+            out[i] += voronoi_counts(states[i], seat)[0]
 
 
-def flood_rate(env: tron_env.BatchEnv, moves: int) -> Callable[[], float]:
+def flood_rate(env: tron_env.BatchEnv) -> Callable[[], float]:
     out = np.zeros(env.num_envs, np.int64)
     return rate(
-        lambda: _flood(engine_of(env).records, moves, out), 2 * env.num_envs, 50_000 // env.num_envs
+        lambda: _flood(engine_of(env).records, out), 2 * env.num_envs, 50_000 // env.num_envs
     )
 
 
@@ -84,8 +73,8 @@ def observation() -> Row:
         2 * GAMES,
         200,
     )
-    observations, floods = medians(ours, flood_rate(env, moves=4))
-    return Row("`local`", observations, floods, "observations/s", "its Voronoi floods alone", "")
+    observations, floods = medians(ours, flood_rate(env))
+    return Row("`local`", observations, floods, "observations/s", "one Voronoi flood for each", "")
 
 
 def search() -> Row:
@@ -100,7 +89,7 @@ def search() -> Row:
             evaluations += int(agent._idle["tron"][0].bot["evaluations"][0])
         return evaluations / (perf_counter() - start)
 
-    evaluations, floods = medians(ours, flood_rate(env, moves=0))
+    evaluations, floods = medians(ours, flood_rate(env))
     return Row("alpha-beta", evaluations, floods, "evaluations/s", "one Voronoi flood for each", "")
 
 

@@ -4,8 +4,6 @@ Set YNGINE to a command that plays as many random games as its argument says, wi
 prints the games a second.
 """
 
-import os
-import shlex
 import subprocess
 from collections.abc import Iterator
 from time import perf_counter
@@ -14,7 +12,7 @@ import numpy as np
 
 import tron_agents
 import tron_env
-from benchmarks.timing import Row, medians
+from benchmarks.timing import Row, command_in, medians
 from tron_env._core.hooks import play_randomly
 from tron_env._core.rng import STREAM
 from tron_env._internal import record_of
@@ -44,13 +42,13 @@ def match_rate(second: str, games: int = 2000) -> float:
     return games / (perf_counter() - began)
 
 
-def peer_rate() -> float:
-    return float(subprocess.check_output([*shlex.split(os.environ["YNGINE"]), str(GAMES)]))
+def peer_rate(command: list[str]) -> float:
+    return float(subprocess.check_output([*command, str(GAMES)]))
 
 
 def rows() -> Iterator[Row]:
-    if "YNGINE" in os.environ:
-        ours, peer = medians(random_rate, peer_rate)
+    if command := command_in("YNGINE"):
+        ours, peer = medians(random_rate, lambda: peer_rate(command))
         yield Row("Yinsh, random play", ours, peer, "games/s", "yngine", "at least 1")
     greedy, random = medians(lambda: match_rate("greedy"), lambda: match_rate("random"), rounds=3)
     yield Row("Yinsh, random against greedy", greedy, random, "games/s", "against random", "")
