@@ -129,3 +129,11 @@ def test_a_clock_ends_the_search():
 def test_a_mistake_is_named(network, settings, message):
     with pytest.raises(InputError, match=message):
         tron_agents.puct(network, **settings).act(pile(9), 0)
+
+
+def test_partners_share_one_value():
+    start = tron_env.new_position("codingame", map="open:9x9", players=4, teams=2, seed=0)
+    mover = iter([0.0, 0.5])  # the root, and then a position in which seat 1 moves
+    agent = tron_agents.puct(lambda obs: (np.zeros((1, 4)), np.array([next(mover)])), nodes=1)
+    found = agent.analyse(start, 0)
+    assert found.values[found.action] == -0.5

@@ -7,7 +7,7 @@ import numpy as np
 from tron_agents._core import torch_module
 from tron_agents._core.agent import Agent
 from tron_agents._search.budget import TABLE_MB
-from tron_agents._search.puct_agent import C_PUCT, Evaluator, PuctSearch
+from tron_agents._search.puct.agent import C_PUCT, Evaluator, PuctSearch
 from tron_env import InputError, Position, States
 from tron_env._internal import Array, check_array, error_context, layout_of
 

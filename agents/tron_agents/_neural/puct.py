@@ -8,7 +8,7 @@ import numpy as np
 from tron_agents._core.mlp import Mlp
 from tron_agents._neural.model import Learned, Network
 from tron_agents._search.budget import TABLE_MB
-from tron_agents._search.puct_agent import C_PUCT, Evaluator, PuctSearch
+from tron_agents._search.puct.agent import C_PUCT, Evaluator, PuctSearch
 from tron_env import InputError, States
 from tron_env._internal import Array, error_context, layout_of
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._search import puct
 from tron_agents._search.budget import MAX_NODES, TABLE_MB, Searching
-from tron_agents._search.puct_tree import SETTINGS
+from tron_agents._search.puct.results import read_results
+from tron_agents._search.puct.search import Evaluate, node_bytes, search
+from tron_agents._search.puct.tree import SETTINGS
 from tron_env import InputError, States
 from tron_env._internal import Array, View, check_bool, check_float, layout_of
 
@@ -22,7 +23,7 @@ class Evaluator(NamedTuple):
 
     states: States
     view: View
-    evaluate: puct.Evaluate
+    evaluate: Evaluate
 
 
 class PuctSearch(Searching):
@@ -53,11 +54,11 @@ class PuctSearch(Searching):
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         states, view, evaluate = self.evaluator(states)
-        node_bytes = puct.node_bytes(layout_of(states).game, states.players)
+        node_size = node_bytes(layout_of(states).game, states.players)
         settings = self._settings.copy()
-        settings["simulations"] = simulations = self._simulations(node_bytes)
+        settings["simulations"] = simulations = self._simulations(node_size)
         seconds = float(self.budget["seconds"][0])
-        together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_bytes * (simulations + 1))))
+        together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_size * (simulations + 1))))
         size = together if math.isinf(seconds) else 1  # A clock runs for one move at a time.
 
         games, firsts, trees = np.unique(pairs[:, 0], return_index=True, return_inverse=True)
@@ -67,16 +68,16 @@ class PuctSearch(Searching):
             part = slice(start, start + size)
             rows = slice(bounds[start], bounds[min(start + size, len(games))])
             roots = states[games[part]]
-            forest = puct.search(roots, rng_keys[firsts[part]], settings, view, evaluate, seconds)
+            forest = search(roots, rng_keys[firsts[part]], settings, view, evaluate, seconds)
             seats = np.column_stack([trees[rows] - start, pairs[rows, 1]])
             wanted = reports[rows] if reports["wanted"].any() else reports[:0]
-            puct.read_results(forest, seats, wanted, actions[rows])
+            read_results(forest, seats, wanted, actions[rows])
         return actions
 
-    def _simulations(self, node_bytes: int) -> int:
-        fitting = self._table_bytes // node_bytes - 1
+    def _simulations(self, node_size: int) -> int:
+        fitting = self._table_bytes // node_size - 1
         wanted = int(self.budget["max_nodes"][0])
         if fitting < wanted < MAX_NODES:
-            needed = math.ceil((wanted + 1) * node_bytes / 2**20)
+            needed = math.ceil((wanted + 1) * node_size / 2**20)
             raise InputError(f"{self.name}: a tree of {wanted:,} nodes needs table_mb={needed}")
         return min(wanted, fitting)

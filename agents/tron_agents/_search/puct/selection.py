@@ -1,41 +1,15 @@
-"""The trees of `puct`: nodes, edges, and the rules that choose an edge.
-
-Each active seat has its own edges and statistics at a node, and maximises its own value. That one
-form covers turns, repeated turns, simultaneous moves (decoupled) and four players (max^n).
-"""
+"""The rules that choose an edge: PUCT, and Gumbel with sequential halving."""
 
 import math
 
-import numpy as np
-
-from tron_env._internal import MAX_SEATS, STREAM, Array, Record, inline, randint, record, widen
-
-NONE = -1
-ROOT = 0
-SETTINGS = record(
-    simulations=np.int64,
-    c_puct=np.float64,
-    gumbel=np.bool_,  # whether the root explores as in Gumbel AlphaZero
-    value_scale=np.float64,
-)
-TREE = record(stream=STREAM, nodes=np.int64, edges=np.int64, leaf=np.int64, depth=np.int64)
-NODE = record(
-    value=(np.float32, MAX_SEATS),  # the network's estimate, or exact once it is solved
-    first_edge=(np.int32, MAX_SEATS + 1),  # Seat s has the edges up to first_edge[s + 1].
-    via=(np.int32, MAX_SEATS),  # the parent's edges that lead here; NONE for its inactive seats
-    parent=np.int32,
-    first_child=np.int32,
-    sibling=np.int32,
-    visits=np.int32,
-    solved=np.bool_,
-)
-EDGE = record(
-    prior=np.float32,
-    q=np.float32,  # the mean value for its seat, or exact once it is solved
-    gumbel=np.float32,
-    visits=np.int32,
-    action=np.int16,
-    solved=np.bool_,
+from tron_agents._search.puct.tree import NONE
+from tron_env._internal import (
+    MAX_SEATS,
+    Array,
+    Record,
+    inline,
+    randint,
+    widen,
 )
 
 _FPU_REDUCTION = 0.2
@@ -49,11 +23,6 @@ _UNIFORM_STEPS = 1 << 24
 def uniform(stream: Record) -> float:
     """In the open interval (0, 1)."""
     return (randint(stream, _UNIFORM_STEPS) + 0.5) / _UNIFORM_STEPS
-
-
-@inline
-def edge_span(node: Record, seat: int) -> slice:
-    return slice(widen(node.first_edge[seat]), widen(node.first_edge[seat + 1]))
 
 
 @inline
@@ -86,9 +55,8 @@ def select_puct(settings: Record, node: Record, own: Array, seat: int, stream: R
     best_score = -math.inf
     for k in range(len(own)):
         edge = own[k]
-        score = (edge.q if edge.visits else first_play) + exploration * edge.prior / (
-            1 + edge.visits
-        )
+        q = edge.q if edge.visits else first_play
+        score = q + exploration * edge.prior / (1 + edge.visits)
         if is_simultaneous:
             score += _TIE_NOISE * uniform(stream)
         if score > best_score and not is_lost(edge):

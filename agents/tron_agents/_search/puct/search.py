@@ -7,12 +7,22 @@ in one batch, and another kernel expands them and backs their values up.
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._search import puct_tree as rules
-from tron_agents._search.puct_tree import EDGE, NODE, NONE, ROOT, TREE, edge_span
+from tron_agents._search.puct import selection
+from tron_agents._search.puct.tree import (
+    EDGE,
+    NODE,
+    NONE,
+    ROOT,
+    TREE,
+    Forest,
+    add_node,
+    back_up,
+    edge_span,
+    find_child,
+)
 from tron_env import States
 from tron_env._internal import (
     MAX_CHOICES,
@@ -27,29 +37,20 @@ from tron_env._internal import (
     inline,
     kernel,
     layout_of,
-    lowest_bit,
     observe_seats,
     play,
     players_in,
     popcount,
     records_of,
     scratch,
+    team_mask,
+    team_size,
     widen,
 )
 
 # From observations [B, ...] to logits [B, A] in the view's action mode, and values [B].
 Evaluate = Callable[[Array], tuple[Array, Array]]
 _LEAST_PRIOR = 1e-20
-
-
-class Forest(NamedTuple):
-    """T trees, each with its own row of nodes and of edges."""
-
-    settings: Array  # [1]
-    trees: Array  # [T]
-    nodes: Array  # [T, simulations + 1]
-    edges: Array  # [T, enough for those nodes]
-    roots: Array  # [T] states
 
 
 def node_bytes(game: Game, players: int) -> int:
@@ -86,84 +87,14 @@ def search(
 
 
 @inline
-def _add_node(tree: Record, nodes: Array, parent: int, via: Array) -> int:
-    node = nodes[tree.nodes]
-    node.parent = parent
-    node.first_child = node.sibling = NONE
-    node.visits = 0
-    node.solved = False
-    for seat in range(MAX_SEATS):
-        node.via[seat] = via[seat]
-    if parent != NONE:
-        node.sibling = nodes[parent].first_child
-        nodes[parent].first_child = tree.nodes
-    tree.nodes += 1
-    return widen(tree.nodes) - 1
-
-
-@inline
-def _find_child(nodes: Array, parent: int, via: Array) -> int:
-    child = widen(nodes[parent].first_child)
-    while child != NONE:
-        same = True
-        for seat in range(MAX_SEATS):
-            same &= nodes[child].via[seat] == via[seat]
-        if same:
-            break
-        child = widen(nodes[child].sibling)
-    return child
-
-
-@inline
-def _try_to_solve(nodes: Array, edges: Array, child: int, seat: int) -> None:
-    """`seat` alone moves at the parent of a solved `child`. A win solves it, or a last edge."""
-    parent = nodes[nodes[child].parent]
-    edge = edges[nodes[child].via[seat]]
-    edge.solved = True
-    edge.q = nodes[child].value[seat]
-    best = child
-    if edge.q < 1:
-        for other in edges[edge_span(parent, seat)]:
-            if not other.solved:
-                return
-        sibling = widen(parent.first_child)
-        while sibling != NONE:
-            if nodes[sibling].value[seat] > nodes[best].value[seat]:
-                best = sibling
-            sibling = widen(nodes[sibling].sibling)
-    parent.solved = True
-    for player in range(MAX_SEATS):
-        parent.value[player] = nodes[best].value[player]
-
-
-@inline
-def _back_up(nodes: Array, edges: Array, leaf: int) -> None:
-    source = child = leaf
-    while child != ROOT:
-        node = nodes[child]
-        source = child if node.solved else source
-        movers = 0
-        for seat in range(MAX_SEATS):
-            if node.via[seat] != NONE:
-                movers |= 1 << seat
-                edge = edges[node.via[seat]]
-                edge.visits += 1
-                edge.q += (nodes[source].value[seat] - edge.q) / edge.visits
-        if node.solved and popcount(movers) == 1:
-            _try_to_solve(nodes, edges, child, lowest_bit(movers))
-        child = widen(node.parent)
-        nodes[child].visits += 1
-
-
-@inline
 def _select(
     settings: Record, tree: Record, node: Record, edges: Array, seat: int, movers: int
 ) -> int:
     own = edges[edge_span(node, seat)]
     if settings.gumbel and node.parent == NONE and popcount(movers) == 1:
-        visits = rules.halving_visits(len(own), settings.simulations, widen(node.visits))
-        return rules.select_gumbel(settings, node, own, seat, visits)
-    return rules.select_puct(settings, node, own, seat, tree.stream)
+        visits = selection.halving_visits(len(own), settings.simulations, widen(node.visits))
+        return selection.select_gumbel(settings, node, own, seat, visits)
+    return selection.select_puct(settings, node, own, seat, tree.stream)
 
 
 @inline
@@ -173,7 +104,7 @@ def _walk(settings: Record, tree: Record, nodes: Array, edges: Array, state: Rec
     actions = scratch(MAX_SEATS, np.int64)
     via[:] = NONE
     if tree.nodes == 0:
-        return _add_node(tree, nodes, NONE, via)
+        return add_node(tree, nodes, NONE, via)
     index = depth = ROOT
     while not nodes[index].solved:
         via[:] = NONE
@@ -185,9 +116,9 @@ def _walk(settings: Record, tree: Record, nodes: Array, edges: Array, state: Rec
         play(state, actions)
         depth += 1
         tree.depth = max(tree.depth, depth)
-        child = _find_child(nodes, index, via)
+        child = find_child(nodes, index, via)
         if child == NONE:
-            return _add_node(tree, nodes, index, via)
+            return add_node(tree, nodes, index, via)
         index = child
     return index
 
@@ -210,7 +141,7 @@ def _descend(forest: Forest, leaves: Array, pairs: Array) -> tuple[int, int]:
             for seat in range(players_in(state)):
                 leaf.value[seat] = state.returns[seat]
         if leaf.solved:
-            _back_up(nodes, edges, tree.leaf)
+            back_up(nodes, edges, tree.leaf)
             continue
         for seat in range(players_in(state)):
             if state.active >> seat & 1:
@@ -234,7 +165,9 @@ def _add_edges(
         edge.prior = logits[encode(view, state, seat, widen(listed[k]))]
         edge.q = edge.visits = 0
         edge.solved = False
-        edge.gumbel = -math.log(-math.log(rules.uniform(tree.stream))) if tree.leaf == ROOT else 0
+        edge.gumbel = (
+            -math.log(-math.log(selection.uniform(tree.stream))) if tree.leaf == ROOT else 0
+        )
         highest = max(highest, edge.prior)
     total = 0.0
     for edge in own:
@@ -261,6 +194,19 @@ def _complete_values(node: Record, state: Record) -> None:
             node.value[seat] -= total / popcount(sharing)
 
 
+@inline
+def _share_team_values(node: Record, state: Record) -> None:
+    """With two teams, all active seats estimate the same number, up to its sign."""
+    first_team = team_mask(state, 0)
+    total = 0.0
+    for seat in range(players_in(state)):
+        if state.active >> seat & 1:
+            total += node.value[seat] if first_team >> seat & 1 else -node.value[seat]
+    value = total / popcount(state.active)
+    for seat in range(players_in(state)):
+        node.value[seat] = value if first_team >> seat & 1 else -value
+
+
 @kernel
 def _expand(
     forest: Forest, views: Array, leaves: Array, pairs: Array, logits: Array, values: Array
@@ -277,70 +223,8 @@ def _expand(
                 node.value[seat] = max(-1, min(values[row], 1))
                 row += 1
         node.first_edge[MAX_SEATS] = tree.edges
-        _complete_values(node, state)
-        _back_up(forest.nodes[t], forest.edges[t], tree.leaf)
-
-
-@inline
-def _best_edge(settings: Record, root: Record, own: Array, seat: int, movers: int) -> int:
-    best = rules.most_visited(own)
-    if not settings.gumbel or root.solved:
-        return best
-    visits = widen(own[best].visits) if popcount(movers) == 1 else NONE
-    return rules.select_gumbel(settings, root, own, seat, visits)
-
-
-@inline
-def _write_values(settings: Record, root: Record, own: Array, seat: int, report: Record) -> None:
-    """The completed Q-values, and the improved policy that follows from them."""
-    unvisited = rules.mixed_value(root, own, seat)
-    weight = rules.q_weight(settings, own)
-    highest = -math.inf
-    for edge in own:
-        highest = max(highest, rules.improved_logit(edge, unvisited, weight))
-    total = 0.0
-    for edge in own:
-        report.values[edge.action] = max(-1, min(edge.q if edge.visits else unvisited, 1))
-        report.proven[edge.action] = edge.solved
-        report.strategy[edge.action] = math.exp(
-            rules.improved_logit(edge, unvisited, weight) - highest
-        )
-        total += report.strategy[edge.action]
-    for edge in own:
-        report.strategy[edge.action] /= total
-
-
-@inline
-def _write_pv(nodes: Array, edges: Array, seat: int, first: int, report: Record) -> None:
-    """Follow the most visited edges, after the edge `first` of `seat`."""
-    via = scratch(MAX_SEATS, np.int32)
-    index = ROOT
-    while index != NONE and nodes[index].visits and report.pv_length < len(report.pv):
-        node = nodes[index]
-        for mover in range(MAX_SEATS):
-            own = edges[edge_span(node, mover)]
-            via[mover] = node.first_edge[mover] + rules.most_visited(own) if len(own) else NONE
-            if index == ROOT and mover == seat:
-                via[mover] = first
-            if len(own):
-                report.pv[report.pv_length, mover] = edges[via[mover]].action
-        report.pv_length += 1
-        index = _find_child(nodes, index, via)
-
-
-@kernel
-def read_results(forest: Forest, pairs: Array, reports: Array, actions: Array) -> None:
-    """For the (tree, seat) in `pairs`, write absolute `actions`, and `reports` if there are any."""
-    settings = forest.settings[0]
-    for k in range(len(pairs)):
-        t, seat = pairs[k, 0], pairs[k, 1]
-        root = forest.nodes[t, ROOT]
-        own = forest.edges[t][edge_span(root, seat)]
-        best = _best_edge(settings, root, own, seat, widen(forest.roots[t].active))
-        actions[k] = own[best].action
-        if len(reports):
-            reports[k].depth = forest.trees[t].depth
-            reports[k].nodes = root.visits
-            _write_values(settings, root, own, seat, reports[k])
-            first = root.first_edge[seat] + best
-            _write_pv(forest.nodes[t], forest.edges[t], seat, first, reports[k])
+        if team_size(state) > 1:
+            _share_team_values(node, state)
+        else:
+            _complete_values(node, state)
+        back_up(forest.nodes[t], forest.edges[t], tree.leaf)
