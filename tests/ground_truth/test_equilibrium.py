@@ -177,6 +177,14 @@ def test_nash_mixes_on_a_board_that_it_cannot_solve():
     assert score.wins > score.losses == 0
 
 
+def test_nash_plays_its_best_move_wherever_the_budget_ends():
+    starts = tron_env.States(tron_env.new_position(starts="random", seed=k) for k in range(20))
+    for nodes in range(1, 200, 3):
+        found = tron_agents.make(f"nash:nodes={nodes},table_mb=1").analyse_batch(starts)
+        expected = (found.strategy * found.values).sum(axis=2)
+        assert expected == pytest.approx(found.values.max(axis=2), abs=1e-6)
+
+
 def test_nash_plays_a_turn_based_game_purely():
     pile = tron_env.new_position("pile", stones=10)
     assert slow.regret(pile, 0, tron_agents.make("nash").analyse(pile, 0).strategy) == 0

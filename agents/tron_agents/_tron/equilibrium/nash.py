@@ -37,6 +37,7 @@ from tron_env._internal import (
     Array,
     Game,
     Record,
+    assign,
     clone,
     inline,
     kernel,
@@ -194,10 +195,15 @@ def _find_strategy(bot: Record, memory: Memory, state: Record, report: Record) -
     _allow(bot, used + (1 - used) * _FIRST_SHARE)
     move = _search_pure(bot, table, state, report)
     _allow(bot, 1.0)
-    if _is_saddle(bot, table, state, move):
-        _search_pure(bot, table, state, report)
-    else:
+    if not _is_saddle(bot, table, state, move):
         _mix(bot, memory, state, report)
+    elif not bot.budget.spent:
+        # It begins again at depth 1, where the table makes it quick, and may end before it is back.
+        depth, earlier = bot.depth, clone(report)
+        _search_pure(bot, table, state, report)
+        if bot.budget.spent and bot.depth < depth:
+            assign(report, earlier)
+            bot.depth = depth
     if not (is_small or bot.budget.spent or bot.horizon_hits):  # The end is in sight after all.
         _solve(bot, memory, state, report)
 
