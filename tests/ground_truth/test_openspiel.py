@@ -25,6 +25,7 @@ def tiny(tmp_path):
     [
         "tron_env_tron(map=room:7x7,observation=local)",
         "tron_env_tron(map=room:9x9,players=4,masked=False,seed=3)",
+        "tron_env_tron(map=room:9x9,teams=2)",
         "tron_env_codingame(map=room:7x7)",
         "tron_env_yinsh(blitz=True)",
         "tron_env_paper_hockey(width=7,height=7)",

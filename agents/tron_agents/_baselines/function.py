@@ -78,7 +78,18 @@ class FunctionAgent(Stateful):
         return self._policy.initial_memory(count)
 
     def action_probs(self, states: States, pairs: Array) -> Array | None:
-        return self._pure_probs(states, pairs) if self.deterministic else None
+        if self.deterministic:
+            return self._pure_probs(states, pairs)
+        if not isinstance(self._policy, SB3Policy):
+            return None
+        game = layout_of(states).game
+        view = layout_of(states).view(self._observation, self._actions)
+        in_view = self._policy.sampling_probs(*observe_seats(states, view, pairs))
+        if in_view is None:
+            return None
+        ids = from_view(game, view, records_of(states), pairs, np.indices(in_view.shape)[1])
+        probs = np.take_along_axis(in_view, np.argsort(ids), axis=1).astype(np.float64)
+        return np.asarray(probs / probs.sum(axis=1, keepdims=True))
 
     def select_with_memory(
         self, states: States, pairs: Array, rng_keys: Array, memory: Memory
@@ -143,7 +154,8 @@ def from_function(
             environment, or else "absolute".
         radius: The radius of that observation, if it has one.
         name: Its name in results, by default that of the function or of its class.
-        deterministic: Passed to the `predict` of a Stable-Baselines3 model.
+        deterministic: Passed to the `predict` of a Stable-Baselines3 model. Say false for a
+            function that samples, or `exploit` takes one answer for all that it would give.
 
     Returns:
         An agent that all games share.

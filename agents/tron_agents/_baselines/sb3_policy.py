@@ -14,7 +14,7 @@ import gymnasium
 import numpy as np
 
 from tron_agents._core.stateful import Memory
-from tron_agents._core.torch_module import evaluating
+from tron_agents._core.torch_module import evaluating, to_numpy
 from tron_env import InputError
 from tron_env._internal import Array, InputWarning, View, with_mask
 
@@ -129,6 +129,16 @@ class SB3Policy:
                 parts.get(None, parts), lstm or None, deterministic=self._deterministic, **more
             )
         return actions, (*stacks, *_swap_batch_axis(lstm or ()))
+
+    def sampling_probs(self, obs: Array, masks: Array) -> Array | None:
+        """[B, A] for an actor-critic with no memory; None for a model such as DQN."""
+        if not hasattr(self._network, "get_distribution"):
+            return None
+        parts, _ = self._transform(obs, masks, ())
+        more = {"action_masks": masks} if self._takes_masks else {}
+        with evaluating(self._network):
+            tensor, _ = self._network.obs_to_tensor(parts.get(None, parts))
+            return to_numpy(self._network.get_distribution(tensor, **more).distribution.probs)
 
     def _transform(
         self, obs: Array, masks: Array, memory: Memory

@@ -163,7 +163,7 @@ class Compiled(Batched):
         reports["probs_wanted"] = True
         actions = self._search(states, pairs, np.zeros(len(pairs), np.int64), reports)
         weights: Array = strategies_in(reports, actions).astype(np.float64)
-        return weights / weights.sum(axis=1, keepdims=True)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         """Absolute actions [B]. There is one of `reports` for each pair, or one for all."""

@@ -1,5 +1,6 @@
 """The agents that play a best response: one looks up the exact one, and one learns by playing."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -12,6 +13,9 @@ from tron_agents._ground_truth.best_response import state_bytes
 from tron_agents._ground_truth.equilibrium import Solver
 from tron_env import States
 from tron_env._internal import Array, record_of
+
+_EXPLORATION = 2.0
+_UNTRIED_PENALTY = 0.5
 
 
 def _keys(states: States, pairs: Array) -> list[tuple[int, bytes]]:
@@ -42,36 +46,46 @@ class _Node:
     """A position in which the learner acts, and what followed each action that it has tried."""
 
     def __init__(self, action: int, value: float = 0.0) -> None:
-        self.best_actions = [action]
+        self.best_action = action
         self.value = value
-        self.successors: defaultdict[int, Counter[_Node]] = defaultdict(Counter)
-
-    def tries(self, action: int) -> int:
-        return self.successors[action].total() if action in self.successors else 0
+        self._successors: defaultdict[int, Counter[_Node]] = defaultdict(Counter)
+        self._visits: Counter[int] = Counter()
+        self._q_values: dict[int, float] = {}
 
     def update(self, action: int, successor: "_Node") -> None:
         """A Bellman backup on the counts so far."""
-        self.successors[action][successor] += 1
-        q_values = {
-            tried: sum(node.value * count for node, count in counts.items()) / counts.total()
-            for tried, counts in self.successors.items()
-        }
-        self.value = max(q_values.values())
-        self.best_actions = [tried for tried, q in q_values.items() if q == self.value]
+        self._successors[action][successor] += 1
+        self._visits[action] += 1
+        for tried, counts in self._successors.items():
+            total = sum(node.value * count for node, count in counts.items())
+            self._q_values[tried] = total / self._visits[tried]
+        self.best_action = max(self._visits, key=lambda a: (self._q_values[a], self._visits[a]))
+        self.value = self._q_values[self.best_action]
+
+    def explore(self, actions: list[int], rng: np.random.Generator) -> int:
+        """An upper confidence bound, scaled at random so that the games of a batch differ."""
+        if not self._visits:
+            return self.best_action
+        scale = _EXPLORATION * self._visits.total() ** 0.25
+        scores = [
+            self._q_values.get(action, self.value - _UNTRIED_PENALTY)
+            + scale * uniform / math.sqrt(1 + self._visits[action])
+            for action, uniform in zip(actions, rng.random(len(actions)).tolist(), strict=True)
+        ]
+        return actions[scores.index(max(scores))]
 
 
 class LearningResponder(Batched):
     """Tabular model-based learning, which leaves each new position to a search.
 
     It only plays against the agent, so that may be anything: one with memory, or a program.
-    `epsilon` is the chance of trying the least tried action instead of the best.
     """
 
     trusted = True
 
     def __init__(self, search: Agent, seed: int) -> None:
         super().__init__(seed)
-        self.epsilon = 0.0
+        self.explores = False
         self._search_agent = search
         self._nodes: dict[tuple[int, bytes], _Node] = {}
 
@@ -84,8 +98,12 @@ class LearningResponder(Batched):
             seats = np.eye(2, dtype=bool)[[seat for seat, _ in new]]
             searched = self._search_agent.act_batch(states[np.array(list(new.values()))], seats)
             self._nodes.update(zip(new, map(_Node, searched[seats].tolist()), strict=True))
+        nodes = [self._nodes[key] for key in keys]
+        if not self.explores:
+            return np.array([node.best_action for node in nodes])
         masks = states.action_mask()[pairs[:, 0], pairs[:, 1]]
-        return np.array([self._choose(self._nodes[key], masks[k]) for k, key in enumerate(keys)])
+        choices = (np.flatnonzero(mask).tolist() for mask in masks)
+        return np.array([node.explore(next(choices), self._rng) for node in nodes])
 
     def learn(self, game: Replay, seat: int) -> None:
         """From a game that it has played."""
@@ -96,10 +114,3 @@ class LearningResponder(Batched):
                 node = self._nodes[seat, record_of(position).tobytes()]
                 node.update(step[position.active.index(seat)], successor)
                 successor = node
-
-    def _choose(self, node: _Node, mask: Array) -> int:
-        if not self.epsilon:
-            return max(node.best_actions, key=node.tries)
-        explores = self._rng.random() < self.epsilon
-        actions = self._rng.permutation(np.flatnonzero(mask) if explores else node.best_actions)
-        return int(min(actions.tolist(), key=node.tries))

@@ -34,7 +34,7 @@ def exploit(
         int | None, Option(help="The largest tree for an exact response.", show_default="3 million")
     ] = None,
     games: Annotated[
-        int | None, Option(help="The games to learn a response in.", show_default="200 to 10,000")
+        int | None, Option(help="The games to learn a response in.", show_default="200 to 50,000")
     ] = None,
     seed: Annotated[int, Option(help="Seeds the games.")] = 0,
     save: shared.Save = None,
