@@ -33,6 +33,7 @@ nav:
       - frameworks.md
       - agents.md
       - matches.md
+      - exploitability.md
       - training.md
       - alphazero.md
       - networks.md

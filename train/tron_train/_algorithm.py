@@ -8,7 +8,7 @@ import tron_agents
 from tron_agents import Agent, Evaluation
 from tron_agents._internal import check_faults, check_workers, traits
 from tron_agents._internal.storage import Checkpoint, ModelSpec, Tuned
-from tron_env import BatchEnv
+from tron_env import BatchEnv, InputError
 from tron_env._internal import Array, error_context, find_game
 from tron_train._config import START, Config, EnvConfig
 
@@ -89,6 +89,9 @@ class Algorithm(ABC):
         plan = self.config.evaluation
         agent = self.agent()
         env = self.sample_env
+        if plan.exploit:
+            with error_context("evaluation.exploit"):
+                self._check_exploit(agent)
         if self.held_out:
             with error_context("evaluation.map"):
                 env = make_env(self.config.env.model_copy(update=self.held_out), 1)
@@ -97,6 +100,26 @@ class Algorithm(ABC):
         for spec in {*plan.against, *plan.final_against} - {START}:
             make_agent(spec, env)
         self.evaluate(agent, ["random"], games=1, **self.held_out)
+
+    def exploitability(self) -> Metrics:
+        """The metrics that `evaluation.exploit` asks for."""
+        if not self.config.evaluation.exploit:
+            return {}
+        env = self._exploit_env()
+        result = tron_agents.exploit(self.agent(), game=env.game, **env.options)
+        return {"exploit/exploitability": result.exploitability, "exploit/exact": result.exact}
+
+    def _exploit_env(self) -> EnvConfig:
+        source = self.config.evaluation.exploit
+        maps = {"map": source} if isinstance(source, str) else self.held_out
+        return self.config.env.model_copy(update=maps)
+
+    def _check_exploit(self, agent: Agent) -> None:
+        env = make_env(self._exploit_env(), 1)
+        if env.players != 2 or not self.config.evaluation.times:
+            raise InputError("it needs two players, and evaluation.times above 0")
+        env.reset(self.config.seed)
+        agent.act_batch(env)
 
     def evaluate(self, agent: Agent, against: list[Any], games: int, **options: Any) -> Evaluation:
         """Matches on fair openings, by default of the training maps."""

@@ -115,6 +115,7 @@ class EvaluationConfig(StrictModel):
     final_against: list[str] = []  # the same as `against` when empty
     final_games: Games = 1000
     map: Any = None  # held-out maps, in place of `env.map`
+    exploit: bool | str = False  # whether to log exploitability, or on which map
 
 
 NETWORK_METHODS = ("ppo", "league", "imitation", "expert", "alphazero")

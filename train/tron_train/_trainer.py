@@ -218,6 +218,8 @@ class Trainer:
     def _log(self, logger: Logger, metrics: Metrics, evaluate: bool, keep: bool) -> Metrics:
         plan = self._algorithm.config.evaluation
         results = self._evaluate(plan.against, plan.games).opponents if evaluate else ()
+        if evaluate:
+            metrics = {**metrics, **self._algorithm.exploitability()}
         row = {k if "/" in k else f"train/{k}": float(value) for k, value in metrics.items()}
         for result in results:
             row[f"score/{result.name}"] = result.score
