@@ -9,6 +9,7 @@ import torch
 
 import tron_agents
 import tron_env
+from tron_agents._core.seating import CALLER
 from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
@@ -121,3 +122,15 @@ def test_a_run_keeps_its_radius_and_says_that_its_teacher_had_none(tmp_path):
     assert tron_agents.match(tmp_path, "random", map="room:12x12", games=2).agents[0].faults == 0
     with pytest.warns(UserWarning, match=r"env\.reward is not used"):
         _recipes.load(IMITATION, {"env.reward": lambda before, after: after.returns})
+
+
+def test_a_team_is_seated_together_and_a_crashed_member_learns_from_its_partner():
+    env = {"map": "room:7x7", "players": 4, "teams": 2, "observation": "local"}
+    games = collector(env, opponents={"random": 1})
+    seated = {tuple(row) for row in (games._seating.agent_ids == CALLER).tolist()}
+    assert seated == {(True, False, True, False), (False, True, False, True)}
+    rollout = games.collect()
+    states = games._engine.states
+    assert (states.playing & ~states.active & (games._seating.agent_ids == CALLER)).any()
+    assert len(rollout.valid) == len(rollout.batch.obs)
+    assert rollout.metrics["rollout/win_rate/random"] > 0.2
