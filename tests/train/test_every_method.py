@@ -26,7 +26,7 @@ SPECS = [
     for entry in catalogue()
     if entry.name in BUILT_IN
 ]
-REASONS = "plays .*, not|weights are for|cannot analyse|must be greedy or alphabeta|no parameter"
+REASONS = "plays .*, not|weights are for|only for two|cannot analyse|must be greedy|no parameter"
 
 
 def recipe(game, method, spec):
