@@ -64,3 +64,12 @@ def test_evaluations_and_tournaments_seat_teams(tmp_path):
 def test_what_cannot_play_in_teams_is_refused(agents, options, message):
     with pytest.raises(InputError, match=message):
         tron_agents.match(*agents, games=2, **options)
+
+
+def test_alphabeta_leaves_a_shared_room_to_one_member():
+    """Sharing its 14 cells, the team would be out before the rival's 10 moves are."""
+    agent = tron_agents.make(SEARCHES[1], seed=0)
+    now = board("1.......", ".......3", "########", "2.....#4", "#.....##")
+    while not now.over:
+        now = now.play(*(agent.act(now, seat) for seat in now.active))
+    assert now.returns == (1, -1, 1, -1)

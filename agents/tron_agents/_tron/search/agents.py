@@ -18,6 +18,7 @@ from tron_env._internal import (
     Array,
     Game,
     Record,
+    alive,
     hook,
     inline,
     kernel,
@@ -33,11 +34,13 @@ from tron_env._internal.tron import (
     are_connected,
     cell,
     count,
+    fill_bound,
     flood_fill,
     free_cells,
     heads,
     moved,
     moves_beside_partner,
+    nothing,
     open_moves,
 )
 
@@ -116,6 +119,27 @@ def _can_meet_partner(state: Record, seat: int) -> bool:
     )
 
 
+@kernel
+def _moves_left(state: Record, seat: int) -> int:
+    head = heads(state, 1 << seat)
+    area = flood_fill(free_cells(state), head)
+    return fill_bound(area, head, nothing(area))[0]
+
+
+@inline
+def _makes_way(state: Record, seat: int) -> bool:
+    """Partners that no rival can reach only use up each other's cells, so the weaker one crashes.
+
+    Not where seats take turns: there its trail would vanish, and might let a rival in.
+    """
+    if state.active != alive(state) or not _can_meet_partner(state, seat):
+        return False
+    partner = lowest_bit(team_mask(state, seat) ^ 1 << seat)
+    is_weaker = (_moves_left(state, seat), seat) < (_moves_left(state, partner), partner)
+    can_crash = open_moves(state, seat) != 0b1111
+    return is_weaker and can_crash and nearest_rival(state, partner)[1] == UNREACHABLE
+
+
 @inline
 def search_root(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     moves = moves_beside_partner(state, seat)
@@ -126,7 +150,10 @@ def search_root(bot: Record, memory: Any, state: Record, seat: int, report: Reco
     bot.seat = seat
     bot.depth = bot.evaluations = 0
     bot.rival, steps = nearest_rival(state, seat)
-    if steps == UNREACHABLE and not (report.wanted or _can_meet_partner(state, seat)):
+    is_cut_off = steps == UNREACHABLE and not report.wanted
+    if is_cut_off and _makes_way(state, seat):
+        return lowest_bit(~open_moves(state, seat))
+    if is_cut_off and not _can_meet_partner(state, seat):
         x, y = widen(state.x[seat]), widen(state.y[seat])
         area = flood_fill(free_cells(state), heads(state, 1 << seat))
         return _endgame_move(bot, memory, area, x, y, len(state.blocked))

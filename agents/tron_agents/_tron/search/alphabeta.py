@@ -36,6 +36,7 @@ from tron_env._internal import (
     popcount,
     rivals_of,
     scratch,
+    team_size,
     wrapping_mul_add,
 )
 from tron_env._internal.tron import (
@@ -70,14 +71,17 @@ def _greedy_move(state: Record, seat: int) -> int:
     moves = moves_beside_partner(state, seat)
     if popcount(moves) == 1:
         return lowest_bit(moves)
-    best, best_cells = 0, -1
+    best, best_score = 0, -(1 << 30)
     for move in range(4):
         if moves >> move & 1:
             after = clone(state)
             drive(after, seat, move)
-            cells, _ = voronoi_counts(after, seat)
-            if cells > best_cells:
-                best, best_cells = move, cells
+            score, theirs = voronoi_counts(after, seat)
+            if team_size(state) > 1:  # What the rivals lose is won. Ties go to adjacent walls.
+                x, y = ahead(state, seat, move)
+                score = (score - theirs) * 8 + walls_beside(after, x, y)
+            if score > best_score:
+                best, best_score = move, score
     return best
 
 

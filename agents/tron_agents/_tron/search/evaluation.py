@@ -31,6 +31,7 @@ from tron_env._internal.tron import (
     nothing,
     rival_heads,
     split,
+    voronoi_bfs,
     write_regions,
 )
 
@@ -60,15 +61,25 @@ def _region_score(weights: Record, area: Bitboard, head: Bitboard, contested: Bi
 
 
 @kernel
-def _team_score(weights: Record, state: Record, members: int) -> float:
+def _team_region_score(weights: Record, state: Record, seats: int, rivals: int) -> float:
+    """For the cells that any of `seats` reaches before the `rivals`."""
+    head = heads(state, seats)
+    ours, theirs, tied = voronoi_bfs(free_cells(state), head, heads(state, rivals))
+    front = ours & neighbours(theirs | tied)
+    return _region_score(weights, ours, head, theirs | tied) - weights.front * count(front)
+
+
+@inline
+def _team_score(weights: Record, state: Record, members: int, rivals: int) -> float:
+    """The mean of two views: the team's joint region, and each member's as if it were alone."""
     best = total = 0.0
     for member in range(players_in(state)):
         if members >> member & 1:
-            ours, theirs, tied = split(state, member)
-            score = _region_score(weights, ours, heads(state, 1 << member), theirs | tied)
+            score = max(0.0, _team_region_score(weights, state, 1 << member, rivals))
             best = max(best, score)
-            total += max(0.0, score)
-    return best + _WEAKER_MEMBER * (total - best)
+            total += score
+    apart = best + _WEAKER_MEMBER * (total - best)
+    return (_team_region_score(weights, state, members, rivals) + apart) / 2
 
 
 @inline
@@ -78,7 +89,7 @@ def _chambers(
     rivals = rivals_of(state, seat)
     if team_size(state) > 1:
         team = alive(state) ^ rivals
-        return _team_score(weights, state, team) - _team_score(weights, state, rivals)
+        return _team_score(weights, state, team, rivals) - _team_score(weights, state, rivals, team)
     score = _region_score(weights, ours, heads(state, 1 << seat), theirs | tied)
     if popcount(rivals) > 1:
         return score - weights.crowd * count(theirs) / popcount(rivals)
@@ -89,8 +100,8 @@ def _chambers(
 def chambers(weights: Record, state: Record, seat: int) -> float:
     """Own Voronoi region minus the rival's, each a weighted sum of its `cells`, the `links` between
     them, those on the `front`, and the two bounds of `fill_bound`. Against several rivals it is the
-    own region minus `crowd` x the cells of the average rival. A team has the score of its stronger
-    member, and half that of the other.
+    own region minus `crowd` x the cells of the average rival. Between teams, `front` and `crowd`
+    are not used.
     """
     ours, theirs, tied = split(state, seat)
     return _chambers(weights, state, seat, ours, theirs, tied)

@@ -47,10 +47,16 @@ def _eval_offset(state: Record) -> int:
 
 
 @inline
+def _contempt(bot: Record, state: Record) -> float:
+    """In cells, for each own head that is lost in a draw. A team has twice the cells at stake."""
+    return bot.contempt * team_size(state)
+
+
+@inline
 def terminal_score(bot: Record, state: Record, result: float, ply: int) -> int:
     """The score of a return that is settled at `ply`."""
     if result == 0:
-        return -round(team_size(state) * bot.contempt * EVAL_SCALE)
+        return -round(team_size(state) * _contempt(bot, state) * EVAL_SCALE)
     return round(result * MATE) + (-ply if result == 1 else ply)
 
 
@@ -59,7 +65,7 @@ def _horizon_score(bot: Record, state: Record, cells: float) -> int:
     """A head-on crash that both teams survive is half a draw, so it is held in contempt too."""
     bot.horizon_hits += 1
     if team_size(state) > 1 and team_mask(state, bot.seat) & ~alive(state):
-        cells -= bot.contempt
+        cells -= _contempt(bot, state)
     return _eval_offset(state) + to_score(cells)
 
 
@@ -86,7 +92,7 @@ def separated_score(bot: Record, table: Array, state: Record, ply: int, depth: i
         second_place = 1 - 2 / _rival_teams(state)
         result = 1.0 if lead > 0 else second_place if lead < 0 else (1 + second_place) / 2
         return terminal_score(bot, state, result, ply + 2 * min(ours.length, theirs.length) + 2)
-    return _horizon_score(bot, state, bot.apart * lead if lead else -bot.contempt)
+    return _horizon_score(bot, state, bot.apart * lead if lead else -_contempt(bot, state))
 
 
 @inline
