@@ -1,5 +1,6 @@
 """The environments, against OpenSpiel's snake and against copying their output."""
 
+import itertools
 import random
 import tracemalloc
 from collections.abc import Iterator
@@ -99,7 +100,8 @@ def rows() -> Iterator[Row]:
     small = "1,024 games"
     yield Row("10,240 games", megabytes(10_240), megabytes(1024), "MB", small, "at most 11")
     yield Row("10,240 games", 10_240e6 / large, 1024e6 / batch, "us/step", small, "at most 25")
-    for actions in ("absolute", "relative"):
-        view = {"observation": "ego", "radius": 5, "actions": actions}
-        ego, copy = medians(partial(batch_rate, 1024, **view), partial(copy_rate, 1024, **view))
-        yield Row(f"ego, radius 5, {actions}", ego, copy, "ticks/s", "np.copyto", "at least 0.4")
+    for games, actions in itertools.product((1024, 4096), ("absolute", "relative")):
+        view: dict[str, Any] = {"observation": "ego", "radius": 5, "actions": actions}
+        ego, copy = medians(partial(batch_rate, games, **view), partial(copy_rate, games, **view))
+        what = f"ego with radius 5, {actions}, {games:,} games"
+        yield Row(what, ego, copy, "ticks/s", "np.copyto", "at least 0.4")
