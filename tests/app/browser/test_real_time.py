@@ -64,6 +64,18 @@ def test_a_countdown_and_pauses_by_button_key_hidden_tab_and_reload(site):
     assert moves_of(saved(site)) == "EEE"
 
 
+def test_a_person_goes_straight_on_after_a_reload(site):
+    play_from(site, FIELD, seat1="beginner", pace="Real time")
+    site.keyboard.press("ArrowUp")
+    count_down(site)
+    expect_step(site, 1)
+    site.reload()
+    button(site, "Resume").click()
+    count_down(site)
+    expect_step(site, 2)
+    assert moves_of(saved(site)) == "NN"
+
+
 def test_two_turns_within_one_step_are_both_played_for_each_person(site):
     play_from(site, FIELD, pace="Real time")
     count_down(site)

@@ -159,13 +159,15 @@ export class Game extends EventTarget {
     return this.turn.choices[seat].find((choice) => choice.name.toLowerCase() === name.toLowerCase());
   }
 
-  /** In real time, a person who has not steered yet heads for the middle of the board. */
+  /** In real time, a person who has not steered goes straight on if that is safe, or else heads for the middle. */
   #setFirstDirections() {
     const [width, height] = this.replay.box;
     const distance = ({ clicks: [[x, y] = [0, 0]] }) => Math.hypot(x - width / 2, y - height / 2);
+    const lastMoves = new Map(this.replay.frames.flatMap(({ moves }) => moves));
     for (const seat of this.#movers) {
       const safe = this.turn.choices[seat].filter((choice) => choice.safe);
-      this.moves.setFirstDirection(seat, safe.sort((a, b) => distance(a) - distance(b))[0].name);
+      const straight = safe.find(({ name }) => name === lastMoves.get(seat));
+      this.moves.setFirstDirection(seat, (straight ?? safe.sort((a, b) => distance(a) - distance(b))[0]).name);
     }
   }
 
