@@ -232,6 +232,14 @@ def test_the_board_and_its_controls_fit_a_phone(site, game, moves):
     expect_in_view(site, ".board", ".controls", moves, "#save")
 
 
+def test_the_result_and_the_buttons_fit_a_phone(site):
+    site.set_viewport_size(PHONE)
+    play_from(site, on_map("#   #", "1   2", "#   #", "     ", "     "), seat1="person")
+    steer(site, "Up", "Up")
+    expect(site.locator(".outcome p")).to_have_count(2)
+    expect_in_view(site, ".board", ".outcome", "#save")
+
+
 def test_the_keyboard_alone_plays_and_reaches_every_control_in_order(site):
     site.get_by_label("Seat 2").focus()
     site.keyboard.type("beginner")
