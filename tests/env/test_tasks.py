@@ -116,7 +116,7 @@ def test_a_step_is_seven_fields_and_truncated():
 
 
 def test_threads_and_copies_give_the_same_task(monkeypatch):
-    monkeypatch.setattr(engine, "min_chunk", lambda view: 4)
+    monkeypatch.setattr(engine, "min_chunk", lambda game, view: 4)
     options = {"seed": 0, "observation": features, "reward": mobility, "max_steps": 5, **ROOM}
     one, several = BatchEnv(24, **options), BatchEnv(24, threads=3, **options)
     rng = np.random.default_rng(0)

@@ -55,6 +55,14 @@ class PpoConfig(StrictModel):
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
 
 
+class KickstartConfig(StrictModel):
+    agent: str = "alphabeta:nodes=400"
+    weight: Weight = 1.0
+    until: Rate = 0.5  # the fraction of the run by which the weight has decayed to 0
+    share: Rate = 0.25  # of the learner's decisions that the teacher labels
+    temperature: Annotated[float, Field(ge=1e-4)] = 0.03
+
+
 class LeagueConfig(StrictModel):
     ladder: Annotated[list[str], Field(max_length=64)] = []  # the game's own when empty
     promotion: Fraction = 0.55
@@ -128,6 +136,7 @@ METHODS_BY_KEY = {
     "keep_checkpoints": (*NETWORK_METHODS, "evolution"),
     "ray": ("teacher", "imitation", "expert", "alphazero", "evolution"),
     "ppo": ("ppo", "league"),
+    "kickstart": ("ppo", "league"),
     "opponents": ("ppo",),
     "league": ("league",),
     "teacher": ("teacher", "imitation", "expert", "alphazero"),
@@ -162,6 +171,7 @@ class Config(StrictModel):
     network: NetworkConfig = NetworkConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     ppo: PpoConfig = PpoConfig()
+    kickstart: KickstartConfig | None = None
     opponents: dict[str, Weight] = {SELF_PLAY: 1.0}
     league: LeagueConfig = LeagueConfig()
     teacher: TeacherConfig = TeacherConfig()

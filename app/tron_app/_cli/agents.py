@@ -50,8 +50,11 @@ def solve(
     """Find player 1's longest path, with every other player standing still."""
     import tron_agents
     import tron_env
+    from tron_env._internal import find_game
 
     shared.only_with("--equilibrium", equilibrium, game=game)
+    if game is not None and not find_game(game).maps:
+        raise tron_env.InputError(f"{game} has no maps; solve it with tron_agents.equilibrium")
     position = tron_env.new_position(game or "tron", map=tron_env.Map.load(map_file), starts="map")
     if equilibrium:
         ground_truth.print_equilibrium(position, tron_agents.equilibrium(position, ms=ms), as_json)

@@ -16,6 +16,7 @@ from tron_env import BatchEnv, InputError
 from tron_env._internal import Array, engine_of, expand_path, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
+from tron_train._distillation import teacher_policy
 from tron_train._imitation import shards
 from tron_train._imitation.labelling import LabelJob, check_shard_size, label
 from tron_train._imitation.shards import Shard
@@ -161,10 +162,7 @@ class Imitation(Labelling):
         )
         state = self.learner.initial_state(batch_sizes[0])
         log_probs, values = self.learner.unroll(obs, masks, batch_sizes, state)
-        # Half of the target is the teacher's action, which also shows how it breaks ties.
-        soft = (q_values.float() / imitation.temperature).masked_fill(~masks, -torch.inf).softmax(1)
-        target = soft.scatter_add(1, actions[:, None], torch.ones_like(soft[:, :1])) * masks / 2
-        target = torch.where(strategy.any(1, keepdim=True), strategy * masks, target)
+        target = teacher_policy(q_values, actions, strategy, masks, imitation.temperature)
         policy_loss = -(target * log_probs).sum(dim=1).mean()
         value_loss = torch.nn.functional.mse_loss(values, returns.float())
         loss = imitation.policy * policy_loss + imitation.value * value_loss

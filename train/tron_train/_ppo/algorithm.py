@@ -15,6 +15,7 @@ from tron_env._internal import Array
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._learner import Learner, State, mean_metrics
+from tron_train._ppo.kickstart import Kickstart, distillation_loss
 from tron_train._ppo.opponents import League, Opponents
 from tron_train._ppo.rollout import Batch, Collector, Rollout
 from tron_train._ranks import Ranks
@@ -37,6 +38,8 @@ class Ppo(Algorithm):
         self.learner = Learner(config, self.sample_env, "policy", largest_batch, ranks)
         pool = League if config.method == "league" else Opponents
         self._opponents = pool(config, self.learner, self.sample_env, ranks)
+        self._kickstart = Kickstart(config.kickstart, self.sample_env) if config.kickstart else None
+        self._teacher_weight = 0.0
         self._collector = Collector(
             config, ranks.share(ppo.num_envs), self.learner, self._opponents
         )
@@ -44,7 +47,8 @@ class Ppo(Algorithm):
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         ppo = self.config.ppo
         learning_rate = ppo.learning_rate * (self.learner.lr_factor(progress) if ppo.anneal else 1)
-        rollout = self._collector.collect()
+        self._teacher_weight = self._kickstart.weight(progress) if self._kickstart else 0.0
+        rollout = self._collector.collect(self._kickstart if self._teacher_weight else None)
         metrics = rollout.metrics | self._opponents.update(progress)
         metrics["charts/learning_rate"] = learning_rate
         samples = self.ranks.gather(len(rollout.valid))
@@ -112,8 +116,13 @@ class Ppo(Algorithm):
         entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
 
         loss = policy_loss + ppo.value * value_loss - ppo.entropy * entropy
+        metrics = {}
+        if self._teacher_weight:
+            teacher_loss = distillation_loss(log_probs, batch.teacher_probs)
+            loss = loss + self._teacher_weight * teacher_loss
+            metrics["distillation_loss"] = teacher_loss.detach()
         self.learner.optimizer_step(loss, learning_rate, ppo.max_grad_norm)
-        return {
+        return metrics | {
             "policy_loss": policy_loss.detach(),
             "value_loss": value_loss.detach(),
             "entropy": entropy.detach(),

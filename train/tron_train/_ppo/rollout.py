@@ -14,10 +14,12 @@ from tron_train._config import SELF_PLAY, Config
 from tron_train._learner import Learner, State
 from tron_train._ppo.advantages import advantages
 from tron_train._ppo.episodes import EpisodeStats, RecurrentState
+from tron_train._ppo.kickstart import Kickstart
 from tron_train._ppo.opponents import Opponents
 from tron_train._ranks import threads_each
 
 _STEP_BYTES = 64  # for each seat: its reward, value, action, advantage and the like
+_LABEL_BYTES = 8  # for each action: a float32, and its copy while the steps are joined
 _STILL_PLAYING = 2  # above every return
 
 
@@ -30,6 +32,7 @@ class Batch(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
+    teacher_probs: Tensor  # [B, A] with zeros where unlabelled, or [B, 0] without a teacher
 
 
 class _Outcome(NamedTuple):
@@ -86,6 +89,8 @@ class Collector:
 
         capacity = config.ppo.rollout * env.num_envs * env.players
         row_bytes = sample_bytes(engine.game, engine.view) + int(env.action_space.n) + _STEP_BYTES
+        if config.kickstart:
+            row_bytes += _LABEL_BYTES * int(env.action_space.n)
         check_memory("a rollout", capacity * row_bytes, "lower ppo.num_envs or ppo.rollout")
         obs = np.empty(
             (capacity + env.num_envs * env.players, *engine.view.shape), engine.view.dtype
@@ -97,12 +102,12 @@ class Collector:
         self._rng = np.random.default_rng(seed)
         self._start_games(np.ones(self._env.num_envs, bool), int(self._rng.integers(1 << 60)))
 
-    def collect(self) -> Rollout:
-        """Play `ppo.rollout` steps of every game."""
+    def collect(self, teacher: Kickstart | None = None) -> Rollout:
+        """Play `ppo.rollout` steps of every game, of which a `teacher` labels some."""
         with evaluating(self._learner.network):
-            return self._collect()
+            return self._collect(teacher)
 
-    def _collect(self) -> Rollout:
+    def _collect(self, teacher: Kickstart | None) -> Rollout:
         ppo = self._ppo
         self._seating.set_agents(self._opponents.agents)
         self._size = 0
@@ -110,7 +115,7 @@ class Collector:
         shape = (ppo.rollout + 1, self._env.num_envs, self._env.players)
         reward, value, final_value = np.zeros((3, *shape), np.float32)
         active, terminated, truncated = np.zeros((3, *shape), bool)
-        steps, estimates = [], []
+        steps, estimates, labels = [], [], []
         for t in range(ppo.rollout + 1):
             pairs = active_pairs(self._engine.states, self._seating.agent_ids == CALLER)
             games, seats = pairs.T
@@ -120,6 +125,8 @@ class Collector:
             if t < ppo.rollout:  # The last values only bootstrap the returns.
                 actions = _sample(log_probs)
                 steps.append((masks, actions, log_probs.gather(1, actions[:, None])[:, 0], values))
+                if teacher:
+                    labels.append(teacher.label(self._env, pairs, masks, self._rng))
                 self._size += len(pairs)
                 self._state.write(games * self._env.players + seats, state)
                 reward[t], terminated[t], truncated[t], final_value[t] = self._step(pairs, actions)
@@ -133,7 +140,8 @@ class Collector:
         advantage, valid = (torch.from_numpy(a[active[:-1]]).to(self._obs.device) for a in gae)
         masks, actions, log_probs, values = map(torch.cat, zip(*steps, strict=True))
         obs = self._obs[: self._size]
-        batch = Batch(obs, masks, actions, log_probs, advantage, advantage + values)
+        teacher_probs = torch.cat(labels) if teacher else values.new_zeros(len(values), 0)
+        batch = Batch(obs, masks, actions, log_probs, advantage, advantage + values, teacher_probs)
         names = [SELF_PLAY, *(agent.name for agent in self._opponents.agents)]
         metrics = self._stats.report(reward[:-1], active[:-1], ended[:-1], names)
         return Rollout(batch, valid.nonzero()[:, 0], metrics, active[:-1], ended[:-1], start_state)
