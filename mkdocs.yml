@@ -37,6 +37,7 @@ nav:
       - training.md
       - alphazero.md
       - networks.md
+      - studies.md
       - browser.md
   - Reference:
       - reference/tron_env.md
