@@ -18,7 +18,7 @@ BIG = {"map": "open:64x64"}
         (lambda: tron_env.new_position(map="open:65x9"), "1 to 64"),
         (lambda: tron_env.new_position(pad_to=(10**6, 10**6)), "to 64"),
         (lambda: tron_env.Map.from_text("#" * 2**21), "1 MiB"),
-        (lambda: tron_env.Map.load("/dev/zero"), "line 1 is not"),
+        (lambda: tron_env.Map.load("/dev/zero"), "line 1 is over the limit"),
         (lambda: BatchEnv(2**20 + 1), "to 1,048,576"),
         (lambda: BatchEnv(2**20, **BIG), "GiB"),
         (lambda: BatchEnv(2**20, map="open:25x25", observation="flat"), "GiB"),

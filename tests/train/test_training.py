@@ -216,7 +216,7 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
             tron_agents.make(tmp_path / "bad.safetensors")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="spec a GPU")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_run_on_a_gpu_resumes_on_the_cpu(tmp_path):
     run(tmp_path, device="cuda", **CONV)
     assert run(tmp_path, resume=True, device="cpu", samples=8000, **CONV).samples >= 8000
