@@ -7,17 +7,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+import psutil
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
 from tron_agents._internal import cores
 from tron_env import InputError
+from tron_train._shared_sum import IS_SUPPORTED, SharedSum
 
 T = TypeVar("T")
 _TIMEOUT = timedelta(days=7)  # Ranks wait through evaluations. A dead one closes its sockets.
@@ -27,6 +29,17 @@ _LOCAL_ONLY = {"GLOO_SOCKET_IFNAME": _LOOPBACK, "NCCL_SOCKET_IFNAME": _LOOPBACK}
 
 class RankLostError(InputError):
     pass
+
+
+@dataclass
+class _LocalGroup:
+    """Like torch.distributed's own group, there is one for the process."""
+
+    store: str | None = None  # None unless all ranks are on this machine
+    sums: dict[int, SharedSum] = field(default_factory=dict)  # by their length
+
+
+_local = _LocalGroup()
 
 
 @dataclass(frozen=True)
@@ -63,11 +76,21 @@ class Ranks:
         gradients = list(map(_gradient, parameters))
         total = torch.cat([gradient.flatten() for gradient in gradients])
         with _connection_errors():
-            dist.all_reduce(total)
+            self._all_reduce(total)
         total /= (total.norm() / max_norm).clamp(min=self.size)  # faster than clip_grad_norm_
         parts = total.split([gradient.numel() for gradient in gradients])
         for gradient, part in zip(gradients, parts, strict=True):
             gradient.copy_(part.view_as(gradient))
+
+    def _all_reduce(self, values: Tensor) -> None:
+        if not (_local.store and IS_SUPPORTED and values.is_cpu and values.dtype == torch.float32):
+            dist.all_reduce(values)
+            return
+        length = len(values)
+        if length not in _local.sums:
+            path = Path(f"{_local.store}.sum-{length}")
+            _local.sums[length] = SharedSum(path, self.rank, self.gather(os.getpid()), length)
+        _local.sums[length](values)
 
 
 def launched() -> Ranks | None:
@@ -98,9 +121,12 @@ def joined(ranks: Ranks, device: str, store: str | None = None) -> Iterator[None
         with _connection_errors():
             dist.init_process_group(backend, None, _TIMEOUT, ranks.size, ranks.rank, file)
         sys.excepthook = excepthook
+        _local.store = store
         try:
             yield
         finally:
+            _local.store = None
+            _local.sums.clear()
             dist.destroy_process_group()
 
 
@@ -147,7 +173,7 @@ def _gradient(parameter: nn.Parameter) -> Tensor:
 def _connection_errors() -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
+    except (RuntimeError, psutil.NoSuchProcess) as error:
         raise RankLostError(
             "a worker of this run died or cannot be reached; the last checkpoint is intact, so "
             "resume from it"

@@ -29,6 +29,7 @@ class _Seat:
         obs, masks, active, reward, done = (array[0, seat : seat + 1] for array in engine.out[:5])
         self.obs = obs.reshape(engine.view.shape)
         self.mask = masks[0].view(np.int8)
+        self.copy_mask = self.mask.copy
         self.active: Any = active.data
         self.reward: Any = reward.data
         self.terminated: Any = done.data
@@ -45,7 +46,7 @@ class _Seat:
         self._action[0] = action
 
     def info(self) -> dict[str, Any]:
-        return {"action_mask": self.mask.copy(), "active": self.active[0]}
+        return {"action_mask": self.copy_mask(), "active": self.active[0]}
 
     def _masked(self) -> dict[str, Array]:
         return with_mask(self.obs.copy(), self.mask)
@@ -142,10 +143,11 @@ class OneGame:
         """Do nothing: the environment holds no resources."""
 
     def _start_game(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        options = options or {}
-        check_reset_options(options)
-        position = options.get("position")
-        other_map = options.get("map")
+        position = other_map = None
+        if options:
+            check_reset_options(options)
+            position = options.get("position")
+            other_map = options.get("map")
         if seed is None and position is None and other_map is None:
             self._engine.start(self._engine.all_games)  # the usual case, with nothing to check
         else:

@@ -60,8 +60,9 @@ class Parallel(OneGame, ParallelEnv):
             raise InputError(_NO_GAME)
         try:
             for agent in agents:
-                if seats[agent].active[0]:
-                    seats[agent].set_action(actions[agent])
+                seat = seats[agent]
+                if seat.active[0]:
+                    seat.set_action(actions[agent])
         except (LookupError, TypeError):
             raise InputError(f"give a dict with an action for each of {agents}") from None
         self._advance()
@@ -70,10 +71,10 @@ class Parallel(OneGame, ParallelEnv):
             seat = seats[agent]
             observations[agent] = seat.observe()
             rewards[agent] = seat.reward[0]
-            terminations[agent] = seat.terminated[0]
-            truncations[agent] = seat.truncated[0]
-            infos[agent] = seat.info()
-            if terminations[agent] or truncations[agent]:
+            terminations[agent] = terminated = seat.terminated[0]
+            truncations[agent] = truncated = seat.truncated[0]
+            infos[agent] = {"action_mask": seat.copy_mask(), "active": seat.active[0]}
+            if terminated or truncated:
                 self.agents = [other for other in self.agents if other != agent]
         return observations, rewards, terminations, truncations, infos
 

@@ -8,17 +8,19 @@ from tron_env._jit import Array
 from tron_env._util.threads import run_chunks
 
 # The fewest rows that repay the tens of microseconds it takes to wake a thread.
-MIN_CHUNK = 4096  # for rows without observations
-_MIN_BOARD_CHUNK = 2048
+MIN_CHUNK = 16_384  # for rows without observations
+_MIN_BOARD_CHUNK = 8192
 _MIN_FEATURE_CHUNK = 128  # Features take floods, where a board is only copied.
-_ACTIONS_PER_BOARD = 256  # A mask this long costs about as much as a board.
+_BYTES_PER_BOARD = 1024  # of Tron's planes, roughly
+_ACTIONS_PER_BOARD = 128  # A mask this long costs about as much as a board.
 
 
 def min_chunk(game: Game, view: View) -> int:
     """The fewest rows with this observation and mask that are worth a thread."""
     if not view.whole_board:
         return _MIN_FEATURE_CHUNK
-    boards = 1 + len(game.action_names) // _ACTIONS_PER_BOARD
+    size = view.size * view.dtype().itemsize
+    boards = 1 + size // _BYTES_PER_BOARD + len(game.action_names) // _ACTIONS_PER_BOARD
     return max(_MIN_FEATURE_CHUNK, _MIN_BOARD_CHUNK // boards)
 
 
