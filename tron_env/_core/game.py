@@ -119,7 +119,7 @@ def with_radius(observation: _Option, radius: int | None) -> _Option | str:
         return observation
     if not isinstance(observation, str) or _RADIUS in observation:
         raise InputError(f"radius works only with observation='ego', not {short_repr(observation)}")
-    return f"{observation}{_RADIUS}{check_int('radius', radius, 1, 10**6)}"
+    return f"{observation}{_RADIUS}{short_repr(check_int('radius', radius, 1, None))}"
 
 
 def split_radius(observation: Any) -> tuple[Any, int | None]:
