@@ -30,9 +30,15 @@ RECIPE = {
 }
 # As under torchrun, but the script forms the group, as torchrun's store listens on all addresses.
 LAUNCHED = """
-import json, os, sys, torch.distributed as dist, tron_train
+import atexit, json, os, sys, torch.distributed as dist, tron_train
 rank = int(os.environ["RANK"])
 dist.init_process_group("gloo", store=dist.FileStore("store", 2), rank=rank, world_size=2)
+atexit.register(dist.destroy_process_group)
+if rank:  # Through the command, whose status torchrun reads.
+    from tron_app._cli.commands import main
+
+    sys.argv[1:] = "train", "quick", "--out", f"run{rank}", "--set", "device=cpu"
+    main()
 tron_train.train(json.loads(sys.argv[1]), f"run{rank}")
 """
 

@@ -1,5 +1,6 @@
 """`tron train` and `tron report`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,10 @@ def train(
     except KeyboardInterrupt:
         output.say("Stopped. The same command with --resume continues from the last checkpoint.")
         raise
+    except SystemExit as ending:
+        if ending.code or os.environ.get("RANK", "0") == "0":
+            raise
+        return  # Under torchrun, this is how the other ranks end.
     try:
         with file_errors(result.folder, "the run is stored, so fix that and add --resume"):
             report = write_report(result)
