@@ -17,7 +17,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from tron_agents._internal import cores
+from tron_agents._internal import cores, environment
 from tron_env import InputError
 from tron_train._shared_sum import IS_SUPPORTED, SharedSum
 
@@ -117,7 +117,7 @@ def joined(ranks: Ranks, device: str, store: str | None = None) -> Iterator[None
             backend = "cpu:gloo,cuda:nccl"
     file = dist.FileStore(store, ranks.size) if store else None  # type: ignore[attr-defined]
     excepthook = sys.excepthook
-    with _environment(_LOCAL_ONLY if store else {}):
+    with environment(_LOCAL_ONLY if store else {}):
         with _connection_errors():
             dist.init_process_group(backend, None, _TIMEOUT, ranks.size, ranks.rank, file)
         sys.excepthook = excepthook
@@ -178,15 +178,3 @@ def _connection_errors() -> Iterator[None]:
             "a worker of this run died or cannot be reached; the last checkpoint is intact, so "
             "resume from it"
         ) from error
-
-
-@contextlib.contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name in values:
-            del os.environ[name]
-        os.environ.update(before)

@@ -29,6 +29,7 @@ from tron_agents._neural.value_search import Neural
 from tron_agents._parallel import payload
 from tron_agents._parallel.pool import MAX_WORKERS, check_workers, cores, map_jobs
 from tron_agents._parallel.ray import connected
+from tron_agents._parallel.variables import environment
 from tron_agents._registry.built_in import BUILT_IN, LEVELS, split_spec
 from tron_agents._registry.specs import catalogue, ladder
 from tron_agents._replays.load import games_in, lazy_replays

@@ -7,13 +7,14 @@ import logging
 import os
 import site
 import tempfile
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from tron_agents._parallel import payload
+from tron_agents._parallel.variables import environment
 from tron_env import InputError
 from tron_env._internal import requires_extra
 
@@ -28,28 +29,9 @@ _USER_VALUES = "TRON_ENV_USER_VALUES"  # JSON: the user's own values of the vari
 _JOBS_AHEAD = 4  # for each core
 
 
-@contextlib.contextmanager
-def _environment(values: Mapping[str, str | None]) -> Iterator[None]:
-    """Set variables within the block. None unsets one."""
-    before = {name: os.environ.get(name) for name in values}
-    _set_variables(values)
-    try:
-        yield
-    finally:
-        _set_variables(before)
-
-
-def _set_variables(values: Mapping[str, str | None]) -> None:
-    for name, value in values.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
-
-
 def _user_environment() -> contextlib.AbstractContextManager[None]:
     """Undo `on_loopback` for the user's code, here or in a worker."""
-    return _environment(json.loads(os.environ.get(_USER_VALUES, "{}")))
+    return environment(json.loads(os.environ.get(_USER_VALUES, "{}")))
 
 
 @contextlib.contextmanager
@@ -76,7 +58,7 @@ def on_loopback() -> Iterator[None]:
         ray_constants.ENABLE_RAY_CLUSTER = False
         _forget_token()
         try:
-            with _environment({**values, _USER_VALUES: json.dumps(own)}):
+            with environment({**values, _USER_VALUES: json.dumps(own)}):
                 yield
         finally:
             ray_constants.ENABLE_RAY_CLUSTER = was_enabled
