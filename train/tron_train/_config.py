@@ -159,6 +159,7 @@ class Config(StrictModel):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
     seconds: Annotated[float, Field(gt=0)] | None = None
+    clock: Literal["wall", "cpu"] = "wall"  # that `seconds` and the logs go by
     start_from: str | None = None
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
     ray: str | None = None

@@ -25,7 +25,15 @@ from tron_train._ranks import launched
 
 _MIN_GAMES_PER_RANK = 64
 Recipe = str | os.PathLike[str] | Mapping[str, Any]
-_WHOLE_RUN = ("stages", "keep_checkpoints", "checkpoint_seconds", "threads", "workers", "ray")
+_WHOLE_RUN = (
+    "stages",
+    "keep_checkpoints",
+    "checkpoint_seconds",
+    "clock",
+    "threads",
+    "workers",
+    "ray",
+)
 
 
 def shipped() -> dict[str, Path]:
@@ -67,6 +75,8 @@ def load(recipe: Recipe, overrides: Mapping[str, Any]) -> Config:
                 raise InputError("only ppo and league run under torchrun; use workers or ray")
         elif is_auto:
             config = config.model_copy(update={"workers": _auto_workers(stages)})
+        if config.clock == "cpu" and (config.workers > 1 or config.ray):
+            raise InputError("clock = 'cpu' times one process; use one worker, without ray")
     return config
 
 

@@ -43,6 +43,7 @@ _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "alphazero": AlphaZero,
     "evolution": Evolution,
 }
+_CLOCKS = {"wall": time.monotonic, "cpu": time.process_time}
 _HISTORY_ROWS = 500  # The logs get every update; the checkpoint keeps about this many.
 
 # Called with a task, how much of it is done, its size, and the latest scores.
@@ -192,12 +193,13 @@ class Trainer:
         stage_before = self._stage_progress()
         run_before = self._run_progress()
         totals = self._totals
-        start = time.monotonic()
+        clock = _CLOCKS[self._config.clock]
+        start = clock()
         iteration = totals.updates - self._stage_start().updates
         samples, metrics = self._algorithm.update(iteration, stage_before)
         if not all(map(math.isfinite, metrics.values())):
             raise self._not_finite()
-        seconds = time.monotonic() - start
+        seconds = max(clock() - start, 1e-9)
         self._totals = TrainState(
             samples=totals.samples + samples,
             updates=totals.updates + 1,
