@@ -138,7 +138,7 @@ def labels(student=None, **settings):
     config = TeacherConfig(games=32, explore=0, **settings)
     env = EnvConfig(map=ROOM, observation="local", actions="relative")
     job = labelling.LabelJob(env, config, tron_agents.make(TEACHER["agent"]), student, 1.0)
-    return np.load(io.BytesIO(labelling.label(job, seed=0)[1]))
+    return np.load(io.BytesIO(labelling.label_and_encode(job, seed=0)[1]))
 
 
 def test_a_poor_student_and_resigning_shorten_the_labelled_games():

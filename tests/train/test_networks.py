@@ -15,7 +15,8 @@ import tron_env
 from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
-from tron_train._imitation import shards
+from tron_train._config import Config
+from tron_train._imitation.replay_buffer import ReplayBuffer
 from tron_train._ppo.algorithm import Ppo
 
 ROOM = "room:9x9"
@@ -248,9 +249,10 @@ def test_imitation_gives_a_recurrent_network_whole_episodes_in_order(tmp_path):
     env = {"map": ROOM, "observation": "planes"}
     train({**BASE, "method": "teacher", "samples": 1, "env": env, "teacher": teacher}, tmp_path)
     paths = sorted(tmp_path.glob("data/*"))
-    stream = shards.minibatches(
-        paths, tron_env.BatchEnv(1, **env), 99, np.random.default_rng(0), True
-    )
+    buffer = ReplayBuffer(Config(imitation={"minibatch": 99}), tron_env.BatchEnv(1, **env), True, 2)
+    for path in paths:
+        buffer.add(path)
+    stream = buffer.minibatches(np.random.default_rng(0))
     batch, batch_sizes = next(stream)
     occupied = np.split(batch.observation.sum(axis=(1, 2, 3)), np.cumsum(batch_sizes)[:-1])
     assert len(occupied) > 5

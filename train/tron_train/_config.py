@@ -61,6 +61,7 @@ class KickstartConfig(StrictModel):
     until: Rate = 0.5  # the fraction of the run by which the weight has decayed to 0
     share: Rate = 0.25  # of the learner's decisions that the teacher labels
     temperature: Annotated[float, Field(ge=1e-4)] = 0.03
+    hard: Fraction = 0.5
 
 
 class LeagueConfig(StrictModel):
@@ -77,6 +78,7 @@ class TeacherConfig(StrictModel):
     explore: Fraction = 0.03
     resign: Fraction = 1.0
     td_lambda: Fraction = 0.8
+    auxiliary: str | None = None  # a second observation, which the network learns to predict
 
 
 class ImitationConfig(StrictModel):
@@ -87,8 +89,11 @@ class ImitationConfig(StrictModel):
     minibatch: Minibatch = 512
     learning_rate: Rate = 2e-3
     temperature: Annotated[float, Field(ge=1e-4)] = 0.03
+    hard: Fraction = 0.5  # the share of the teacher's action in the policy's target
     policy: Weight = 1.0
     value: Weight = 1.0
+    auxiliary: Weight = 1.0
+    store: bool = True  # whether its own shards go to the run's folder, or stay in memory
 
 
 class ExpertConfig(StrictModel):

@@ -1,10 +1,11 @@
 """`Learner`: a network in training, with its optimiser."""
 
+import contextlib
 import copy
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn, optim
@@ -20,6 +21,7 @@ from tron_train._ranks import Ranks
 State = tuple[Tensor, ...]  # of a recurrent network, each [B, ...]; empty for any other
 
 _MASKED_LOGIT = -1e9
+_AUXILIARY = "auxiliary."
 _DEFAULT_BPTT = 32
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 # Each optimiser, with the names of the state that it keeps for a parameter.
@@ -41,7 +43,9 @@ class Learner:
         agent: Literal["policy", "neural"],
         largest_batch: int,
         ranks: Ranks | None = None,
+        auxiliary: int = 0,
     ) -> None:
+        """`auxiliary` is the number of outputs of a linear head that only training uses."""
         self._config = config
         self._ranks = ranks or Ranks()
         self.device = _device(config.device)
@@ -53,10 +57,13 @@ class Learner:
         self.recurrent = self._call.recurrent
         if config.bptt and not self.recurrent:
             raise InputError("bptt is for a recurrent network; remove it")
-        self._trained = [p for p in self.network.parameters() if p.requires_grad]
+        self.auxiliary = self._auxiliary_head(auxiliary) if auxiliary else None
+        self._parameters = list(self.network.parameters())
+        self._parameters += self.auxiliary.parameters() if self.auxiliary else []
+        self._trained = [p for p in self._parameters if p.requires_grad]
         optimizer, self._state_names = _OPTIMIZERS[config.optimizer.kind]
         weight_decay = config.optimizer.weight_decay
-        self._optimizer = optimizer(self.network.parameters(), weight_decay=weight_decay)
+        self._optimizer = optimizer(self._parameters, weight_decay=weight_decay)
 
     def initial_state(self, count: int) -> State:
         return self._call.initial_state(count)
@@ -69,12 +76,18 @@ class Learner:
         return _log_probs(logits, masks), values, state
 
     def unroll(
-        self, obs: Tensor, masks: Tensor, batch_sizes: Sequence[int], state: State
+        self,
+        obs: Tensor,
+        masks: Tensor,
+        batch_sizes: Sequence[int],
+        state: State,
+        actions: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """`forward` over packed sequences, with truncated backpropagation through time.
 
         As in torch's `PackedSequence`, the rows are step after step, the longest sequence first.
         `state` has a row for each sequence. A batch without a recurrent state is a single step.
+        With `actions` [B, K], `masks` and the log-probabilities have a column for each of those.
         """
         outputs = []
         for t, step_obs in enumerate(obs.split(list(batch_sizes))):
@@ -85,7 +98,25 @@ class Learner:
             outputs.append((logits, values))
         if len(outputs) > 1:
             logits, values = map(torch.cat, zip(*outputs, strict=True))
-        return _log_probs(logits, masks), values
+        return _log_probs(logits if actions is None else logits.gather(1, actions), masks), values
+
+    def values(self, obs: Tensor) -> Tensor:
+        """[B] of a built-in MLP, without the work of its policy head."""
+        network: Any = self.network
+        values: Tensor = network.squash(network.value(network.features(obs)).squeeze(1))
+        return values
+
+    @contextlib.contextmanager
+    def features(self) -> Iterator[list[Tensor]]:
+        """Collect the inputs of the auxiliary head, if there is one, from each forward pass."""
+        found: list[Tensor] = []
+        with contextlib.ExitStack() as hooks:
+            if self.auxiliary:
+                trunk = self.network.get_submodule("trunk")
+                hooks.enter_context(
+                    trunk.register_forward_hook(lambda *call: found.append(call[2]))
+                )
+            yield found
 
     def lr_factor(self, progress: float) -> float:
         """The learning-rate schedule: a factor from 1 down to 0, at `progress` from 0 to 1."""
@@ -105,7 +136,7 @@ class Learner:
 
     def weights(self) -> dict[str, Array]:
         """A copy of the parameters and buffers."""
-        return {name: _to_numpy(value) for name, value in self.network.state_dict().items()}
+        return _weights_of(self.network)
 
     def policy(self, weights: Mapping[str, Array] | None = None, temperature: float = 0) -> Policy:
         """An agent with these weights, by default the current ones."""
@@ -127,6 +158,8 @@ class Learner:
 
     def state_dict(self, prefix: str = WEIGHTS) -> dict[str, Array]:
         tensors = with_prefix(prefix, self.weights())
+        if self.auxiliary:
+            tensors |= with_prefix(_AUXILIARY, _weights_of(self.auxiliary))
         for index, state in self._optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{k}": _to_numpy(v) for k, v in state.items()}
         return tensors
@@ -134,8 +167,7 @@ class Learner:
     def read_weights(self, checkpoint: Checkpoint, prefix: str) -> dict[str, Array]:
         """Weights for this network, or none if the checkpoint has none under `prefix`."""
         found = strip_prefix(prefix, checkpoint.tensors)
-        own = self.network.state_dict()
-        if found and {k: v.shape for k, v in found.items()} != {k: v.shape for k, v in own.items()}:
+        if found and _shapes(found) != _shapes(self.network.state_dict()):
             if self.spec.network.factory:
                 raise InputError(
                     f"{checkpoint.path}: its weights do not fit this factory's network"
@@ -145,14 +177,28 @@ class Learner:
 
     def restore(self, checkpoint: Checkpoint, prefix: str = WEIGHTS) -> None:
         self._load_weights(checkpoint, prefix)
+        if self.auxiliary:
+            head = strip_prefix(_AUXILIARY, checkpoint.tensors)
+            if _shapes(head) != _shapes(self.auxiliary.state_dict()):
+                raise checkpoint.damaged("its auxiliary head does not fit its network")
+            self.auxiliary.load_state_dict(to_tensors(head))
         state = {}
-        for index, parameter in enumerate(self.network.parameters()):
+        for index, parameter in enumerate(self._parameters):
             if found := strip_prefix(f"optimizer.{index}.", checkpoint.tensors):
                 shapes = {k: () if k == "step" else parameter.shape for k in self._state_names}
                 if {name: value.shape for name, value in found.items()} != shapes:
                     raise checkpoint.damaged("its optimiser does not fit its network")
                 state[index] = to_tensors(found)
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})
+
+    def _auxiliary_head(self, outputs: int) -> nn.Linear:
+        network = self.spec.network
+        if network.factory or network.kind not in ("mlp", "conv"):
+            raise InputError(
+                "teacher.auxiliary needs network.kind 'mlp' or 'conv', whose last hidden layer it "
+                "is predicted from; remove it"
+            )
+        return nn.Linear(network.hidden[-1], outputs, device=self.device)
 
     def _forward(self, obs: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
         if self.network.training and len(obs) == 1:  # BatchNorm needs two rows.
@@ -180,6 +226,14 @@ def with_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
 def mean_metrics(steps: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
     """The mean of each metric over the optimiser steps of an update."""
     return {key: torch.stack([step[key] for step in steps]).mean().item() for key in steps[0]}
+
+
+def _weights_of(module: nn.Module) -> dict[str, Array]:
+    return {name: _to_numpy(value) for name, value in module.state_dict().items()}
+
+
+def _shapes(tensors: Mapping[str, Array | Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(value.shape) for name, value in tensors.items()}
 
 
 def _log_probs(logits: Tensor, masks: Tensor) -> Tensor:

@@ -79,6 +79,7 @@ from tron_env._core.states import (
     records_of,
     wrap_records,
 )
+from tron_env._core.symmetry import Symmetry
 from tron_env._core.task_engine import check_max_steps
 from tron_env._core.views import check_observations, from_view, observe_pairs, sample_bytes, to_view
 from tron_env._jit import (

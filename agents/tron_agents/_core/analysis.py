@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tron_agents._core.turns import Turns
 from tron_env._internal import Array
 
@@ -56,9 +54,8 @@ class BatchAnalysis:
 
 def batch_analysis(turns: Turns, actions: Array, reports: Array) -> BatchAnalysis:
     """From absolute `actions` [B], and records [B] with the other fields."""
-    order = turns.from_mode(np.indices(reports["values"].shape)[1])
-    values, proven = (np.take_along_axis(reports[k], order, 1) for k in ("values", "proven"))
+    values, proven = (turns.per_action(reports[name]) for name in ("values", "proven"))
     columns = [turns.to_mode(actions), values, proven > 0, reports["depth"], reports["nodes"]]
     if reports["strategy"].any():
-        columns.append(np.take_along_axis(reports["strategy"], order, 1))
+        columns.append(turns.per_action(reports["strategy"]))
     return BatchAnalysis(*map(turns.scatter, columns))

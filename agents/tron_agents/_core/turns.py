@@ -63,6 +63,12 @@ class Turns:
         """The inverse of `to_mode`."""
         return self.engine.from_view(self.pairs, actions) if self.engine else actions
 
+    def per_action(self, values: Array) -> Array:
+        """[B, A] by absolute action, in the order of the mode of the answers."""
+        if not self.engine or self.engine.view.actions == self.engine.game.action_modes[0]:
+            return values
+        return np.take_along_axis(values, self.from_mode(np.indices(values.shape)[1]), 1)
+
     def scatter(self, values: Array) -> Array:
         """[N, P, ...] from `values` [B, ...], with zeros for the other seats."""
         full = np.zeros((len(self.states), self.states.players, *values.shape[1:]), values.dtype)

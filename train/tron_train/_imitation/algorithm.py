@@ -1,27 +1,31 @@
 """The methods that learn from a search's labels: teacher data, imitation and expert iteration."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 import tron_agents
 import tron_env
 from tron_agents import Agent
-from tron_agents._internal import FunctionName, Neural, map_jobs, specialist
+from tron_agents._internal import FunctionName, Neural, cores, map_jobs, specialist
 from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec
-from tron_env import BatchEnv, InputError
-from tron_env._internal import Array, engine_of, expand_path, write_atomically
+from tron_env import InputError
+from tron_env._internal import Array, Symmetry, View, engine_of, expand_path, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
-from tron_train._distillation import teacher_policy
-from tron_train._imitation import shards
-from tron_train._imitation.labelling import LabelJob, check_shard_size, label
-from tron_train._imitation.shards import Shard
+from tron_train._imitation.examples import Examples
+from tron_train._imitation.labelling import LabelJob, check_shard_size, label, label_and_encode
+from tron_train._imitation.replay_buffer import ReplayBuffer
+from tron_train._imitation.shards import auxiliary_view
 from tron_train._learner import Learner, mean_metrics, with_prefix
 
+Result = TypeVar("Result")
 _DATA = "data"
 _MAX_GRAD_NORM = 1.0
 _MIN_LABELS_PER_GAME = 50  # an estimate, to refuse a shard that is too large before it is played
@@ -36,9 +40,11 @@ class Labelling(Algorithm):
         if not config.imitation.data:
             check_shard_size(self.sample_env, config.teacher.games * _MIN_LABELS_PER_GAME)
             self._teacher.analyse_batch(self.sample_env)
+        name = config.teacher.auxiliary
+        self._auxiliary_view = auxiliary_view(self.sample_env, name) if name else None
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
-        return self._label(iteration), {}
+        return self._store_shards(iteration), {}
 
     def agent(self) -> Agent:
         return tron_agents.make(self.config.teacher.agent)
@@ -51,16 +57,25 @@ class Labelling(Algorithm):
     def _label_job(self, iteration: int) -> LabelJob:
         return LabelJob(self.config.env, self.config.teacher, self._teacher)
 
-    def _label(self, iteration: int) -> int:
-        """Write this iteration's shards, and return the number of positions in them."""
+    def _run_jobs(
+        self, function: Callable[[LabelJob, int], Result], iteration: int
+    ) -> Iterator[tuple[int, Result]]:
+        """The index of each of this iteration's shards with its result, in any order."""
         config = self.config
         first = iteration * config.teacher.shards
         seeds = [self.seed_for(first + k) for k in range(config.teacher.shards)]
-        (self.folder / _DATA).mkdir(parents=True, exist_ok=True)
         job = self._label_job(iteration)
+        if min(config.workers, len(seeds)) == 1 and not config.ray:  # The games are played here.
+            job = replace(job, threads=min(cores(), max(config.workers, torch.get_num_threads())))
+        for k, result in map_jobs(function, job, seeds, config.workers, config.ray):
+            yield first + k, result
+
+    def _store_shards(self, iteration: int) -> int:
+        """Write this iteration's shards, and return the number of positions in them."""
+        (self.folder / _DATA).mkdir(parents=True, exist_ok=True)
         positions = 0
-        for k, (count, data) in map_jobs(label, job, seeds, config.workers, config.ray):
-            write_atomically(self._shard_path(first + k), data)
+        for index, (count, data) in self._run_jobs(label_and_encode, iteration):
+            write_atomically(self._shard_path(index), data)
             positions += count
         return positions
 
@@ -68,15 +83,29 @@ class Labelling(Algorithm):
         return self.folder / _DATA / f"{index:07}.npz"
 
 
-def _symmetries(config: Config, env: BatchEnv) -> list[Any]:
-    """Those that keep the shape of the observation. None are known for a user's function."""
-    view = engine_of(env).view
-    if view.function:
+def _dataset(run: str) -> list[Path]:
+    folder = expand_path(run) / _DATA
+    if paths := sorted(folder.glob("[!.]*.npz")):
+        return paths
+    raise InputError(f"imitation.data: no shards in {folder}; name a run's folder")
+
+
+def _symmetries(config: Config, game: str, views: list[View]) -> list[tuple[Symmetry, ...]]:
+    """For each that keeps the shapes of all `views`, its form in each. A function has none."""
+    if any(view.function for view in views):
         return []
-    options = {"observation": view.observation, "actions": view.actions, **config.env.options}
-    blank = np.zeros(view.shape)
-    every = tron_env.symmetries(env.game, **options)
-    return [symmetry for symmetry in every if symmetry.observation(blank).shape == view.shape]
+    forms = [
+        tron_env.symmetries(
+            game, observation=v.observation, actions=v.actions, **config.env.options
+        )
+        for v in views
+    ]
+    blanks = [np.zeros(view.shape) for view in views]
+    return [
+        symmetry
+        for symmetry in zip(*forms, strict=True)
+        if all(s.observation(b).shape == b.shape for s, b in zip(symmetry, blanks, strict=True))
+    ]
 
 
 class Imitation(Labelling):
@@ -87,30 +116,24 @@ class Imitation(Labelling):
     def __init__(self, config: Config, folder: Path) -> None:
         super().__init__(config, folder)
         env = self.sample_env
-        self.learner = Learner(config, env, self._agent, config.imitation.minibatch)
-        self._dataset: list[Path] = []
-        if config.imitation.data:
-            data = expand_path(config.imitation.data) / _DATA
-            self._dataset = sorted(data.glob("[!.]*.npz"))
-            if not self._dataset:
-                raise InputError(f"imitation.data: no shards in {data}; name a run's folder")
-            self._shard_size = len(shards.read(self._dataset[0], env, self.learner.recurrent).value)
-        self._symmetries = _symmetries(config, env)
+        imitation = config.imitation
+        views = [view for view in (engine_of(env).view, self._auxiliary_view) if view]
+        outputs = self._auxiliary_view.size if self._auxiliary_view else 0
+        self.learner = Learner(config, env, self._agent, imitation.minibatch, auxiliary=outputs)
+        self._symmetries = _symmetries(config, env.game, views)
+        paths = _dataset(imitation.data) if imitation.data else []
+        capacity = len(paths) or imitation.window * config.teacher.shards
+        self._buffer = ReplayBuffer(config, env, self.learner.recurrent, capacity)
+        self._stored = 0  # the number of its own stored shards that the buffer has been given
+        for path in paths:
+            self._buffer.add(path)
+        self._shard_size = len(self._buffer.load(paths[0]).value) if paths else 0
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         imitation = self.config.imitation
-        per_update = self.config.teacher.shards
-        if self._dataset:
-            positions = per_update * self._shard_size
-            paths = self._dataset
-        else:
-            positions = self._label(iteration)
-            window = range((iteration + 1) * per_update)[-imitation.window * per_update :]
-            paths = list(map(self._shard_path, window))
+        positions = self._fill_buffer(iteration)
         rng = np.random.default_rng(self.seed_for(iteration))
-        batches = shards.minibatches(
-            paths, self.sample_env, imitation.minibatch, rng, self.learner.recurrent
-        )
+        batches = self._buffer.minibatches(rng)
         steps = max(1, round(imitation.reuse * positions / imitation.minibatch))
         # A learning rate that decays does so within each update too, so that each ends converged.
         decay = np.linspace(1, 1 if self.config.optimizer.schedule == "constant" else 0.1, steps)
@@ -140,38 +163,59 @@ class Imitation(Labelling):
         student = self.learner.policy()
         return LabelJob(config.env, config.teacher, self._teacher, student, config.imitation.dagger)
 
-    def _augment(self, batch: Shard, rng: np.random.Generator) -> Shard:
+    def _fill_buffer(self, iteration: int) -> int:
+        """Returns the number of new positions, or with a dataset that of as many shards."""
+        per_update = self.config.teacher.shards
+        if self.config.imitation.data:
+            return per_update * self._shard_size
+        if not self.config.imitation.store:
+            labelled = dict(self._run_jobs(label, iteration))
+            for index in sorted(labelled):
+                self._buffer.add(labelled[index])
+            return sum(len(shard.value) for shard in labelled.values())
+        positions = self._store_shards(iteration)
+        for index in range(self._stored, (iteration + 1) * per_update):  # also before a resume
+            self._buffer.add(self._shard_path(index))
+        self._stored = (iteration + 1) * per_update
+        return positions
+
+    def _augment(self, batch: Examples, rng: np.random.Generator) -> Examples:
         """The batch under one random symmetry."""
         if not self._symmetries:
             return batch
-        symmetry = self._symmetries[rng.integers(len(self._symmetries))]
+        symmetry, *auxiliary = self._symmetries[rng.integers(len(self._symmetries))]
         return batch._replace(
             observation=symmetry.observation(batch.observation),
-            mask=symmetry.per_action(batch.mask),
-            values=symmetry.per_action(batch.values),
-            action=symmetry.action(batch.action),
-            strategy=symmetry.per_action(batch.strategy),
+            actions=symmetry.action(batch.actions),
+            auxiliary=auxiliary[0].observation(batch.auxiliary) if auxiliary else batch.auxiliary,
         )
 
     def _train_step(
-        self, batch: Shard, batch_sizes: list[int], learning_rate: float
+        self, batch: Examples, batch_sizes: list[int], learning_rate: float
     ) -> dict[str, Tensor]:
         imitation = self.config.imitation
-        obs, masks, q_values, actions, returns, _, strategy = (
-            torch.from_numpy(column).to(self.learner.device) for column in batch
+        learner = self.learner
+        obs, actions, masks, policy, best, returns, auxiliary, _ = (
+            torch.from_numpy(column).to(learner.device) for column in batch
         )
-        state = self.learner.initial_state(batch_sizes[0])
-        log_probs, values = self.learner.unroll(obs, masks, batch_sizes, state)
-        target = teacher_policy(q_values, actions, strategy, masks, imitation.temperature)
-        policy_loss = -(target * log_probs).sum(dim=1).mean()
-        value_loss = torch.nn.functional.mse_loss(values, returns.float())
-        loss = imitation.policy * policy_loss + imitation.value * value_loss
-        self.learner.optimizer_step(loss, learning_rate, _MAX_GRAD_NORM)
-        return {
-            "policy_loss": policy_loss.detach(),
-            "value_loss": value_loss.detach(),
-            "agreement": (log_probs.argmax(dim=1) == actions).float().mean(),
-        }
+        metrics = {}
+        with learner.features() as features:
+            if imitation.policy or not learner.spec.runs_in_numba:
+                state = learner.initial_state(batch_sizes[0])
+                log_probs, values = learner.unroll(obs, masks, batch_sizes, state, actions.long())
+                metrics["policy_loss"] = -(policy * log_probs).sum(dim=1).mean()
+                metrics["agreement"] = (log_probs.argmax(dim=1) == best).float().mean()
+            else:
+                values = learner.values(obs)
+        metrics["value_loss"] = mse_loss(values, returns)
+        loss = imitation.policy * metrics.get("policy_loss", 0)
+        loss += imitation.value * metrics["value_loss"]
+        if learner.auxiliary:
+            predicted = learner.auxiliary(features[0][: len(obs)])
+            metrics["auxiliary_loss"] = mse_loss(predicted, auxiliary.flatten(1).float())
+            loss += imitation.auxiliary * metrics["auxiliary_loss"]
+        learner.optimizer_step(loss, learning_rate, _MAX_GRAD_NORM)
+        return {name: value.detach() for name, value in metrics.items()}
 
 
 class ExpertIteration(Imitation):

@@ -8,10 +8,18 @@ import numpy as np
 import tron_agents
 from tron_agents import Agent, BatchAnalysis
 from tron_env import BatchEnv, States
-from tron_env._internal import Array, active_pairs, check_memory, engine_of, sample_bytes
+from tron_env._internal import (
+    Array,
+    active_pairs,
+    check_memory,
+    engine_of,
+    observe_seats,
+    sample_bytes,
+)
 from tron_train._algorithm import make_env
 from tron_train._config import EnvConfig, TeacherConfig
-from tron_train._imitation.shards import Shard, encode
+from tron_train._distillation import strategies_of
+from tron_train._imitation.shards import Shard, auxiliary_view, encode
 
 _COPIES = 3  # of a shard's rows, while they are joined and packed
 
@@ -23,6 +31,7 @@ class LabelJob:
     teacher: Agent
     student: Agent | None = None  # It plays `student_share` of the seats, as in DAgger.
     student_share: float = 0.0
+    threads: int = 1
 
 
 class _Step(NamedTuple):
@@ -37,14 +46,21 @@ def check_shard_size(env: BatchEnv, positions: int) -> None:
     check_memory("labelling a shard", _COPIES * positions * row_bytes, "lower teacher.games")
 
 
-def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
-    """Play a batch of games. Returns the number of positions, and their shard."""
+def label_and_encode(job: LabelJob, seed: int) -> tuple[int, bytes]:
+    """The number of positions, and their shard as a file."""
+    shard = label(job, seed)
+    return len(shard.value), encode(shard, make_env(job.env, 1), job.config.auxiliary)
+
+
+def label(job: LabelJob, seed: int) -> Shard:
+    """Play a batch of games."""
     rng = np.random.default_rng(seed)
-    env = make_env(job.env, job.config.games)
+    env = make_env(job.env, job.config.games, threads=job.threads)
+    view = auxiliary_view(env, job.config.auxiliary) if job.config.auxiliary else None
     explorer = tron_agents.make("random")
     active = env.reset(seed).active.copy()
     is_student = rng.random(active.shape) < job.student_share
-    rows, steps, strategies = [], [], []
+    rows, steps, strategies, targets = [], [], [], []
     positions = 0
     while active.any():
         positions += int(active.sum())
@@ -52,16 +68,15 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
         analysis = job.teacher.analyse_batch(env, active)
         actions = analysis.actions
         if job.student:
-            actions = np.where(is_student, job.student.act_batch(env, active), actions)
+            actions = np.where(is_student, job.student.act_batch(env, active & is_student), actions)
         explores = active & (rng.random(active.shape) < job.config.explore)
         actions = np.where(explores, explorer.act_batch(env, explores), actions)
         states = env.states()
-        obs, masks = engine_of(env).observe(active_pairs(states, active))
+        pairs = active_pairs(states, active)
+        obs, masks = engine_of(env).observe(pairs)
         rows.append((obs, masks, analysis.values[active], analysis.actions[active]))
-        strategy = (
-            np.zeros_like(analysis.values) if analysis.strategy is None else analysis.strategy
-        )
-        strategies.append(strategy[active])
+        strategies.append(strategies_of(analysis, active))
+        targets.append(observe_seats(states, view, pairs)[0] if view else np.zeros((len(pairs), 0)))
 
         value = _search_values(states, analysis, active)
         off_policy = (active & (actions != analysis.actions)).any(axis=1)
@@ -70,10 +85,9 @@ def label(job: LabelJob, seed: int) -> tuple[int, bytes]:
         steps.append(_Step(active, value, off_policy, step.terminated.copy()))
         active = step.active & ~resigned[:, None]
     columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
-    targets = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
+    returns = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
     episodes = np.concatenate([np.flatnonzero(step.active) for step in steps])
-    shard = Shard._make([*columns, targets, episodes, np.concatenate(strategies)])
-    return positions, encode(shard, env)
+    return Shard._make([*columns, returns, episodes, *map(np.concatenate, (strategies, targets))])
 
 
 def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:

@@ -8,7 +8,7 @@ import tron_agents
 from tron_env import BatchEnv
 from tron_env._internal import Array
 from tron_train._config import KickstartConfig
-from tron_train._distillation import teacher_policy
+from tron_train._distillation import strategies_of, teacher_policy
 
 
 class Kickstart:
@@ -27,16 +27,11 @@ class Kickstart:
         seats = np.zeros((env.num_envs, env.players), bool)
         seats[chosen] = True
         analysis = self._teacher.analyse_batch(env, seats)
-        strategy = (
-            np.zeros_like(analysis.values) if analysis.strategy is None else analysis.strategy
-        )
-        q_values, actions, strategies = (
-            torch.from_numpy(column[chosen]).to(masks.device)
-            for column in (analysis.values, analysis.actions, strategy)
-        )
+        labels = analysis.values[chosen], analysis.actions[chosen], strategies_of(analysis, chosen)
+        tensors = (torch.from_numpy(column).to(masks.device) for column in labels)
         targets = torch.zeros(masks.shape, device=masks.device)
-        temperature = self._config.temperature
-        targets[rows] = teacher_policy(q_values, actions, strategies, masks[rows], temperature)
+        config = self._config
+        targets[rows] = teacher_policy(*tensors, masks[rows], config.temperature, config.hard)
         return targets
 
 
