@@ -2,7 +2,7 @@ import pytest
 
 import tron_agents
 import tron_env
-from tron_agents._neural import model
+from tron_agents._neural import shipped
 from tron_env import InputError
 
 
@@ -21,8 +21,8 @@ def test_they_beat_greedy_on_every_size(spec, game, options):
 
 
 def test_they_are_small_and_say_what_they_play():
-    assert sum(file.stat().st_size for file in model.SHIPPED.iterdir()) < 10e6
-    for spec in ("policy", "neural"):
+    assert max(file.stat().st_size for file in shipped.FOLDER.rglob("*.safetensors")) < 2e6
+    for spec in ("policy:version=1", "neural:version=1"):
         with pytest.raises(InputError, match="not for yinsh"):
             tron_agents.make(spec).act(tron_env.new_position("yinsh"), 0)
 

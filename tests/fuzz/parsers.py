@@ -15,7 +15,7 @@ from tests.fuzz import damage
 from tron_agents._core import replay
 from tron_agents._external.agent import External, answers
 from tron_agents._neural.checkpoint import Checkpoint
-from tron_agents._neural.model import SHIPPED
+from tron_agents._neural.shipped import shipped_files
 from tron_agents._search.budget import with_time
 from tron_agents._storage import archive
 from tron_env import InputError, Map, Position
@@ -160,7 +160,7 @@ class Checkpoints(Parser):
     """Their metadata, beside the tensors of any of them."""
 
     def __init__(self):
-        paths = STORED / "imitation-1", STORED / "evolution-1", SHIPPED / "neural-tron.safetensors"
+        paths = STORED / "imitation-1", STORED / "evolution-1", shipped_files("neural")["tron"]
         self.known = list(map(Checkpoint, paths))
         self.samples = [
             one.metadata.model_copy(update={"config": {}}).model_dump_json() for one in self.known

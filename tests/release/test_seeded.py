@@ -24,4 +24,5 @@ def test_gymnasium_against_random(game):
 
 @pytest.mark.parametrize(("game", "spec"), cases.PLAYERS)
 def test_levels_and_shipped_networks_play_the_same_moves(game, spec):
-    assert cases.play_of(game, spec) == recorded("play")[f"{game} {spec}"]
+    pinned = {"neural:nodes=300": "neural:nodes=300,version=1", "policy": "policy:version=1"}
+    assert cases.play_of(game, pinned.get(spec, spec)) == recorded("play")[f"{game} {spec}"]

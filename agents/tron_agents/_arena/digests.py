@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from tron_agents._core.agent import Agent
+from tron_agents._neural.model import Learned
 from tron_agents._registry.specs import files_of
 from tron_env._internal import Heuristic
 
@@ -26,8 +27,10 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 def digests(agent: Agent, game: str) -> dict[str, str]:
     """A SHA-256 for each file, definition and network of the agent, by its name."""
     collector = _Collector()
-    for file in files_of(agent.name, game):
+    for file in files_of(agent.name):
         collector.add_file(file)
+    if isinstance(agent, Learned) and (weights := agent.shipped_files().get(game)):
+        collector.add_file(weights)
     with contextlib.suppress(Exception):  # An agent need not be picklable. Keep what was found.
         collector.dump(agent)
     return collector.digests

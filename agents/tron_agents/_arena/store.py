@@ -95,8 +95,8 @@ def _read_plan(folder: Path) -> _Plan:
     return plan
 
 
-def has_rotations_only(folder: Path) -> bool:
-    """Whether a tournament was begun there that must go on with rotations of the seats."""
+def is_format_1(folder: Path) -> bool:
+    """Such a tournament goes on with rotations of the seats, and version 1 of the weights."""
     return os.path.exists(folder / PLAN) and _read_plan(folder).format == _ROTATIONS_FORMAT
 
 

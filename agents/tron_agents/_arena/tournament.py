@@ -16,6 +16,7 @@ from tron_agents._arena.schedule import MAX_GAMES, Schedule
 from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
+from tron_agents._neural.model import Learned
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
@@ -131,13 +132,15 @@ def tournament(
         raise InputError("resume needs `out`, the folder of the tournament")
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
     made = settings.make_agents(agents)
+    folder = None if out is None else expand_path(out)
+    is_format_1 = resume and folder is not None and store.is_format_1(folder)
+    if is_format_1:
+        made = [agent.pinned(1) if isinstance(agent, Learned) else agent for agent in made]
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
     sides = len(schedule.teams)
     check_int("the games in all", math.comb(len(made), sides) * sides, 0, MAX_GAMES)
-    folder = None if out is None else expand_path(out)
-    rotations_only = resume and folder is not None and store.has_rotations_only(folder)
-    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), rotations_only)
+    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), rotations_only=is_format_1)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     with contextlib.ExitStack() as stack:

@@ -1,17 +1,21 @@
 """Agents that play by a network: one of their own, or else the shipped one for each game."""
 
+import copy
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from tron_agents._core.built_in import BuiltIn
 from tron_agents._core.mlp import Mlp
 from tron_agents._core.torch_network import TorchNetwork
+from tron_agents._neural.shipped import VERSION, shipped_files
 from tron_env import InputError, States
 from tron_env._internal import (
     Game,
     Layout,
     View,
+    check_int,
     game_of,
     layout_of,
     record_of,
@@ -22,7 +26,6 @@ from tron_env._internal import (
 if TYPE_CHECKING:
     from tron_agents._neural.checkpoint import ModelSpec
 
-SHIPPED = Path(__file__).parents[1] / "weights"  # AGENT-GAME.safetensors
 Network = Mlp | TorchNetwork
 
 
@@ -60,37 +63,49 @@ class Model:
 class Learned(BuiltIn):
     _kind: str  # its name among the shipped weights
     _own: Model | None = None
+    _version: int | None = None  # of the shipped weights, if one was asked for
+
+    def set_version(self, version: int | None) -> None:
+        self._version = None if version is None else check_int("version", version, 1, VERSION)
+
+    def pinned(self, version: int) -> Self:
+        """A copy that plays this version of the shipped weights, unless it names other weights."""
+        agent = copy.copy(self)
+        agent.set_version(self._version or version)
+        return agent
 
     def with_network(self, network: Network, spec: "ModelSpec") -> Self:
         """With this network in place of the shipped ones."""
+        if self._version is not None:
+            raise InputError("version chooses among the shipped weights; leave it out for a run")
         self._own = Model(network, spec)
         self.set_trained_for(self._own.example)
         self.radius = self._own.view.radius
         return self
 
     def plays(self, game: str) -> bool:
-        return super().plays(game) if self._own else game in _shipped_games(self._kind)
+        return super().plays(game) if self._own else game in self.shipped_files()
+
+    def shipped_files(self) -> Mapping[str, Path]:
+        """The weights that it plays each game with; none if it has a network of its own."""
+        return {} if self._own else shipped_files(self._kind, self._version or VERSION)
 
     def _model(self, game: Game) -> Model:
-        model = self._own or _shipped(self._kind, game.name)
+        model = self._own or _shipped(self._kind, self._version or VERSION, game.name)
         if game.name != model.example.game:
             raise InputError(f"it was trained for {model.example.game}; play that, not {game.name}")
         return model
 
 
-def _shipped_games(kind: str) -> list[str]:
-    return [file.stem.removeprefix(f"{kind}-") for file in sorted(SHIPPED.glob(f"{kind}-*"))]
-
-
 @functools.cache
-def _shipped(kind: str, game: str) -> Model:
+def _shipped(kind: str, version: int, game: str) -> Model:
     # Other bots start faster without pydantic.
     from tron_agents._neural.checkpoint import Checkpoint
 
-    if game not in (games := _shipped_games(kind)):
+    if game not in (files := shipped_files(kind, version)):
         raise InputError(
-            f"its shipped weights are for {' and '.join(games)}, not for {game}; "
+            f"its shipped weights are for {', '.join(sorted(files))}, not for {game}; "
             "make your own with `tron train`"
         )
-    checkpoint = Checkpoint(SHIPPED / f"{kind}-{game}.safetensors")
+    checkpoint = Checkpoint(files[game])
     return Model(checkpoint.mlp(), checkpoint.spec)

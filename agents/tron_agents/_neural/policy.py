@@ -26,8 +26,11 @@ class Policy(Learned, Stateful):
     trusted = True
     seconds_per_move = 1e-5
 
-    def __init__(self, *, temperature: float = 0.0, seed: int | None = None) -> None:
+    def __init__(
+        self, *, temperature: float = 0.0, seed: int | None = None, version: int | None = None
+    ) -> None:
         super().__init__(seed)
+        self.set_version(version)
         self._temperature = check_float("temperature", temperature, 0, 100)
 
     def probabilities(self, position: Position, seat: int) -> Array:

@@ -29,6 +29,7 @@ class Puct(Learned, PuctSearch):
         gumbel: Whether to explore at the root as in Gumbel AlphaZero, for self-play.
         table_mb: The most memory that one tree may take.
         seed: Decides its random choices.
+        version: That of the shipped network, by default the latest.
     """
 
     _kind = "policy"
@@ -45,10 +46,12 @@ class Puct(Learned, PuctSearch):
         gumbel: bool = False,
         table_mb: int = TABLE_MB,
         seed: int | None = None,
+        version: int | None = None,
     ) -> None:
         super().__init__(
             ms=ms, nodes=nodes, table_mb=table_mb, seed=seed, c_puct=c_puct, gumbel=gumbel
         )
+        self.set_version(version)
         if run is not None:
             # Other bots start faster without pydantic.
             from tron_agents._neural.checkpoint import Checkpoint

@@ -25,6 +25,7 @@ class Neural(Learned, AlphaBeta):
         seed: int | None = None,
         contempt: float | None = None,
         apart: float | None = None,
+        version: int | None = None,
     ) -> None:
         super().__init__(
             ms=ms,
@@ -35,6 +36,7 @@ class Neural(Learned, AlphaBeta):
             contempt=contempt,
             apart=apart,
         )
+        self.set_version(version)
 
     def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
         if len(states.teams) < states.players:

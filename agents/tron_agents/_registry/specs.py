@@ -14,7 +14,6 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._core.user_modules import describe, load_module
 from tron_agents._external.agent import External, split_command
-from tron_agents._neural.model import SHIPPED
 from tron_agents._registry.built_in import (
     ALIASES,
     BUILT_IN,
@@ -90,7 +89,7 @@ def catalogue() -> list[Entry]:
     ]
 
 
-def files_of(text: str, game: str) -> list[Path]:
+def files_of(text: str) -> list[Path]:
     """The paths that a spec may name: its code, weights or program, and its settings' values."""
     from tron_agents._neural.checkpoint import FILE_NAME
 
@@ -100,9 +99,7 @@ def files_of(text: str, game: str) -> list[Path]:
         if spec.kind == "exec":
             program, *arguments = split_command(spec.target)
             words = [shutil.which(program) or program, *arguments]
-        elif spec.kind == "built-in":
-            words = [f"{SHIPPED}/{spec.target}-{game}.safetensors"]
-        elif spec.kind != "plug-in":
+        elif spec.kind not in ("built-in", "plug-in"):
             words = [spec.target, f"{spec.target}/{FILE_NAME}"]
         settings = spec_settings(spec.settings)
         words += [
