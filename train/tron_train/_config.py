@@ -101,6 +101,20 @@ class ExpertConfig(StrictModel):
     games: Games = 200
 
 
+class TreeStrapConfig(StrictModel):
+    nodes: Annotated[int, Field(ge=1, le=10**6)] = 400
+    positions: Annotated[int, Field(ge=1, le=10**7)] = 40_000  # for each update
+    jobs: Annotated[int, Field(ge=1, le=10_000)] = 1  # among which those are shared
+    options: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=1000)] = [{}]
+    explore: Fraction = 0.15
+    inner: Fraction = 0.2
+    td_lambda: Fraction = 0.7
+    window: Annotated[int, Field(ge=1, le=1000)] = 20
+    reuse: Annotated[float, Field(gt=0, le=1000)] = 2.0
+    minibatch: Minibatch = 2048
+    learning_rate: Rate = 2e-3
+
+
 class AlphaZeroConfig(StrictModel):
     nodes: Annotated[int, Field(ge=2, le=100_000)] = 32
     c_puct: Weight = 1.5
@@ -131,7 +145,7 @@ class EvaluationConfig(StrictModel):
     exploit: bool | str = False  # whether to log exploitability, or on which map
 
 
-NETWORK_METHODS = ("ppo", "league", "imitation", "expert", "alphazero")
+NETWORK_METHODS = ("ppo", "league", "imitation", "expert", "treestrap", "alphazero")
 # The keys that only some methods read.
 METHODS_BY_KEY = {
     "start_from": NETWORK_METHODS,
@@ -139,7 +153,7 @@ METHODS_BY_KEY = {
     "optimizer": NETWORK_METHODS,
     "bptt": NETWORK_METHODS,
     "keep_checkpoints": (*NETWORK_METHODS, "evolution"),
-    "ray": ("teacher", "imitation", "expert", "alphazero", "evolution"),
+    "ray": ("teacher", "imitation", "expert", "treestrap", "alphazero", "evolution"),
     "ppo": ("ppo", "league"),
     "kickstart": ("ppo", "league"),
     "opponents": ("ppo",),
@@ -147,6 +161,7 @@ METHODS_BY_KEY = {
     "teacher": ("teacher", "imitation", "expert", "alphazero"),
     "imitation": ("imitation", "expert", "alphazero"),
     "expert": ("expert",),
+    "treestrap": ("treestrap",),
     "alphazero": ("alphazero",),
     "evolution": ("evolution",),
 }
@@ -158,9 +173,9 @@ METHODS_BY_ENV_KEY = {
 
 
 class Config(StrictModel):
-    method: Literal["ppo", "league", "teacher", "imitation", "expert", "alphazero", "evolution"] = (
-        "ppo"
-    )
+    method: Literal[
+        "ppo", "league", "teacher", "imitation", "expert", "treestrap", "alphazero", "evolution"
+    ] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
     seconds: Annotated[float, Field(gt=0)] | None = None
@@ -183,6 +198,7 @@ class Config(StrictModel):
     teacher: TeacherConfig = TeacherConfig()
     imitation: ImitationConfig = ImitationConfig()
     expert: ExpertConfig = ExpertConfig()
+    treestrap: TreeStrapConfig = TreeStrapConfig()
     alphazero: AlphaZeroConfig = AlphaZeroConfig()
     evolution: EvolutionConfig = EvolutionConfig()
     evaluation: EvaluationConfig = EvaluationConfig()

@@ -33,6 +33,7 @@ from tron_train._logger import Logger
 from tron_train._ppo.episodes import OUTCOMES
 from tron_train._ppo.parallel import Leader
 from tron_train._result import Result
+from tron_train._treestrap import TreeStrap
 
 _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "ppo": Leader,
@@ -40,6 +41,7 @@ _ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
     "teacher": Labelling,
     "imitation": Imitation,
     "expert": ExpertIteration,
+    "treestrap": TreeStrap,
     "alphazero": AlphaZero,
     "evolution": Evolution,
 }

@@ -34,4 +34,5 @@ from tron_agents._registry.built_in import BUILT_IN, LEVELS, split_spec
 from tron_agents._registry.specs import catalogue, ladder
 from tron_agents._replays.load import games_in, lazy_replays
 from tron_agents._search.budget import with_time
+from tron_agents._search.tree_learning import TreeGames, TreeLabeller
 from tron_agents._specialists import specialist

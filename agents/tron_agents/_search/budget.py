@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -139,10 +139,12 @@ def check_table_mb(table_mb: object) -> int:
 
 
 def aligned_table(dtype: np.dtype[np.void], size: int) -> Array:
-    """The longest zeroed array within `size` bytes whose length is a power of two.
+    """The longest `aligned_zeros` within `size` bytes whose length is a power of two."""
+    return aligned_zeros(dtype, 1 << (size // dtype.itemsize).bit_length() - 1)
 
-    It starts on a cache line, so that no bucket straddles two.
-    """
-    size = dtype.itemsize << (size // dtype.itemsize).bit_length() - 1
+
+def aligned_zeros(dtype: np.dtype[Any], length: int) -> Array:
+    """An array that starts on a cache line, so that no bucket or row straddles two."""
+    size = dtype.itemsize * length
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)

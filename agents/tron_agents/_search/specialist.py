@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
+from tron_agents._core.mlp import Mlp
 from tron_agents._core.protocol import Protocol
 from tron_agents._core.replay import Replay
 from tron_agents._search import alphabeta
 from tron_agents._search.equilibrium import nodes, strategies
+from tron_agents._search.tree_learning import TreeLabeller
 from tron_env import InputError, Position
 from tron_env._internal import Array, Game, find_heuristic
 
@@ -20,6 +22,7 @@ class Specialist:
     protocols: Sequence[Protocol] = ()
     style: Mapping[str, float] = {}  # the settings that only its search has, with their defaults
     legends: Mapping[str, str] = {}  # what each of the `overlays` shows
+    tree_labeller: TreeLabeller | None = None  # if it has a search over whole turns
 
     def init_nash(
         self, game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
@@ -42,6 +45,15 @@ class Specialist:
         if game.simultaneous:
             raise InputError(f"its generic search needs a turn-based game; try uct for {game.name}")
         return alphabeta.init_search(game, budget, weights, table_bytes, **style)
+
+    def init_turn_search(
+        self, budget: Array, network: Mlp, table_bytes: int, plans: Array
+    ) -> tuple[Array, Any]:
+        """The bot and the memory of `neural`, for a network on the observation of `tree_labeller`.
+
+        Unless the int64 table `plans` is empty, it searches only at the first step of a turn.
+        """
+        raise NotImplementedError
 
     def is_record(self, first_line: str) -> bool:
         """Whether a file that begins so holds the games of some other program."""

@@ -1,0 +1,1 @@
+"""What the agents know of paper hockey: a search over whole turns, and its self-play."""
