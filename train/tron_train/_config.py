@@ -102,17 +102,17 @@ class ExpertConfig(StrictModel):
 
 
 class TreeStrapConfig(StrictModel):
-    nodes: Annotated[int, Field(ge=1, le=10**6)] = 400
-    positions: Annotated[int, Field(ge=1, le=10**7)] = 40_000  # for each update
+    nodes: Annotated[int, Field(ge=1, le=10**6)] = 100
+    positions: Annotated[int, Field(ge=1, le=10**7)] = 100_000  # for each update
     jobs: Annotated[int, Field(ge=1, le=10_000)] = 1  # among which those are shared
     options: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=1000)] = [{}]
-    explore: Fraction = 0.15
-    inner: Fraction = 0.2
-    td_lambda: Fraction = 0.7
-    window: Annotated[int, Field(ge=1, le=1000)] = 20
-    reuse: Annotated[float, Field(gt=0, le=1000)] = 2.0
+    explore: Fraction = 0.1
+    inner: Fraction = 0.4
+    td_lambda: Fraction = 0.8
+    window: Annotated[int, Field(ge=1, le=1000)] = 16
+    reuse: Annotated[float, Field(gt=0, le=1000)] = 3.0
     minibatch: Minibatch = 2048
-    learning_rate: Rate = 2e-3
+    learning_rate: Rate = 5e-4  # Four times that kills half of the first layer's units.
 
 
 class AlphaZeroConfig(StrictModel):
