@@ -23,8 +23,9 @@ PUBLIC = {
     ),
     "tron_train": "Result advantages load_network train",
     "tron_env.gamekit": (
-        "SEAT_COLOURS Disc Drawing Game Label Line Rect Ring Setup View choices heuristic inline "
-        "is_legal key mix observe place_last play potential record state_record variant"
+        "SEAT_COLOURS BoardGraph Disc Drawing Game Label Line Rect Ring Setup View choices "
+        "heuristic inline is_legal key mix observe place_last play potential record state_record "
+        "variant"
     ),
     "tron_agents.kit": "beside count fill_bound free_cells heads links reach split",
     "tron_agents.minari": "export",

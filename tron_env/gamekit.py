@@ -1,5 +1,6 @@
 """What a game of your own is built from. docs/add-a-game.md goes through an example."""
 
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import Game, Setup, View
 from tron_env._core.heuristic import heuristic
 from tron_env._core.hooks import (
@@ -18,6 +19,7 @@ from tron_env._util.drawing import SEAT_COLOURS, Disc, Drawing, Label, Line, Rec
 
 __all__ = [
     "SEAT_COLOURS",
+    "BoardGraph",
     "Disc",
     "Drawing",
     "Game",

@@ -12,6 +12,8 @@ from tron_env import InputError
         ("policy", "tron", {"map": "generated:size=9-14"}),
         ("policy", "tron", {"map": "generated:size=50-64"}),
         ("policy", "codingame", {"players": 4}),
+        ("policy", "yinsh", {}),
+        ("neural:nodes=100", "yinsh", {}),
         ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}),
         ("neural:nodes=100", "tron", {"map": "generated:size=40-50"}),
     ],

@@ -33,10 +33,10 @@ def legal(now):
     return {now.name(action) for action in now.legal(now.active[0])}
 
 
-def plain_moves(now):
+def plain_moves(now, seat):
     """The ring moves, point by point."""
     held, moves = notation.pieces(record_of(now)), set()
-    for start in (point for point in held if held[point] == "WB"[now.active[0]]):
+    for start in (point for point in held if held[point] == "WB"[seat]):
         for step in (1, -1, 11, -11, 12, -12):
             point, jumped = start + step, False
             while held.get(point, "W") not in "WB":
@@ -60,7 +60,7 @@ def test_moves_are_those_of_a_plain_walk_and_are_drawn_evenly():
         now = START
         while not now.over:
             if record_of(now)["phase"][0] == board.MOVE:
-                assert legal(now) == (plain_moves(now) or {"pass"})
+                assert legal(now) == (plain_moves(now, now.active[0]) or {"pass"})
                 last = now
             now = now.play(agent.act(now, now.active[0]))
     env = tron_env.BatchEnv(20_000, "yinsh", seed=0, observe=False)
@@ -99,7 +99,7 @@ def test_the_opponent_takes_its_row_and_still_moves_next():
     now = play(now, "e3-g3 xe1-e5 xa2")
     assert (now.active, legal(now)) == ((1,), {"xf2-f6"})
     now = play(now, "xf2-f6 xk7")
-    assert (now.active, legal(now)) == ((1,), plain_moves(now))
+    assert (now.active, legal(now)) == ((1,), plain_moves(now, 1))
 
 
 def test_from_a_row_of_six_the_owner_picks_five():
@@ -176,6 +176,53 @@ def test_the_planes_show_each_piece_to_each_seat():
     assert np.array_equal(white[:4], black[[2, 3, 0, 1]])
     assert white[5:, 0, 0].tolist() == [0, 1, 0, 0, 1, 1, 1, 0, 0, 0]
     assert black[5:, 0, 0].tolist() == [0, 1, 0, 0, 0, 0, 0, 0, 1, 0]
+
+
+def plain_line_counts(now, seat):
+    """[markers - 2, kind] the lines of five of a seat, as docs/yinsh.md defines them."""
+    held = notation.pieces(record_of(now))
+    ring, own, theirs = "WB"[seat], "wb"[seat], "bw"[seat]
+    moves = {
+        side: [board.ACTIONS[START.parse(m)].points for m in plain_moves(now, side)]
+        for side in (0, 1)
+    }
+    exposed = {p for move in moves[1 - seat] for p in move if held[p] == own}
+    reachable = {move[-1] for move in moves[seat]}
+    counts = np.zeros((3, 7))
+    for row in (action.points for action in board.ACTIONS if action.phase == board.TAKE_ROW):
+        across = [move for move in moves[seat] if abs(move[1] - move[0]) != row[1] - row[0]]
+        flippable = {p for move in across for p in move if held[p] == theirs}
+        rest = {p for p in row if held[p] not in (own, ring)}
+        near, ready, safe = (
+            rest <= flippable | reachable,
+            rest <= flippable,
+            exposed.isdisjoint(row),
+        )
+        clear = all(held[p] != theirs for p in row)
+        if (markers := sum(held[p] == own for p in row)) >= 2:
+            counts[markers - 2] += 1, clear, near, near and safe, ready, ready and safe, not rest
+    return counts
+
+
+def test_lines_has_the_counts_of_a_plain_walk():
+    agent, now, nonzero = tron_agents.make("greedy", seed=0), START, False
+    units = np.array([[16, 8, 4, 2, 2, 2, 2], [8, 4, 2, 2, 1, 1, 1], [4, 2, 1, 1, 1, 1, 1]])
+    while not now.over:
+        if record_of(now)["phase"][0] == board.MOVE:
+            own, theirs = now.observe(1, "lines")[:62].reshape(2, 31)
+            assert np.array_equal(own[:21].reshape(3, 7) * units, plain_line_counts(now, 1))
+            assert np.array_equal(theirs, now.observe(0, "lines")[:31])
+            assert own[25] * 32 == len(plain_moves(now, 1))
+            nonzero |= (own > 0) | (theirs > 0)
+        now = now.play(agent.act(now, now.active[0]))
+    assert nonzero[:21].sum() >= 18
+
+
+def test_lines_counts_a_row_as_the_ring_that_it_wins():
+    now = play(position("e3 a2 a3 a4 a5", "k7 k8 k9 k10 j5", "e1 e2 e4 e5 g7"), "e3-f3")
+    before, after = now.observe(0, "lines"), play(now, "xe1-e5").observe(0, "lines")
+    assert np.array_equal(before[:62], after[:62])
+    assert (before[21] * 8, *before[28:31]) == (1, 1, 0, 0)
 
 
 def test_a_typed_game_replays(tmp_path):

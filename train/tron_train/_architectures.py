@@ -9,9 +9,12 @@ from torch import Tensor, nn
 
 from tron_agents._internal.storage import ModelSpec, NetworkConfig
 from tron_env import InputError
+from tron_train._graph_network import GraphModule
 
 
 def built_in(spec: ModelSpec) -> nn.Module:
+    if spec.is_graph:
+        return GraphModule(spec)
     obs_space, action_space = spec.spaces()
     kind = Recurrent if spec.network.kind in ("gru", "lstm") else FeedForward
     network = kind(spec.network, obs_space.shape, int(action_space.n))

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn, optim
 
-from tron_agents._internal import Mlp, Policy, TorchNetwork
-from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, strip_prefix
+from tron_agents._internal import Policy, TorchNetwork
+from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, Network, strip_prefix
 from tron_env import BatchEnv, InputError
 from tron_env._internal import Array
 from tron_train._config import Config
@@ -142,11 +142,13 @@ class Learner:
         """An agent with these weights, by default the current ones."""
         return Policy(temperature=temperature).with_network(self.frozen_network(weights), self.spec)
 
-    def frozen_network(self, weights: Mapping[str, Array] | None = None) -> Mlp | TorchNetwork:
+    def frozen_network(self, weights: Mapping[str, Array] | None = None) -> Network:
         """The network for an agent, with these weights or with the current ones."""
         weights = weights or self.weights()
         if self.spec.runs_in_numba:
             return self.spec.mlp(weights)
+        if self.spec.is_graph:
+            return self.spec.graph_network(weights)
         return TorchNetwork(self.snapshot(weights))
 
     def snapshot(self, weights: Mapping[str, Array]) -> nn.Module:

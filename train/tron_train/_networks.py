@@ -36,6 +36,9 @@ def new_network(spec: ModelSpec, factory: str | None, largest_batch: int) -> nn.
     activations = math.prod(obs_space.shape) + sum(config.hidden) + int(action_space.n)
     if config.kind == "conv":
         activations += math.prod(obs_space.shape[1:]) * config.channels * (1 + 2 * config.blocks)
+    if spec.is_graph:
+        rows = max(len(spec.board_graph().groups), len(spec.board_graph().point_inputs))
+        activations += rows * sum(map(sum, spec.layer_sizes().values()))
     size = largest_batch * activations * _ACTIVATION_BYTES
     hint = "lower the minibatch, the games or the network's size"
     check_memory(f"a batch of {largest_batch:,}", size, hint, math.inf)

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from gymnasium.spaces import Box
 
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.hooks import players_of
 from tron_env._jit import Array, record
 from tron_env._util.drawing import Drawing, Point
@@ -242,6 +243,21 @@ class Game(ABC):
             InputError: If the observation takes no radius, or not this one.
         """
         raise InputError(f"{self.name} shows the whole board to everyone; leave out the radius")
+
+    def board_graph(self, state: Array, view: View) -> BoardGraph:
+        """Say how observations and actions decompose, for the network of the kind "graph".
+
+        Args:
+            state: [1] a state with the board size and players to observe.
+            view: A view of this game.
+
+        Returns:
+            The points, their groups, and the terms of each action in the view's action mode.
+
+        Raises:
+            InputError: By default, and for an observation that has no values for each point.
+        """
+        raise InputError(f"{self.name} does not factor its actions by points; use another kind")
 
     def prompt(self, state: Array) -> str:
         """Tell a human player what to do.

@@ -10,6 +10,7 @@ from tron_env._api.registration import gymnasium_id
 from tron_env._api.reset_options import check_reset_options
 from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
 from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.engine import Engine
 from tron_env._core.game import (
     DEFAULT_GAME,

@@ -6,13 +6,13 @@ from tron_agents._neural.checkpoint import (
     WEIGHTS,
     Checkpoint,
     Metadata,
-    ModelSpec,
-    NetworkConfig,
     TrainState,
     Tuned,
     save_checkpoint,
     strip_prefix,
 )
+from tron_agents._neural.model import Network
+from tron_agents._neural.spec import ModelSpec, NetworkConfig
 from tron_agents._registry.trained import tuned_agent
 from tron_agents._storage import archive
 from tron_agents._storage.schema import StrictModel, validated

@@ -7,9 +7,11 @@ from tron_agents._neural.model import Network
 
 
 def load_network(checkpoint: Checkpoint, factory: object) -> Network:
-    """In numba where that can run it, and else in torch. `factory` is the user's, if given."""
+    """Without torch where that is possible. `factory` is the user's, if given."""
     if factory is None and (checkpoint.spec.runs_in_numba or checkpoint.spec.agent == "neural"):
         return checkpoint.mlp()
+    if factory is None and checkpoint.spec.is_graph:
+        return checkpoint.graph_network()
     (point,) = entry_points(group="tron_env.checkpoints", name="torch")
     network: Network = point.load()(checkpoint, factory)
     return network

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from tron_agents._core.built_in import BuiltIn
+from tron_agents._core.graph_network import GraphNetwork
 from tron_agents._core.mlp import Mlp
 from tron_agents._core.torch_network import TorchNetwork
 from tron_agents._neural.shipped import VERSION, shipped_files
@@ -24,9 +25,9 @@ from tron_env._internal import (
 )
 
 if TYPE_CHECKING:
-    from tron_agents._neural.checkpoint import ModelSpec
+    from tron_agents._neural.spec import ModelSpec
 
-Network = Mlp | TorchNetwork
+Network = Mlp | GraphNetwork | TorchNetwork
 
 
 class Model:
@@ -108,4 +109,5 @@ def _shipped(kind: str, version: int, game: str) -> Model:
             "make your own with `tron train`"
         )
     checkpoint = Checkpoint(files[game])
-    return Model(checkpoint.mlp(), checkpoint.spec)
+    spec = checkpoint.spec
+    return Model(checkpoint.graph_network() if spec.is_graph else checkpoint.mlp(), spec)

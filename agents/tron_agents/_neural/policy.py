@@ -3,8 +3,8 @@
 import numpy as np
 
 from tron_agents._core.built_in import sample_actions
-from tron_agents._core.mlp import Mlp
 from tron_agents._core.stateful import Memory, Stateful
+from tron_agents._core.torch_network import TorchNetwork
 from tron_agents._core.turns import Turns
 from tron_agents._neural.model import Learned
 from tron_env import Position, States
@@ -53,7 +53,7 @@ class Policy(Learned, Stateful):
         return weights / float(weights.sum())
 
     def initial_memory(self, states: States, count: int) -> Memory:
-        if self._own is None or isinstance(self._own.network, Mlp):
+        if self._own is None or not isinstance(self._own.network, TorchNetwork):
             return ()
         return self._own.network.initial_memory(count)
 
@@ -84,7 +84,7 @@ class Policy(Learned, Stateful):
             states = model.fit(states)
         view = model.view_in(states)
         obs, masks = observe_seats(states, view, pairs)
-        if isinstance(model.network, Mlp):
+        if not isinstance(model.network, TorchNetwork):
             logits = model.network(obs, threads)[:, 1:]
         elif len(pairs):
             logits, _, memory = model.network(obs, memory)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from tron_agents._core.mlp import Mlp
+from tron_agents._core.torch_network import TorchNetwork
 from tron_agents._neural.model import Learned, Network
 from tron_agents._search.budget import TABLE_MB
 from tron_agents._search.puct.agent import C_PUCT, Evaluator, PuctSearch
@@ -13,7 +13,7 @@ from tron_env import InputError, States
 from tron_env._internal import Array, error_context, layout_of
 
 if TYPE_CHECKING:
-    from tron_agents._neural.checkpoint import ModelSpec
+    from tron_agents._neural.spec import ModelSpec
 
 
 class Puct(Learned, PuctSearch):
@@ -67,7 +67,7 @@ class Puct(Learned, PuctSearch):
     def with_network(self, network: Network, spec: "ModelSpec") -> Self:
         if spec.agent != "policy":
             raise InputError("that run trained a value and no policy; play it as it is")
-        if not isinstance(network, Mlp) and network.recurrent:
+        if isinstance(network, TorchNetwork) and network.recurrent:
             raise InputError("puct cannot search with a recurrent network")
         return super().with_network(network, spec)
 
@@ -78,7 +78,7 @@ class Puct(Learned, PuctSearch):
             states = model.fit(states)
 
         def evaluate(obs: Array) -> tuple[Array, Array]:
-            if isinstance(model.network, Mlp):
+            if not isinstance(model.network, TorchNetwork):
                 outputs = model.network(obs, threads)
                 logits, value = outputs[:, 1:], outputs[:, 0]
                 if model.spec.network.bounded:

@@ -65,7 +65,6 @@ def _ids() -> Array:
 
 # The same for kernels.
 BOARD = halves(POINTS)
-POINT_AT = np.array(POINTS, np.int8)
 ID_OF = _ids()
 PHASE_AND_ENDS = np.array(
     [(phase, *(points or (0,))[:1], *(points or (0,))[-1:]) for phase, points in ACTIONS], np.int8

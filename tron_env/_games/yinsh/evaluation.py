@@ -9,7 +9,7 @@ from tron_env._jit.uint128 import UInt128, count, load
 
 
 @inline
-def _in_fives(points: UInt128, axis: int) -> tuple[UInt128, UInt128, UInt128]:
+def in_fives(points: UInt128, axis: int) -> tuple[UInt128, UInt128, UInt128]:
     """The binary digits of how many of `points` are among the five from each point on."""
     a, b, c = points, points >> axis, points >> 2 * axis
     d, e = points >> 3 * axis, points >> 4 * axis
@@ -22,7 +22,7 @@ def _in_fives(points: UInt128, axis: int) -> tuple[UInt128, UInt128, UInt128]:
 def _score_lines(
     weights: Record, own: UInt128, rings: UInt128, theirs: UInt128, axis: int, to_move: bool
 ) -> float:
-    ones, twos, fours = _in_fives(own, axis)
+    ones, twos, fours = in_fives(own, axis)
     clear = row_starts(load(BOARD) & ~theirs, axis)
     fours = fours & row_starts(load(BOARD), axis)
     manned = row_starts(own | rings, axis)
@@ -37,7 +37,7 @@ def _score_lines(
 
 
 @inline
-def _rings_won(state: Record, seat: int) -> int:
+def rings_won(state: Record, seat: int) -> int:
     """The rings taken, plus one for a row that is about to win a ring."""
     owed = state.phase == TAKE_RING and state.active == 1 << seat
     return state.taken[seat] + owed + (state.phase > MOVE and has_row(state, seat))
@@ -47,7 +47,7 @@ def _rings_won(state: Record, seat: int) -> int:
 def _score_side(weights: Record, state: Record, seat: int) -> float:
     own, theirs = load(state.markers[seat]), load(state.markers[1 - seat])
     rings = load(state.rings[seat])
-    won = _rings_won(state, seat)
+    won = rings_won(state, seat)
     to_move = state.next_mover == seat
     return (
         weights.rings * won
@@ -84,4 +84,4 @@ def fives(weights: Record, state: Record, seat: int) -> float:
 def _potential(state: Record, seat: int) -> float:
     """The lead in rings, with a marker as a twentieth of one."""
     markers = count(load(state.markers[seat])) - count(load(state.markers[1 - seat]))
-    return _rings_won(state, seat) - _rings_won(state, 1 - seat) + markers / 20
+    return rings_won(state, seat) - rings_won(state, 1 - seat) + markers / 20

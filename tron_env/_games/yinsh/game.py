@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import Ending, Game, Setup, View
 from tron_env._games.yinsh import board, drawing, endings, evaluation, notation, observations
 from tron_env._games.yinsh.board import ACTIONS, MOVE, PASS, PLACE, TAKE_RING, TAKE_ROW
+from tron_env._games.yinsh.graph import board_graph
 from tron_env._games.yinsh.rules import STATE
 from tron_env._jit import Array
 from tron_env._util.drawing import Drawing, Point
@@ -43,6 +45,9 @@ class Yinsh(Game):
 
     def view(self, state: Array, observation: str, actions: str) -> View:
         return observations.VIEWS[observation]
+
+    def board_graph(self, state: Array, view: View) -> BoardGraph:
+        return board_graph(view.observation)
 
     def to_text(self, state: Array) -> str:
         return notation.to_text(state)

@@ -4,9 +4,11 @@ import numpy as np
 
 from tron_env._core import hooks
 from tron_env._core.game import View
-from tron_env._games.yinsh.board import BOARD, POINT_AT, POINTS, SIDE, images
+from tron_env._games.yinsh import features
+from tron_env._games.yinsh.board import BOARD, POINTS, SIDE, images
 from tron_env._jit import Array, Record, inline, record, scratch, unpack, variant
 from tron_env._jit.uint128 import UInt128, load, low_word
+from tron_env._util.errors import InputError
 
 _PIECES = 4
 _FLAGS = 10
@@ -23,7 +25,7 @@ VIEWS = {
         ("planes", (_PLANES, SIDE, SIDE), np.uint8),
         ("flat", (_FLAT_SIZE,), np.float32),
     )
-}
+} | {"lines": features.VIEW}
 
 
 @inline
@@ -92,13 +94,22 @@ def _flat(view: Record, state: Record, seat: int, out: Array) -> None:
         out[k] = padded[k]
 
 
+def layout(observation: str) -> tuple[Array, Array]:
+    """Where the pieces [85, 4] and the flags [10] are in the flattened observation."""
+    if observation == "lines":
+        raise InputError("the observation 'lines' shows no points; use 'flat' or 'planes'")
+    indices = np.arange(VIEWS[observation].size)
+    if observation == "flat":
+        return indices[:-_FLAGS].reshape(_PIECES, _POINTS).T, indices[-_FLAGS:]
+    planes = indices.reshape(_PLANES, _AREA)
+    return planes[:_PIECES, POINTS].T, planes[-_FLAGS:, 0]
+
+
 def transform(view: View, symmetry: int, obs: Array) -> Array:
+    if view.observation == "lines":
+        return obs
     sources = np.argsort(list(images(symmetry).values()))
     order = np.arange(view.size)
-    if view.observation == "flat":
-        pieces = order[:-_FLAGS].reshape(_PIECES, _POINTS)
-        pieces[:] = pieces[:, sources]
-    else:
-        planes = order.reshape(_PLANES, _AREA)
-        planes[:, POINTS] = planes[:, POINT_AT[sources]]
+    pieces, _ = layout(view.observation)
+    order[pieces] = pieces[sources]
     return obs.reshape(len(obs), view.size)[:, order].reshape(obs.shape)

@@ -96,6 +96,17 @@ def landings(state: Record, seat: int) -> Landings:
 
 
 @inline
+def flips(state: Record, moves: Landings) -> tuple[UInt128, UInt128, UInt128]:
+    """For each of AXES, the markers that one of these moves along it jumps."""
+    markers = _union(state.markers)
+    return (
+        _run(moves[0], markers, -UP) | _run(moves[1], markers, UP),
+        _run(moves[2], markers, -ACROSS) | _run(moves[3], markers, ACROSS),
+        _run(moves[4], markers, -SLANT) | _run(moves[5], markers, SLANT),
+    )
+
+
+@inline
 def count_moves(moves: Landings) -> int:
     total = 0
     for points in moves:
