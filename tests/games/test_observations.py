@@ -51,3 +51,17 @@ def test_local_has_the_voronoi_regions_after_each_move(game, players):
                     plain, seat, reference.beside(plain.heads[seat])[move]
                 )
                 assert moves[move, [1, 2, 4, 7]].tolist() == pytest.approx(expected)
+
+
+def test_ownership_marks_who_reaches_each_cell_first():
+    for seed in range(60):
+        start = tron_env.new_position(map=reference.random_map(seed, 9, 7, 2))
+        now = reference.wander(start, seed, seed % 15)
+        plain = reference.Tron(now)
+        if len(plain.alive) < 2:
+            continue
+        own, other = (reference.distances(plain.free, plain.heads[seat]) for seat in (0, 1))
+        x, y = plain.heads[0]
+        cells = [(x + dx, y + dy) for dy in range(-5, 6) for dx in range(-5, 6)]
+        leads = [(other.get(c, 99) - own.get(c, 99)) * (c in plain.free) for c in cells]
+        assert now.observe(0, "ownership").ravel().tolist() == np.sign(leads).tolist()

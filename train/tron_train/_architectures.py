@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tron_agents._internal.storage import ModelSpec, NetworkConfig
+from tron_agents._internal.storage import ModelSpec, NetworkConfig, foveate
 from tron_env import InputError
 from tron_train._graph_network import GraphModule
 
@@ -16,6 +16,8 @@ def built_in(spec: ModelSpec) -> nn.Module:
     if spec.is_graph:
         return GraphModule(spec)
     obs_space, action_space = spec.spaces()
+    if spec.network.kind == "foveal":
+        return Foveal(spec.network, (spec.dense_inputs(),), int(action_space.n))
     kind = Recurrent if spec.network.kind in ("gru", "lstm") else FeedForward
     network = kind(spec.network, obs_space.shape, int(action_space.n))
     network.scale = spec.scale
@@ -92,6 +94,13 @@ class _PolicyValue(nn.Module):
 class FeedForward(_PolicyValue):
     def forward(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         return self.heads(self.features(obs))
+
+
+class Foveal(FeedForward):
+    """An MLP on the pooled observation. The pooling has no weights, and runs on the CPU."""
+
+    def features(self, obs: Tensor) -> Tensor:
+        return super().features(torch.from_numpy(foveate(obs.numpy(force=True))).to(obs.device))
 
 
 class Recurrent(_PolicyValue):

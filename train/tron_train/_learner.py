@@ -195,10 +195,10 @@ class Learner:
 
     def _auxiliary_head(self, outputs: int) -> nn.Linear:
         network = self.spec.network
-        if network.factory or network.kind not in ("mlp", "conv"):
+        if network.factory or network.kind not in ("mlp", "foveal", "conv"):
             raise InputError(
-                "teacher.auxiliary needs network.kind 'mlp' or 'conv', whose last hidden layer it "
-                "is predicted from; remove it"
+                "teacher.auxiliary needs network.kind 'mlp', 'foveal' or 'conv', whose last hidden "
+                "layer it is predicted from; remove it"
             )
         return nn.Linear(network.hidden[-1], outputs, device=self.device)
 
@@ -206,8 +206,8 @@ class Learner:
         if self.network.training and len(obs) == 1:  # BatchNorm needs two rows.
             logits, values, state = self._forward(obs[[0, 0]], tuple(s[[0, 0]] for s in state))
             return logits[:1], values[:1], tuple(part[:1] for part in state)
-        # A user's network gets a copy, which it may change in place.
-        obs = obs.to(torch.float32, copy=bool(self.spec.network.factory))
+        if self.spec.network.factory:  # It gets a copy, which it may change in place.
+            obs = obs.to(torch.float32, copy=True)
         return self._call.forward(obs, state)
 
     def _load_weights(self, checkpoint: Checkpoint, prefix: str) -> None:

@@ -1,6 +1,6 @@
 """Running a trained MLP in numba, with no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -13,8 +13,15 @@ _MIN_CHUNK_PRODUCTS = 10_000_000  # about 0.2 ms, which is worth another thread
 class Mlp:
     """Dense layers with ReLU between them. Output 0 is the value, and the rest are the logits."""
 
-    def __init__(self, tensors: Mapping[str, Array], depth: int, logits: bool) -> None:
-        """`tensors` have torch's names and shapes, for `depth` hidden layers."""
+    def __init__(
+        self,
+        tensors: Mapping[str, Array],
+        depth: int,
+        logits: bool,
+        encoder: Callable[[Array], Array] | None = None,
+    ) -> None:
+        """`tensors` have torch's names and shapes, for `depth` hidden layers after `encoder`."""
+        self._encoder = encoder
         heads = ["value", "policy"] if logits else ["value"]
         names = [[f"trunk.{2 * k}"] for k in range(depth)] + [heads]
         layers = [
@@ -27,7 +34,8 @@ class Mlp:
 
     def __call__(self, observations: Array, threads: int = 1) -> Array:
         """[B, outputs] for observations [B, ...]."""
-        obs = observations.reshape(len(observations), self.sizes[0])
+        inputs = self._encoder(observations) if self._encoder else observations
+        obs = inputs.reshape(len(inputs), self.sizes[0])
         out = np.empty((len(obs), self.sizes[-1]), np.float32)
 
         def run(start: int, stop: int, thread: int) -> None:

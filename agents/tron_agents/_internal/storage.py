@@ -1,6 +1,7 @@
 """The part that reads and writes stored files. It is apart so that bots start without pydantic."""
 
 from tron_agents._arena.store import StoredJob, stored_jobs
+from tron_agents._core.fovea import foveate
 from tron_agents._neural.checkpoint import (
     FILE_NAME,
     WEIGHTS,

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pydantic import AfterValidator, Field, InstanceOf
 
+from tron_agents._core.fovea import foveal_size, foveate
 from tron_agents._core.graph_network import GraphNetwork, layer_sizes
 from tron_agents._core.mlp import MAX_LAYERS, Mlp
 from tron_agents._core.user_functions import FunctionName, short_name
@@ -30,7 +31,7 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 
 
 class NetworkConfig(StrictModel):
-    kind: Literal["mlp", "conv", "graph", "gru", "lstm"] = "mlp"
+    kind: Literal["mlp", "foveal", "conv", "graph", "gru", "lstm"] = "mlp"
     hidden: Annotated[list[Width], Field(min_length=1, max_length=MAX_LAYERS - 1)] = [128, 64]
     channels: Annotated[int, Field(ge=1, le=512)] = 32
     blocks: Annotated[int, Field(ge=0, le=40)] = 2
@@ -87,7 +88,7 @@ class ModelSpec(StrictModel):
 
     @property
     def runs_in_numba(self) -> bool:
-        return self.network.kind == "mlp" and not self.network.factory
+        return self.network.kind in ("mlp", "foveal") and not self.network.factory
 
     @property
     def is_graph(self) -> bool:
@@ -142,12 +143,21 @@ class ModelSpec(StrictModel):
                 raise InputError(f"{game.name} lists an input or an action that it does not have")
         return graph
 
+    def dense_inputs(self) -> int:
+        """The inputs of an MLP's first layer."""
+        view = self.view()
+        if self.network.kind != "foveal":
+            return view.size
+        if self.inputs or not view.observation.startswith("ego") or self.agent != "policy":
+            raise InputError("network.kind 'foveal' needs the observation 'ego', and a policy")
+        return foveal_size(view.shape)
+
     def layer_sizes(self) -> dict[str, tuple[int, int]]:
         """The inputs and outputs of each linear layer of an MLP or a graph network, by name."""
         config = self.network
         if self.is_graph:
             return layer_sizes(self.board_graph(), config.channels, config.blocks, config.hidden)
-        pairs = itertools.pairwise([self.view().size, *config.hidden])
+        pairs = itertools.pairwise([self.dense_inputs(), *config.hidden])
         sizes = {f"trunk.{2 * k}": pair for k, pair in enumerate(pairs)}
         actions = int(self.spaces()[1].n)
         return {**sizes, "value": (config.hidden[-1], 1), "policy": (config.hidden[-1], actions)}
@@ -172,4 +182,5 @@ class ModelSpec(StrictModel):
         """The network for numba. For a search it has only the value head."""
         if self.scale:
             weights = {**weights, "trunk.0.weight": self.scale * weights["trunk.0.weight"]}
-        return Mlp(weights, len(self.network.hidden), logits=self.agent == "policy")
+        encoder = foveate if self.network.kind == "foveal" else None
+        return Mlp(weights, len(self.network.hidden), self.agent == "policy", encoder)

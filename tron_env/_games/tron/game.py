@@ -33,7 +33,7 @@ _MORE_MAPS = ("room:25x25", "generated:size=15-25", "generated:size=30-40")
 
 class Tron(Game):
     action_names = DIRECTIONS
-    observations = ("planes", "flat", "local", "chambers", "regions", "ego", "pixels")
+    observations = ("planes", "flat", "local", "chambers", "regions", "ego", "pixels", "ownership")
     action_modes = ("absolute", "relative")
     heuristic = "voronoi"
     search_heuristic = "chambers"

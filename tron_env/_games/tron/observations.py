@@ -1,4 +1,4 @@
-"""The observations `planes`, `flat` and `local`. docs/tron.md has the layouts."""
+"""The observations `planes`, `flat`, `local` and `ownership`. docs/tron.md has the layouts."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ from tron_env._core.game import View
 from tron_env._core.hooks import alive, players_in, players_of, rivals_of
 from tron_env._games.tron.move_regions import REGION_WORDS, find_regions, playable_moves, regions_of
 from tron_env._games.tron.rules import moved, shows_head
-from tron_env._games.tron.territory import count_edges, free_cells, neighbours, rival_heads
+from tron_env._games.tron.territory import count_edges, free_cells, neighbours, rival_heads, split
 from tron_env._jit import (
     Array,
     Record,
@@ -62,6 +62,10 @@ def _view_record(observation: str, actions: str) -> Array:
 
 
 def view(state: Array, observation: str, actions: str) -> View:
+    if observation == "ownership":
+        fields = _view_record(observation, actions)
+        shape = 1, SIDE, SIDE
+        return View(observation, actions, fields, shape, np.float32, low=-1.0, whole_board=False)
     if observation in _VECTORS:
         fields = _view_record(observation, actions)
         size = _VECTORS[observation]
@@ -290,3 +294,14 @@ def write_local(view: Record, state: Record, seat: int, buffer: Array, out: Arra
 @variant(hooks.observe, "tron", "local")
 def _local(view: Record, state: Record, seat: int, out: Array) -> None:
     write_local(view, state, seat, scratch(REGION_WORDS, np.int64), out)
+
+
+@variant(hooks.observe, "tron", "ownership")
+def _ownership(view: Record, state: Record, seat: int, out: Array) -> None:
+    ours, theirs, _ = split(state, seat)
+    windows = scratch(WINDOW_SIZE, np.float32)
+    up = state.heading[seat] * view.turned
+    _write_window(ours, 0, state, seat, up, windows)
+    _write_window(theirs, 0, state, seat, up, windows[SIDE * SIDE :])
+    for k in range(SIDE * SIDE):
+        out[k] = windows[k] - windows[SIDE * SIDE + k]

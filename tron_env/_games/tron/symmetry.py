@@ -118,7 +118,7 @@ def transform_observations(view: View, symmetry: int, like: Array, obs: Array) -
     if view.observation == "regions":
         return obs
     symmetry = in_view(view, symmetry)
-    if view.observation.startswith("ego"):
+    if view.observation.startswith(("ego", "ownership")):
         return transform_grid(obs, symmetry)
     ends = [WINDOW_SIZE, LOCAL_SIZE - SEAT_FEATURES, LOCAL_SIZE]
     window, moves, seat, chambers = np.split(np.arange(view.size), ends)
