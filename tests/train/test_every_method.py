@@ -46,7 +46,7 @@ def recipe(game, method, spec):
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("method", [m for m in _ALGORITHMS if m != "treestrap"])  # It has no agent.
+@pytest.mark.parametrize("method", [m for m in _ALGORITHMS if m != "treestrap"])  # no opponent
 def test_it_works_or_is_refused_at_once(game, method, tmp_path):
     working = []
     for spec in SPECS:

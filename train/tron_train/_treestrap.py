@@ -2,7 +2,7 @@
 
 import collections
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,13 @@ from tron_train._learner import Learner, mean_metrics
 
 _MAX_GRAD_NORM = 1.0
 _EVALUATION_NODES = 2000
+
+
+class _Job(NamedTuple):
+    labeller: TreeLabeller
+    network: Mlp
+    starts: Array
+    games: TreeGames
 
 
 class TreeStrap(Algorithm):
@@ -73,7 +80,8 @@ class TreeStrap(Algorithm):
         games = TreeGames(
             each, settings.nodes, settings.explore, settings.inner, settings.td_lambda
         )
-        job = self._labeller, self._learner.frozen_network(), self._starts, games
+        network = self._learner.spec.mlp(self._learner.weights())
+        job = _Job(self._labeller, network, self._starts, games)
         seeds = [self.seed_for(iteration * settings.jobs + k) for k in range(settings.jobs)]
         results = dict(map_jobs(_play, job, seeds, config.workers, config.ray))
         positions, targets = zip(*(results[k] for k in range(len(seeds))), strict=True)
@@ -114,9 +122,8 @@ def _checked_labeller(config: Config) -> TreeLabeller:
     return labeller
 
 
-def _play(job: tuple[TreeLabeller, Mlp, Array, TreeGames], seed: int) -> tuple[Array, Array]:
-    labeller, *arguments = job
-    return labeller.play(*arguments, seed)  # type: ignore[arg-type, call-arg]
+def _play(job: _Job, seed: int) -> tuple[Array, Array]:
+    return job.labeller.play(job.network, job.starts, job.games, seed)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tron_env._core.game import Ending, Game, Setup, View
-from tron_env._games.paper_hockey import distances, evaluation, observations
+from tron_env._games.paper_hockey import distances, evaluation, local, observations
 from tron_env._games.paper_hockey.rink import Rink, edges
 from tron_env._games.paper_hockey.rules import DIRECTIONS, DX, DY, MAX_SIDE, MIN_SIDE
 from tron_env._jit import Array
@@ -19,7 +19,7 @@ from tron_env._util.validate import check_int
 class PaperHockey(Game):
     name = "paper-hockey"
     action_names = DIRECTIONS
-    observations = ("planes", "flat", distances.NAME)
+    observations = ("planes", "flat", local.NAME, distances.NAME)
     action_modes = ("absolute", "relative")
     heuristic = evaluation.nearest.name
     search_heuristic = evaluation.ground.name
@@ -34,6 +34,8 @@ class PaperHockey(Game):
         return Setup.fixed(rink.state(), f"{across}x{down}")
 
     def view(self, state: Array, observation: str, actions: str) -> View:
+        if observation == local.NAME:
+            return local.view(actions)
         if observation == distances.NAME:
             return distances.view(state, actions)
         return observations.view(state, observation, actions)
@@ -98,6 +100,8 @@ class PaperHockey(Game):
     def transform_observations(self, view: View, index: int, like: Array, seen: Array) -> Array:
         if not index:
             return seen
+        if view.observation == local.NAME:
+            return local.mirrored(seen)
         if view.observation == distances.NAME:
             return distances.mirrored(seen)
         return observations.mirrored(like, seen)

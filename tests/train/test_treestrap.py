@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import torch
+
+import tron_agents
+from tron_env import InputError
+from tron_train import train
+from tron_train._treestrap import _SparseLinear
+
+RINK = {"game": "paper-hockey", "width": 7, "height": 7}
+RECIPE = {
+    "method": "treestrap",
+    "samples": 30_000,
+    "device": "cpu",
+    "env": {**RINK, "observation": "distances"},
+    "network": {"hidden": [16, 8], "bounded": True},
+    "treestrap": {"nodes": 20, "positions": 3000, "minibatch": 256, "jobs": 2},
+    "evaluation": {"times": 0, "against": ["random"], "final_games": 2},
+}
+
+
+def test_the_sparse_layer_is_a_dense_one():
+    inputs, offsets = np.array([0, 3, 3, 4, 1], np.int32), np.array([0, 2, 2, 5], np.int32)
+    one_hot = torch.tensor([[1.0, 0, 0, 1, 0], [0, 0, 0, 0, 0], [0, 1, 0, 1, 1]])
+    weight = torch.arange(10.0).reshape(2, 5).requires_grad_()
+    outputs = _SparseLinear.apply(weight, inputs, offsets), one_hot @ weight.T
+    assert torch.equal(*outputs)
+    assert torch.equal(*(torch.autograd.grad(out.square().sum(), weight)[0] for out in outputs))
+
+
+def test_it_learns_and_resumes(tmp_path):
+    train(RECIPE, tmp_path / "short", overrides={"samples": 1})
+    train(RECIPE, tmp_path / "long", overrides={"samples": 1})
+    train(RECIPE, tmp_path / "long", resume=True)
+    agents = (f"{tmp_path / name}:nodes=1,table_mb=1" for name in ("long", "short"))
+    assert tron_agents.match(*agents, games=200, **RINK).agents[0].score > 0.6
+
+
+@pytest.mark.parametrize(
+    ("overrides", "reason"),
+    [
+        ({"env": {"game": "yinsh"}}, "no search for yinsh"),
+        ({"env.observation": "flat"}, "needs env.observation 'distances'"),
+        ({"network.bounded": False}, "bounded"),
+        ({"network.hidden": [8, 600]}, "512 wide at most"),
+        ({"treestrap.options": [{"width": 13}]}, "treestrap.options: .*up to 11x11"),
+        ({"treestrap.options": [{"game": "tron"}]}, "game is no option"),
+        ({"treestrap.window": 1000, "treestrap.positions": 10**7}, "replay buffer"),
+    ],
+)
+def test_refusals(overrides, reason, tmp_path):
+    with pytest.raises(InputError, match=reason):
+        train(RECIPE, tmp_path, overrides=overrides)
