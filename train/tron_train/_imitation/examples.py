@@ -10,7 +10,7 @@ from tron_env._internal import Array
 from tron_train._config import ImitationConfig
 from tron_train._distillation import teacher_policy
 from tron_train._imitation.shards import Shard
-from tron_train._sequences import Packed, pack_episodes
+from tron_train._sequences import pack_episodes
 
 _SHUFFLED_SHARDS = 4
 _FEW_ACTIONS = 32  # With more, only the legal ones get a column.
@@ -28,6 +28,9 @@ class Examples(NamedTuple):
     value: Array  # [B] the value's target
     auxiliary: Array  # [B, ...] the auxiliary target
     episode: Array  # [B]
+
+
+Minibatch = tuple[Examples, list[int]]  # with the `batch_sizes` of its packed sequences
 
 
 def examples_of(shard: Shard, config: ImitationConfig) -> Examples:
@@ -48,7 +51,7 @@ def examples_of(shard: Shard, config: ImitationConfig) -> Examples:
 def _columns(mask: Array) -> Array:
     """int [B, K]: all actions, or each row's legal ones followed by one that is not."""
     if mask.shape[1] <= _FEW_ACTIONS:
-        return np.broadcast_to(np.arange(mask.shape[1], dtype=np.int8), mask.shape)
+        return np.tile(np.arange(mask.shape[1], dtype=np.int8), (len(mask), 1))
     counts = np.count_nonzero(mask, axis=1)
     actions = mask.argmin(axis=1)[:, None].repeat(counts.max(), axis=1).astype(np.int32)
     actions[np.arange(counts.max()) < counts[:, None]] = np.flatnonzero(mask) % mask.shape[1]
@@ -61,39 +64,45 @@ def minibatches(
     size: int,
     rng: np.random.Generator,
     episodes: bool,
-) -> Iterator[tuple[Examples, list[int]]]:
-    """An endless shuffled stream of rows, or of packed `episodes`, each with its `batch_sizes`.
+) -> Iterator[Minibatch]:
+    """An endless shuffled stream of rows, or of packed `episodes`.
 
     It loads only a few of `sources` at a time.
     """
     while True:
         order = rng.permutation(len(sources))
         for group in np.array_split(order, -(-len(sources) // _SHUFFLED_SHARDS)):
-            mixed = _join([load(sources[k]) for k in group])
-            if episodes:
-                batches = list(pack_episodes(mixed.episode, size, rng))
-            else:
-                shuffled = rng.permutation(len(mixed.value))
-                parts = np.array_split(shuffled, max(1, len(shuffled) // size))
-                batches = [Packed(rows, [len(rows)]) for rows in parts]
-            for rows, batch_sizes in batches:
-                yield Examples._make(column.take(rows, axis=0) for column in mixed), batch_sizes
+            parts = [load(sources[k]) for k in group]
+            yield from (_episodes if episodes else _rows)(parts, size, rng)
+
+
+def _rows(parts: list[Examples], size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+    """Each minibatch takes its share of every part, so that the parts are never copied whole."""
+    count = max(1, sum(len(part.value) for part in parts) // size)
+    splits = [np.array_split(rng.permutation(len(part.value)), count) for part in parts]
+    for shares in zip(*splits, strict=True):
+        batch = _join(list(map(_take, parts, shares)))
+        yield batch, [len(batch.value)]
+
+
+def _episodes(parts: list[Examples], size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+    mixed = _join([p._replace(episode=p.episode * len(parts) + k) for k, p in enumerate(parts)])
+    for rows, batch_sizes in list(pack_episodes(mixed.episode, size, rng)):
+        yield _take(mixed, rows), batch_sizes
+
+
+def _take(examples: Examples, rows: Array) -> Examples:
+    return Examples._make(column.take(rows, axis=0) for column in examples)
 
 
 def _join(parts: list[Examples]) -> Examples:
-    """With as many columns in each, and their episodes kept apart."""
     width = max(part.actions.shape[1] for part in parts)
-
-    def widened(column: Array) -> Array:
-        return np.pad(column, ((0, 0), (0, width - column.shape[1])))
-
-    alike = [
-        part._replace(
-            actions=widened(part.actions),
-            mask=widened(part.mask),
-            policy=widened(part.policy),
-            episode=part.episode * len(parts) + k,
-        )
-        for k, part in enumerate(parts)
-    ]
+    alike = [part if part.actions.shape[1] == width else _widened(part, width) for part in parts]
     return Examples._make(map(np.concatenate, zip(*alike, strict=True)))
+
+
+def _widened(part: Examples, width: int) -> Examples:
+    """With masked columns added."""
+    padding = (0, 0), (0, width - part.actions.shape[1])
+    actions, mask, policy = (np.pad(c, padding) for c in (part.actions, part.mask, part.policy))
+    return part._replace(actions=actions, mask=mask, policy=policy)

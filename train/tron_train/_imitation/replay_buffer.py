@@ -10,7 +10,7 @@ from tron_env import BatchEnv
 from tron_env._internal import check_memory
 from tron_train._config import Config
 from tron_train._imitation import shards
-from tron_train._imitation.examples import Examples, examples_of, minibatches
+from tron_train._imitation.examples import Examples, Minibatch, examples_of, minibatches
 from tron_train._imitation.shards import Shard
 
 
@@ -39,6 +39,6 @@ class ReplayBuffer:
         stored = shards.read(shard, self._env, self._episodes, self._config.teacher.auxiliary)
         return examples_of(stored, self._config.imitation)
 
-    def minibatches(self, rng: np.random.Generator) -> Iterator[tuple[Examples, list[int]]]:
+    def minibatches(self, rng: np.random.Generator) -> Iterator[Minibatch]:
         size = self._config.imitation.minibatch
         return minibatches(self._shards, self.load, size, rng, self._episodes)
