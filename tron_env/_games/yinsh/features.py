@@ -33,13 +33,18 @@ def _inner(points: list[int]) -> list[int]:
 _INNER = halves(_inner(POINTS))
 _CENTRE = halves(_inner(_inner(_inner(POINTS))))
 _KINDS = 7  # of lines of five
-_LINE_COUNTS = 3 * _KINDS  # with two, three and four markers
-_SIDE_COUNTS = _LINE_COUNTS + 10
 _LAST_MARKERS = 8
 # What each count is divided by, so that most features are below 2. docs/yinsh.md has the layout.
-_SIDE_UNITS = [*[16, 8, 4, 2, 2, 2, 2], *[8, 4, 2, 2, 1, 1, 1], *[4, 2, 1, 1, 1, 1, 1]]
-_SIDE_UNITS += [8, 4, 4, 4, 32, 2, 2, 1, 1, 1]
-_SCALES = 1 / np.array([*_SIDE_UNITS, *_SIDE_UNITS, 1, 1, 1, 1, 1, 32, 4, 1], np.float32)
+_LINE_UNITS = [
+    *(16, 8, 4, 2, 2, 2, 2),  # for each kind with two markers
+    *(8, 4, 2, 2, 1, 1, 1),  # with three
+    *(4, 2, 1, 1, 1, 1, 1),  # with four
+]
+_SIDE_UNITS = [*_LINE_UNITS, 8, 4, 4, 4, 32, 2, 2, 1, 1, 1]
+_GAME_UNITS = [1, 1, 1, 1, 1, 32, 4, 1]
+_SCALES = 1 / np.array([*_SIDE_UNITS, *_SIDE_UNITS, *_GAME_UNITS], np.float32)
+_LINE_COUNTS = len(_LINE_UNITS)
+_SIDE_COUNTS = len(_SIDE_UNITS)
 _SIZE = len(_SCALES)
 VIEW = View("lines", "absolute", np.zeros(1, record("lines")), (_SIZE,), np.float32, high=128)
 
