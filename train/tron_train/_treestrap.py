@@ -104,7 +104,8 @@ class TreeStrap(Algorithm):
     ) -> dict[str, Tensor]:
         network: Any = self._learner.network
         first = network.trunk[0]
-        hidden = _SparseLinear.apply(first.weight, inputs, offsets) + first.bias
+        sparse_linear: Any = _SparseLinear.apply
+        hidden = sparse_linear(first.weight, inputs, offsets) + first.bias
         values = network.squash(network.value(network.trunk[1:](hidden)).squeeze(1))
         loss = torch.nn.functional.mse_loss(values, torch.from_numpy(targets).to(values.device))
         self._learner.optimizer_step(loss, learning_rate, _MAX_GRAD_NORM)

@@ -61,18 +61,18 @@ def _write_report(bot: Record, tree: Tree, truncated: int, report: Record) -> No
     for index in range(1, 1 + tree.nodes[0].count):
         child = tree.nodes[index]
         first = directions[_list_steps(tree, child, directions) - 1]
-        report.values[first] = max(report.values[first], min(estimate(bot, child), 1.0))
+        report.values[first] = max(report.values[first], min(estimate(child), 1.0))
         won |= (child.value > 1) << first
         report.proven[first] = won >> first & 1 or (report.proven[first] and child.value < -1)
     report.depth = bot.depth
     report.nodes = bot.budget.nodes
-    index = best_child(bot, tree, tree.nodes[0])
+    index = best_child(tree, tree.nodes[0])
     while index:
         for k in range(_list_steps(tree, tree.nodes[index], directions) - 1, -1, -1):
             if report.pv_length < MAX_PV:
                 report.pv[report.pv_length, :] = directions[k]
                 report.pv_length += 1
-        index = best_child(bot, tree, tree.nodes[index])
+        index = best_child(tree, tree.nodes[index])
 
 
 @variant(select_action, TAG)
@@ -89,7 +89,7 @@ def _select_step(bot: Record, memory: Memory, state: Record, seat: int, report: 
     truncated = search(bot, tree, report.wanted)
     if report.wanted:
         _write_report(bot, tree, truncated, report)
-    best = best_child(bot, tree, tree.nodes[0])
+    best = best_child(tree, tree.nodes[0])
     if not best:  # Every turn ends in a dead end or in the own goal.
         report.pv[0, :] = lowest_bit(ways)
         report.pv_length = 1

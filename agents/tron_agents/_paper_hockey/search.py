@@ -9,9 +9,9 @@ import numpy as np
 
 from tron_agents._core.compiled import bot_record
 from tron_agents._core.mlp import Mlp
-from tron_agents._paper_hockey import tree as trees
 from tron_agents._paper_hockey.network import WON, quantised, set_root
 from tron_agents._paper_hockey.tree import (
+    FIELDS,
     MAX_WIDTH,
     NO_STEP,
     PLY,
@@ -27,8 +27,11 @@ from tron_env._internal import Array, Record, clone, inline, kernel, mix, scratc
 from tron_env._internal.paper_hockey import CELLS, UNTOUCHED
 
 TAG = "turn search"
-TUNE = {"exploration": 0.15, "minimax": 0.5, "trust": 0.1, "breadth": 3, "widthf": 1.5, "fpu": 0.0}
+_EXPLORATION = np.float32(0.15)
+_MINIMAX_SHARE = np.float32(0.7)
+_VISIT_BONUS = 0.05
 _NODES_PER_SECOND = 2e6
+_MIN_WIDTH = 8
 _ROOT_WIDTH = 4  # times that of other nodes
 _CHECK_INTERVAL = 64
 
@@ -40,44 +43,37 @@ def init_search(budget: Array, mlp: Mlp, table_bytes: int) -> tuple[Array, Tree]
         width=np.int64,  # the turns to generate in a position
         salt=np.int64,  # of the table's keys; it changes with each search
         depth=np.int64,  # the greatest so far
-        exploration=np.float32,
-        minimax=np.float32,
-        trust=np.float32,
-        fpu=np.float32,
-        breadth=np.int64,
-        **trees.FIELDS,
+        **FIELDS,
     )
     bot["budget"] = budget
     nodes = min(budget["max_nodes"][0], budget["seconds"][0] * _NODES_PER_SECOND)
-    bot["width"] = min(8 + TUNE["widthf"] * math.sqrt(nodes), MAX_WIDTH)
-    for k in ("exploration", "minimax", "trust", "breadth", "fpu"):
-        bot[k] = TUNE[k]
+    bot["width"] = min(_MIN_WIDTH + 2 * math.sqrt(nodes), MAX_WIDTH)
     return bot, new_tree(quantised(mlp), table_bytes)
 
 
 @inline
-def estimate(bot: Record, node: Record) -> float:
+def estimate(node: Record) -> float:
     """Between the minimax value and the mean, which the network's errors disturb less."""
     if node.closed:
         return node.value
     mean = node.total / np.float32(node.visits)
-    return mean + bot.minimax * (node.value - mean)
+    return mean + _MINIMAX_SHARE * (node.value - mean)
 
 
 @inline
-def _select(bot: Record, tree: Tree, node: Record) -> int:
+def _select(tree: Tree, node: Record) -> int:
     """The open child with the highest upper bound, or 0 if there is none."""
-    weight = bot.exploration * np.float32(math.sqrt(math.log(np.float32(node.visits))))
+    weight = _EXPLORATION * np.float32(math.sqrt(math.log(np.float32(node.visits))))
     best = np.float32(-WON)
     chosen = 0
     for index in range(node.children, node.children + node.count):
         child = tree.nodes[np.uint64(index)]
         if child.closed:
             continue
-        if child.visits == 1:
-            bound = child.value + weight + bot.fpu
+        if child.visits == 1:  # Most are, and this saves their divisions.
+            bound = child.value + weight
         else:
-            bound = estimate(bot, child) + weight / math.sqrt(np.float32(child.visits))
+            bound = estimate(child) + weight / math.sqrt(np.float32(child.visits))
         if bound > best:
             best, chosen = bound, index
     return chosen
@@ -106,9 +102,9 @@ def _expand(bot: Record, tree: Tree, index: int, board: Record) -> None:
         node.children, node.count, node.truncated = twin.children, twin.count, twin.truncated
         return
     entry.key, entry.node = board.key ^ bot.salt, index
-    node.children = bot.nodes
+    node.children = bot.node_count
     node.truncated = add_turns(bot, tree, board, UNTOUCHED, bot.width)
-    node.count = bot.nodes - node.children
+    node.count = bot.node_count - node.children
 
 
 @kernel
@@ -119,7 +115,7 @@ def _simulate(bot: Record, tree: Tree) -> None:
     board = clone(bot.root)
     node = tree.nodes[0]
     while node.children:
-        index = _select(bot, tree, node)
+        index = _select(tree, node)
         if not index:  # Its children were closed by way of a transposition.
             break
         depth += 1
@@ -152,7 +148,7 @@ def search(bot: Record, tree: Tree, each_step: bool) -> int:
     open_budget(bot.budget, _CHECK_INTERVAL)
     set_root(tree.network, bot.root)
     bot.salt = mix(bot.salt + 1)
-    bot.nodes = bot.steps = 0
+    bot.node_count = bot.step_count = 0
     bot.depth = 1
     add_node(bot, tree, NO_STEP, widen(bot.root.puck), 0.0)
     root = tree.nodes[0]
@@ -163,7 +159,7 @@ def search(bot: Record, tree: Tree, each_step: bool) -> int:
         first_ways = 1 << direction if each_step else UNTOUCHED
         if add_turns(bot, tree, bot.root, first_ways, width // 2 if each_step else width):
             truncated |= first_ways
-    root.count = bot.nodes - 1
+    root.count = bot.node_count - 1
     root.truncated = truncated != 0
     root.visits = 2
     _update(tree, root)
@@ -173,15 +169,15 @@ def search(bot: Record, tree: Tree, each_step: bool) -> int:
 
 
 @kernel
-def best_child(bot: Record, tree: Tree, node: Record) -> int:
+def best_child(tree: Tree, node: Record) -> int:
     """The turn to play, or 0 if there is none. Visits count too, as they make a value reliable."""
     best = -math.inf
     chosen = 0
     for index in range(node.children, node.children + node.count):
         child = tree.nodes[index]
-        score = estimate(bot, child)
+        score = estimate(child)
         if abs(child.value) <= 1 and not node.closed:
-            score += bot.trust * math.log(node.visits if child.closed else child.visits)
+            score += _VISIT_BONUS * math.log(node.visits if child.closed else child.visits)
         if score > best:
             best, chosen = score, index
     return chosen

@@ -132,7 +132,7 @@ def _play_games(
             count += _sample_tree(bot, tree, inner, expanded, boards[count:], targets[count:])
             if tree.nodes[0].closed:
                 break
-            chosen = best = best_child(bot, tree, tree.nodes[0])
+            chosen = best = best_child(tree, tree.nodes[0])
             if turns < opening or _happens(bot, explore):
                 chosen = _random_child(bot, tree, turns >= opening)
             on_policy[turns] = chosen == best

@@ -35,6 +35,7 @@ NO_STEP = -1
 _PATHS_PER_TURN = 4
 _MAX_PATHS = _PATHS_PER_TURN * MAX_WIDTH + 8 * CELLS
 _MAX_TURNS = MAX_WIDTH + 8 * CELLS
+_BREADTH_INTERVAL = 16
 _SEEN_SIZE = 1 << 13
 
 NODE = record(
@@ -51,8 +52,8 @@ NODE = record(
 _ENTRY = record(key=np.int64, node=np.int64)
 FIELDS = {
     "root": BOARD,
-    "nodes": np.int64,  # how many are in use
-    "steps": np.int64,
+    "node_count": np.int64,
+    "step_count": np.int64,
     "stamp": np.int64,  # It changes with each list of turns, which so needs no clearing.
 }
 
@@ -80,8 +81,8 @@ def new_tree(network: Network, table_bytes: int) -> Tree:
 @inline
 def is_full(bot: Record, tree: Tree) -> bool:
     """Whether another expansion might not fit."""
-    lacks_nodes = bot.nodes + _MAX_TURNS > len(tree.nodes)
-    return lacks_nodes or bot.steps + _MAX_PATHS + _MAX_TURNS > len(tree.steps)
+    lacks_nodes = bot.node_count + _MAX_TURNS > len(tree.nodes)
+    return lacks_nodes or bot.step_count + _MAX_PATHS + _MAX_TURNS > len(tree.steps)
 
 
 @inline
@@ -100,15 +101,15 @@ def play_turn(tree: Tree, board: Record, node: Record) -> None:
 
 @inline
 def _add_step(bot: Record, tree: Tree, before: int, direction: int) -> int:
-    tree.steps[bot.steps] = before * 8 + direction
-    bot.steps += 1
-    return bot.steps - 1
+    tree.steps[bot.step_count] = before * 8 + direction
+    bot.step_count += 1
+    return bot.step_count - 1
 
 
 @inline
 def add_node(bot: Record, tree: Tree, step: int, puck: int, value: float) -> None:
-    node = tree.nodes[bot.nodes]
-    bot.nodes += 1
+    node = tree.nodes[bot.node_count]
+    bot.node_count += 1
     node.value = value
     node.total = max(-1.0, min(value, 1.0))
     node.visits = 1
@@ -148,15 +149,15 @@ def add_turns(bot: Record, tree: Tree, board: Record, first_ways: int, width: in
     shortest[0] = 0
     paths = shortest_end = 1
     shortest_start = others_start = others_end = 0
-    first_node = bot.nodes
+    first_node = bot.node_count
     has_loss = False
     while shortest_start < shortest_end or others_start < others_end:
         if shortest_start < shortest_end:
             index = shortest[shortest_start]
             shortest_start += 1
-        elif bot.nodes - first_node >= width or paths >= _PATHS_PER_TURN * width:
+        elif bot.node_count - first_node >= width or paths >= _PATHS_PER_TURN * width:
             return True
-        elif paths & bot.breadth == 0:  # Mostly depth first, as long turns block best.
+        elif paths % _BREADTH_INTERVAL == 0:  # Mostly depth first, as long turns block best.
             index = others[others_start]
             others_start += 1
         else:
