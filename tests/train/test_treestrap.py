@@ -7,14 +7,20 @@ from tron_env import InputError
 from tron_train import train
 from tron_train._treestrap import _SparseLinear
 
-RINK = {"game": "paper-hockey", "width": 7, "height": 7}
+RINK = {"game": "paper-hockey", "width": 9}
 RECIPE = {
     "method": "treestrap",
-    "samples": 30_000,
+    "samples": 60_000,
     "device": "cpu",
     "env": {**RINK, "observation": "distances"},
     "network": {"hidden": [16, 8], "bounded": True},
-    "treestrap": {"nodes": 20, "positions": 3000, "minibatch": 256, "jobs": 2},
+    "treestrap": {
+        "nodes": 10,
+        "positions": 3000,
+        "minibatch": 512,
+        "jobs": 2,
+        "learning_rate": 2e-3,
+    },
     "evaluation": {"times": 0, "against": ["random"], "final_games": 2},
 }
 
@@ -33,7 +39,7 @@ def test_it_learns_and_resumes(tmp_path):
     train(RECIPE, tmp_path / "long", overrides={"samples": 1})
     train(RECIPE, tmp_path / "long", resume=True)
     agents = (f"{tmp_path / name}:nodes=1,table_mb=1" for name in ("long", "short"))
-    assert tron_agents.match(*agents, games=200, **RINK).agents[0].score > 0.6
+    assert tron_agents.match(*agents, games=200, **RINK).agents[0].score > 0.65
 
 
 @pytest.mark.parametrize(
