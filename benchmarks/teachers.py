@@ -1,68 +1,55 @@
-"""`python -m benchmarks.teachers FOLDER MAPS`: imitation and then PPO, against PPO alone.
+"""`python -m benchmarks.teachers FOLDER`: the recipes with a teacher, against PPO alone.
 
-Each way gets the same time on one core, with labelling counted. It writes FOLDER/teachers.png.
+It trains what FOLDER lacks, on the CPU clock with labelling counted, prints the final scores, and
+writes FOLDER/teachers.png. Each run is `tron train RECIPE --set seed=N --out FOLDER/RECIPE-N`.
 """
 
+import json
 import sys
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
-import tron_agents
 import tron_train
+from tron_agents._neural.checkpoint import Checkpoint
 from tron_agents._parallel.pool import cores, map_jobs
 from tron_env._util.drawing import SEAT_COLOURS
 
-SECONDS = 90
-IMITATION_SECONDS = 25
-SEEDS = (0, 1, 2)
-WAYS = ("imitation, then PPO", "PPO alone")
-AGAINST = ["greedy", "alphabeta:depth=2,table_mb=1"]
-Curve = list[list[float]]  # rows of the seconds, and the score against each
+# The seeds of each recipe, by panel.
+STUDY = {
+    "Tron with ego": {"ego-teacher": (0, 1, 2), "ego-ppo": (0, 1, 2)},
+    "Yinsh": {"yinsh-teacher": (0, 1, 2), "yinsh-ppo": (0, 1, 2)},
+}
+SCORE = "score/greedy"
 
 
-def _stage(recipe: str, out: Path, seed: int, seconds: float, offset: float, **more: Any) -> Curve:
-    plan = {"times": round(seconds / 15), "against": AGAINST, "games": 400, "final_games": 2}
-    settings = {"seed": seed, "seconds": seconds, "threads": 1, "evaluation": plan, **more}
-    rows = tron_train.train(recipe, out, overrides=settings).history
-    scored = [row for row in rows if f"score/{AGAINST[0]}" in row]
-    return [[offset + row["seconds"], *(row[f"score/{a}"] for a in AGAINST)] for row in scored]
-
-
-def _run(places: tuple[Path, str], job: tuple[int, int]) -> tuple[Curve, list[float]]:
-    folder, maps = places
-    way, seed = job
-    out = folder / f"{way}-{seed}"
-    curve = Curve()
-    start: dict[str, Any] = {"start_from": None, "ppo.learning_rate": 0.002}
-    if way == 0:
-        start = {"start_from": f"{out}-imitation"}
-        small: dict[str, Any] = {"teacher.shards": 3}
-        curve = _stage("imitation", Path(start["start_from"]), seed, IMITATION_SECONDS, 0, **small)
-    spent = curve[-1][0] if curve else 0
-    curve += _stage("league", out, seed, SECONDS - spent, spent, **start)
-    return curve, [
-        row.score for row in tron_agents.evaluate(out, AGAINST, map=maps, games=800).opponents
-    ]
+def _train(folder: Path, job: tuple[str, int]) -> None:
+    recipe, seed = job
+    out = folder / f"{recipe}-{seed}"
+    if not (out / "results.json").exists():
+        tron_train.train(recipe, out, resume=True, overrides={"seed": seed})
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    jobs = [(way, seed) for way in (0, 1) for seed in SEEDS]
+    jobs = [(r, seed) for panel in STUDY.values() for r, seeds in panel.items() for seed in seeds]
+    list(map_jobs(_train, folder, jobs, cores()))
     figure = Figure((9, 3.2), layout="constrained")
-    panels = figure.subplots(1, len(AGAINST), sharey=True)
-    for index, (curve, scores) in map_jobs(_run, (folder, sys.argv[2]), jobs, cores()):
-        way, seed = jobs[index]
-        columns = np.transpose(curve)
-        label = WAYS[way] if seed == 0 else None
-        print(f"{WAYS[way]}, seed {seed}: {np.round(scores, 3)} against {AGAINST}")
-        for panel, name, column in zip(panels, AGAINST, columns[1:], strict=True):
-            panel.plot(columns[0], column, color=SEAT_COLOURS[way], label=label)
-            panel.set(title=f"against {name.partition(',')[0]}", xlabel="seconds on one core")
-    panels[0].set_ylabel("score on generated maps")
-    panels[0].legend(frameon=False)
+    panels = figure.subplots(1, len(STUDY), sharey=True)
+    for panel, (title, recipes) in zip(panels, STUDY.items(), strict=True):
+        for colour, (recipe, seeds) in zip(SEAT_COLOURS, recipes.items(), strict=False):
+            for seed in seeds:
+                run = folder / f"{recipe}-{seed}"
+                rows = [row for row in Checkpoint(run).metadata.standing.history if SCORE in row]
+                minutes = [row["seconds"] / 60 for row in rows]
+                label = recipe if seed == seeds[0] else None
+                panel.plot(minutes, [row[SCORE] for row in rows], color=colour, label=label)
+                final = json.loads((run / "results.json").read_text())["opponents"][-1]
+                low, high = final["ci95"]
+                print(f"{run.name}: {final['score']:.3f} ({low:.3f} to {high:.3f})")
+        panel.set(title=title, xlabel="CPU minutes")
+        panel.legend(frameon=False)
+    panels[0].set_ylabel("score against greedy")
     figure.savefig(folder / "teachers.png")
 
 
