@@ -4,8 +4,8 @@ BIN := .venv/bin
 
 .PHONY: run test lint docs wheel fuzz soak bench
 
-run: .venv/train  ## Train, play the baselines and write runs/quick/report.html
-	$(BIN)/tron train quick --resume --set workers=auto
+run: .venv/train  ## Learn from a teacher and from play, climb the ladder, and write runs/distil/report.html
+	$(BIN)/tron train distil --resume --set workers=auto
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -39,7 +39,8 @@ class GraphModule(nn.Module):
         self._add_indices("global_inputs", graph.global_inputs[None])
         self._add_indices("members", graph.groups.ravel())
         self._add_indices("terms", point * graph.roles + role)
-        self._add_indices("first_terms", np.searchsorted(action, np.arange(spec.spaces()[1].n)))
+        actions = np.arange(int(spec.spaces()[1].n))
+        self._add_indices("first_terms", np.searchsorted(action, actions))
 
     def forward(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         batch = len(obs)

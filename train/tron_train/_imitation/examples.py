@@ -40,8 +40,8 @@ def examples_of(shard: Shard, config: ImitationConfig) -> Examples:
         for column in (shard.mask, shard.values, shard.strategy)
     )
     best = (actions == shard.action[:, None]).argmax(axis=1)
-    tensors = map(torch.from_numpy, (values, best, strategy, mask))
-    policy = teacher_policy(*tensors, config.temperature, config.hard).numpy()
+    q_values, action, mixed, legal = map(torch.from_numpy, (values, best, strategy, mask))
+    policy = teacher_policy(q_values, action, mixed, legal, config.temperature, config.hard).numpy()
     value = shard.value.astype(np.float32)
     return Examples(
         shard.observation, actions, mask, policy, best, value, shard.auxiliary, shard.episode
@@ -53,7 +53,7 @@ def _columns(mask: Array) -> Array:
     if mask.shape[1] <= _FEW_ACTIONS:
         return np.tile(np.arange(mask.shape[1], dtype=np.int8), (len(mask), 1))
     counts = np.count_nonzero(mask, axis=1)
-    actions = mask.argmin(axis=1)[:, None].repeat(counts.max(), axis=1).astype(np.int32)
+    actions: Array = mask.argmin(axis=1)[:, None].repeat(counts.max(), axis=1).astype(np.int32)
     actions[np.arange(counts.max()) < counts[:, None]] = np.flatnonzero(mask) % mask.shape[1]
     return actions
 

@@ -28,10 +28,11 @@ class Kickstart:
         seats[chosen] = True
         analysis = self._teacher.analyse_batch(env, seats)
         labels = analysis.values[chosen], analysis.actions[chosen], strategies_of(analysis, chosen)
-        tensors = (torch.from_numpy(column).to(masks.device) for column in labels)
+        values, actions, strategy = (torch.from_numpy(column).to(masks.device) for column in labels)
         targets = torch.zeros(masks.shape, device=masks.device)
-        config = self._config
-        targets[rows] = teacher_policy(*tensors, masks[rows], config.temperature, config.hard)
+        targets[rows] = teacher_policy(
+            values, actions, strategy, masks[rows], self._config.temperature, self._config.hard
+        )
         return targets
 
 
