@@ -12,6 +12,7 @@ from tron_env import InputError
         ("policy", "tron", {"map": "generated:size=9-14"}),
         ("policy", "tron", {"map": "generated:size=50-64"}),
         ("policy", "codingame", {"players": 4}),
+        ("neural:nodes=100", "codingame", {"starts": "symmetric"}),
         ("policy", "paper-hockey", {}),
         ("policy", "paper-hockey", {"width": 21, "height": 15}),
         ("neural:nodes=30,table_mb=1", "paper-hockey", {"width": 7, "height": 9}),
