@@ -29,7 +29,7 @@ def test_they_beat_greedy_on_every_size(spec, game, options):
 def test_they_are_small_and_say_what_they_play():
     assert max(file.stat().st_size for file in shipped.FOLDER.rglob("*.safetensors")) < 2e6
     for spec in ("policy:version=1", "neural:version=1"):
-        with pytest.raises(InputError, match="not for yinsh"):
+        with pytest.raises(InputError, match="no weights for yinsh; leave out version"):
             tron_agents.make(spec).act(tron_env.new_position("yinsh"), 0)
 
 

@@ -9,7 +9,7 @@ import tron_env
 from tron_agents._core.fovea import foveate
 from tron_agents._neural.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import load_network, train
+from tron_train import _recipes, load_network, train
 from tron_train._config import EnvConfig, ImitationConfig, TeacherConfig
 from tron_train._imitation.examples import examples_of
 from tron_train._imitation.labelling import LabelJob, label
@@ -74,6 +74,8 @@ def test_stored_data_must_have_the_auxiliary_target(tmp_path):
     [
         ({"teacher.auxiliary": "owners"}, r"teacher\.auxiliary.*ownership"),
         ({"network.kind": "gru"}, r"teacher\.auxiliary needs network\.kind"),
+        ({"kickstart.wieght": 1}, r"did you mean 'kickstart\.weight'"),
+        ({"network.hidden": []}, "at least 1 item after validation, not 0$"),
         ({"clock": "cpu", "workers": 2}, "times one process"),
         (
             {"network.kind": "foveal", "env": {"observation": "planes"}},
@@ -84,6 +86,27 @@ def test_stored_data_must_have_the_auxiliary_target(tmp_path):
 def test_refusals(overrides, message, tmp_path):
     with pytest.raises(InputError, match=message):
         train(RECIPE, tmp_path, overrides=overrides)
+
+
+@pytest.mark.parametrize(
+    ("method", "key", "value"),
+    [
+        ("ppo", "network.channels", 8),
+        ("imitation", "imitation.auxiliary", 5),
+        ("expert", "imitation.dagger", 0.5),
+        ("alphazero", "teacher.agent", "greedy"),
+        ("treestrap", "env.max_steps", 5),
+    ],
+)
+def test_a_key_without_effect_is_named(method, key, value):
+    with pytest.warns(UserWarning, match=f"{key} is not used"):
+        _recipes.load({"method": method}, {key: value})
+
+
+def test_a_key_that_one_stage_uses_is_not_named():
+    stages = [{"method": "alphazero"}, {"method": "imitation"}]
+    config = _recipes.load({"imitation": {"dagger": 0.2}, "stages": stages}, {})
+    assert config.stage_configs()[1].imitation.dagger == 0.2
 
 
 @pytest.mark.parametrize("radius", [1, 3, 5, 6, 13, 63])

@@ -168,7 +168,8 @@ METHODS_BY_KEY = {
 METHODS_BY_ENV_KEY = {
     "shaping": METHODS_BY_KEY["ppo"],
     "reward": METHODS_BY_KEY["ppo"],
-    **dict.fromkeys(["radius", "max_steps"], (*NETWORK_METHODS, "teacher")),
+    "radius": (*NETWORK_METHODS, "teacher"),
+    "max_steps": (*METHODS_BY_KEY["ppo"], *METHODS_BY_KEY["teacher"]),
 }
 
 

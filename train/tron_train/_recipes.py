@@ -148,11 +148,34 @@ def _check_keys(data: Mapping[str, Any], stages: list[Config]) -> None:
     for key, users in METHODS_BY_ENV_KEY.items():
         if data.get("env", {}).get(key) and methods.isdisjoint(users):
             _warn(f"env.{key} is not used, as it is for the method {' or '.join(users)}")
+    unused = [_unused_keys(stage) for stage in stages]
+    for key, reason in unused[0].items():
+        table, _, inner = key.partition(".")
+        if inner in (data.get(table) or {}) and all(key in others for others in unused):
+            _warn(f"{key} is not used, as {reason}")
     for stage in stages:
         if not any(stage.opponents.values()):
             raise InputError("opponents: give at least one a weight above 0")
         if not stage.ppo.anneal and stage.optimizer.schedule == "cosine":
             raise InputError("ppo.anneal = false contradicts optimizer.schedule; remove one")
+
+
+def _unused_keys(stage: Config) -> dict[str, str]:
+    """The keys that its other settings leave without effect, each with the reason."""
+    unused = {}
+    if stage.network.kind not in ("conv", "graph") and not stage.network.factory:
+        keys = ["network.channels", "network.blocks"]
+        unused |= dict.fromkeys(keys, "it is for the kind conv or graph")
+    if not stage.teacher.auxiliary:
+        unused["imitation.auxiliary"] = (
+            "it is the weight of the target that teacher.auxiliary names"
+        )
+    if stage.method != "imitation":
+        unused["imitation.dagger"] = "it is for the method imitation"
+    if stage.method == "alphazero" and not stage.alphazero.warmup:
+        keys = ["teacher.agent", "imitation.hard", "imitation.temperature"]
+        unused |= dict.fromkeys(keys, "alphazero.warmup is 0")
+    return unused
 
 
 def _check_stage(data: Mapping[str, Any], stage: Config, index: int) -> None:

@@ -104,6 +104,8 @@ def _shipped(kind: str, version: int, game: str) -> Model:
     from tron_agents._neural.checkpoint import Checkpoint
 
     if game not in (files := shipped_files(kind, version)):
+        if game in shipped_files(kind):
+            raise InputError(f"version {version} has no weights for {game}; leave out version")
         raise InputError(
             f"its shipped weights are for {', '.join(sorted(files))}, not for {game}; "
             "make your own with `tron train`"

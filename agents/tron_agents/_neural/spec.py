@@ -148,8 +148,10 @@ class ModelSpec(StrictModel):
         view = self.view()
         if self.network.kind != "foveal":
             return view.size
-        if self.inputs or not view.observation.startswith("ego") or self.agent != "policy":
-            raise InputError("network.kind 'foveal' needs the observation 'ego', and a policy")
+        if self.inputs or not view.observation.startswith("ego"):
+            raise InputError("network.kind 'foveal' needs the observation 'ego' of Tron")
+        if self.agent != "policy":
+            raise InputError("network.kind 'foveal' is for policies; for `neural` use 'mlp'")
         return foveal_size(view.shape)
 
     def layer_sizes(self) -> dict[str, tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Checking settings, from recipes and from stored files, against pydantic models."""
 
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -24,7 +24,8 @@ def validated(model: type[M], data: object, source: object) -> M:
             keys = _keys(model)
             hint = did_you_mean(key, keys) or f"Known: {', '.join(keys)}"
             raise InputError(f"{source}: unknown key {short_repr(key)}: {hint}".strip()) from None
-        given = "" if problem["type"] == "missing" else f", not {short_repr(problem['input'])}"
+        is_complete = problem["type"] in ("missing", "too_short", "too_long")
+        given = "" if is_complete else f", not {short_repr(problem['input'])}"
         raise InputError(f"{source}: {key}: {problem['msg']}{given}") from None
 
 
@@ -32,6 +33,7 @@ def _keys(model: type[BaseModel]) -> list[str]:
     keys = []
     for name, field in model.model_fields.items():
         keys.append(name)
-        if isinstance(field.default, BaseModel):
-            keys += [f"{name}.{inner}" for inner in _keys(type(field.default))]
+        for kind in (field.annotation, *get_args(field.annotation)):  # A table may be optional.
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                keys += [f"{name}.{inner}" for inner in _keys(kind)]
     return keys

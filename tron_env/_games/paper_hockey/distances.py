@@ -67,7 +67,10 @@ _EDGE_INPUTS = _EDGE_IMAGES + _EDGES
 
 def view(state: Array, actions: str) -> View:
     if max(state["width"][0], state["height"][0]) > SIDE:
-        raise InputError(f"the observation {NAME} is for rinks of up to {SIDE}x{SIDE} points")
+        raise InputError(
+            f"the observation {NAME} is for rinks of up to {SIDE}x{SIDE} points; "
+            "local, which `policy` and `puct` observe, fits every rink"
+        )
     fields = np.zeros(1, record(NAME, actions, board=BOARD))
     return View(NAME, actions, fields, (INPUTS,), np.uint8, whole_board=False)
 
