@@ -162,7 +162,7 @@ def _check_keys(data: Mapping[str, Any], stages: list[Config]) -> None:
 
 def _unused_keys(stage: Config) -> dict[str, str]:
     """The keys that its other settings leave without effect, each with the reason."""
-    unused = {}
+    unused: dict[str, str] = {}
     if stage.network.kind not in ("conv", "graph") and not stage.network.factory:
         keys = ["network.channels", "network.blocks"]
         unused |= dict.fromkeys(keys, "it is for the kind conv or graph")
