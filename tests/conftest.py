@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each subprocess compiles our modules again.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # .ci/wheel tests the kernels as users get them.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it in the background.
 settings.register_profile(
