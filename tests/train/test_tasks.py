@@ -28,7 +28,7 @@ TASK = """
 import pathlib
 import numpy as np
 
-pathlib.Path("imported").touch()
+pathlib.Path(__file__).with_name("imported").touch()
 
 def masks(states):
     return 1e5 * states.action_mask()
