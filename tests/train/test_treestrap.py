@@ -51,6 +51,7 @@ def test_it_learns_and_resumes(tmp_path):
         ({"network.hidden": [8, 600]}, "512 wide at most"),
         ({"treestrap.options": [{"width": 13}]}, "treestrap.options: .*up to 11x11"),
         ({"treestrap.options": [{"game": "tron"}]}, "game is no option"),
+        ({"treestrap.options": [{"widht": 9}]}, "'widht'.*Known: players, width, height$"),
         ({"treestrap.window": 1000, "treestrap.positions": 10**7}, "replay buffer"),
     ],
 )

@@ -12,7 +12,7 @@ from tron_agents import Agent
 from tron_agents._internal import Mlp, Neural, TreeGames, TreeLabeller, map_jobs, specialist
 from tron_agents._internal.storage import Checkpoint, ModelSpec
 from tron_env import InputError
-from tron_env._internal import Array, check_memory, error_context, kernel, records_of
+from tron_env._internal import Array, check_memory, error_context, find_game, kernel, records_of
 from tron_train._algorithm import Algorithm, Metrics, make_env
 from tron_train._config import Config
 from tron_train._learner import Learner, mean_metrics
@@ -69,6 +69,7 @@ class TreeStrap(Algorithm):
         with error_context("treestrap.options"):
             if fixed := options.keys() & type(self.config.env).model_fields.keys():
                 raise InputError(f"{min(fixed)} is no option of the game; set it in env")
+            find_game(self.config.env.game).check_options(options)
             env = make_env(self.config.env.model_copy(update=options), 1)
         env.reset(self.config.seed)
         return records_of(env.states())
