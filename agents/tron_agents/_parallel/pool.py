@@ -24,6 +24,7 @@ R = TypeVar("R")
 MAX_WORKERS = 1024
 _WORKER_BYTES = 250 << 20
 _MAX_DEATHS_IN_A_ROW = 3
+_FEEDER_SECONDS = 1.0  # One may be stuck on a full pipe to workers that were killed.
 _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -72,6 +73,7 @@ def _map_on_cores(
     reader, writer = multiprocessing.Pipe(duplex=False)  # Workers see its end if this process dies.
     with reader, writer:
         while remaining:
+            other_feeders = _feeder_threads()
             pool = loky.ProcessPoolExecutor(
                 min(workers, len(remaining)),
                 initializer=_init_worker,
@@ -92,6 +94,13 @@ def _map_on_cores(
                     raise InputError(payload.KEEPS_DYING) from None
             finally:
                 pool.shutdown(kill_workers=bool(remaining))
+                for feeder in _feeder_threads() - other_feeders:
+                    feeder.join(_FEEDER_SECONDS)
+
+
+def _feeder_threads() -> set[threading.Thread]:
+    """loky leaves these running. If Python exits while one frees its semaphore, loky warns."""
+    return {t for t in threading.enumerate() if t.name == "QueueFeederThread" and t.is_alive()}
 
 
 def _run(job: Any) -> Any:
