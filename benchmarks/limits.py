@@ -14,7 +14,7 @@ import tron_agents
 import tron_env
 from benchmarks import training
 from benchmarks.timing import Row, medians
-from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._agents.alphabeta import AlphaBeta
 from tron_env._core.batch_env import engine_of
 from tron_env._core.batch_kernels import observe_each
 from tron_env._core.states import active_pairs

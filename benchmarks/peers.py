@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.stopwatches.time_batch_env import step_rate
 from benchmarks.timing import Row, command_in, interleaved, one_core, stopwatch
-from tron_agents._internal import cores
+from tron_agents._parallel.pool import cores
 
 GAMES_PER_THREAD = 1024  # The peers are no faster with more.
 

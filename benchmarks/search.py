@@ -13,7 +13,7 @@ import tron_agents
 import tron_env
 from benchmarks.limits import midgames
 from benchmarks.timing import ROUNDS
-from tron_agents._baselines.alphabeta import AlphaBeta
+from tron_agents._agents.alphabeta import AlphaBeta
 
 _WALL, _INSIDE = "#" * 15, " " * 12
 ROOM = tron_env.Map((_WALL, f"#1{_INSIDE}#", *[f"# {_INSIDE}#"] * 11, f"#{_INSIDE}2#", _WALL))

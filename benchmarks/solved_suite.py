@@ -13,7 +13,7 @@ import tron_agents
 import tron_env
 from tron_agents._ground_truth.equilibrium import Solver
 from tron_agents._ground_truth.regret import FORMAT, GAME, VERSION
-from tron_env._internal import find_game
+from tron_env._core.game import find_game
 
 _OF_EACH_KIND = 150
 _MAX_RANDOM_STEPS = 6

@@ -11,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import tron_train
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_agents._parallel.pool import cores, map_jobs
 from tron_env._util.drawing import SEAT_COLOURS
 

@@ -12,7 +12,7 @@ import numpy as np
 import tron_env
 from benchmarks.stopwatches.time_batch_env import step_rate
 from benchmarks.timing import Row, command_in, interleaved, medians, one_core, stopwatch
-from tron_agents._internal import cores
+from tron_agents._parallel.pool import cores
 from tron_env._core.game import find_game
 
 GAMES = 4096

@@ -18,7 +18,7 @@ from torch import nn
 import tron_agents
 import tron_train
 from benchmarks.timing import Row, medians, one_core
-from tron_agents._core.torch_network import TorchNetwork
+from tron_agents._networks.torch_network import TorchNetwork
 from tron_train import _recipes
 from tron_train._architectures import FeedForward
 from tron_train._config import Config

@@ -14,8 +14,8 @@ import tron_agents
 import tron_env
 from benchmarks.timing import Row, command_in, medians
 from tron_env._core.hooks import play_randomly
+from tron_env._core.position import record_of
 from tron_env._core.rng import STREAM
-from tron_env._internal import record_of
 from tron_env._jit import Array, clone, kernel
 
 GAMES = 20_000

@@ -9,7 +9,9 @@ import pytest
 import tron_agents
 from tron_agents._external.agent import answers
 from tron_env import InputError, Map
-from tron_env._internal import InputWarning, decode_lines, parse_settings, split_settings, write_new
+from tron_env._util.errors import InputWarning
+from tron_env._util.files import decode_lines, write_new
+from tron_env._util.settings import parse_settings, split_settings
 from tron_train import _recipes
 
 

@@ -1,8 +1,8 @@
 """The one place where the generic agents meet those that know a game."""
 
-from tron_agents._paper_hockey.specialist import PaperHockey
+from tron_agents._games.paper_hockey.specialist import PaperHockey
+from tron_agents._games.tron.specialist import Tron
 from tron_agents._search.specialist import Specialist
-from tron_agents._tron.specialist import Tron
 
 SPECIALISTS = (Tron(), PaperHockey())
 PROTOCOLS = {protocol.name: protocol for one in SPECIALISTS for protocol in one.protocols}

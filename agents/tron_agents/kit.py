@@ -3,8 +3,9 @@
 A set of cells is a bitboard, with `&`, `|`, `^`, `~` and truth.
 """
 
-from tron_env._internal import Record, inline, tron
-from tron_env._internal.tron import Bitboard
+from tron_env._games.tron import chambers, territory
+from tron_env._jit import Record, bitboard, inline
+from tron_env._jit.bitboard import Bitboard
 
 __all__ = ["beside", "count", "fill_bound", "free_cells", "heads", "links", "reach", "split"]
 
@@ -22,7 +23,7 @@ def split(state: Record, seat: int) -> tuple[Bitboard, Bitboard, Bitboard]:
             Where seats take turns, ties go to the seat if it is to move, and else to its rivals.
             A partner is no rival, and claims no cell.
     """
-    return tron.split(state, seat)
+    return territory.split(state, seat)
 
 
 @inline
@@ -35,7 +36,7 @@ def free_cells(state: Record) -> Bitboard:
     Returns:
         The cells that hold no wall, trail or head.
     """
-    return tron.free_cells(state)
+    return territory.free_cells(state)
 
 
 @inline
@@ -50,7 +51,7 @@ def heads(state: Record, seats: int) -> Bitboard:
     Returns:
         The heads of those seats that have not crashed.
     """
-    return tron.heads(state, seats)
+    return territory.heads(state, seats)
 
 
 @inline
@@ -63,7 +64,7 @@ def beside(cells: Bitboard) -> Bitboard:
     Returns:
         The cells one step north, east, south or west of any of them, free or not.
     """
-    return tron.neighbours(cells)
+    return territory.neighbours(cells)
 
 
 @inline
@@ -77,7 +78,7 @@ def reach(free: Bitboard, front: Bitboard) -> Bitboard:
     Returns:
         The cells of `free` that a path from `front` can enter.
     """
-    return tron.flood_fill(free, front)
+    return territory.flood_fill(free, front)
 
 
 @inline
@@ -90,7 +91,7 @@ def count(bits: Bitboard) -> int:
     Returns:
         The number of its cells.
     """
-    return int(tron.count(bits))
+    return int(bitboard.count(bits))
 
 
 @inline
@@ -103,7 +104,7 @@ def links(cells: Bitboard) -> int:
     Returns:
         The number of pairs of neighbours in it.
     """
-    return tron.count_edges(cells)
+    return territory.count_edges(cells)
 
 
 @inline
@@ -119,4 +120,4 @@ def fill_bound(area: Bitboard, head: Bitboard, front: Bitboard) -> tuple[int, in
         The bound, and the same for a head that hurries to the front and so gives up the chambers
             behind it.
     """
-    return tron.fill_bound(area, head, front)
+    return chambers.fill_bound(area, head, front)

@@ -17,26 +17,19 @@ from tron_agents._envs.single_agent import episode_limit
 from tron_agents._registry.built_in import BUILT_IN, split_spec
 from tron_agents._replays.load import load_replays
 from tron_env import BatchEnv, InputError, Position
-from tron_env._internal import (
-    FORFEIT,
-    Array,
-    Engine,
-    Game,
-    InputWarning,
-    engine_of,
-    expand_path,
-    fit_positions,
-    game_of,
-    gymnasium_id,
-    kernel,
-    observe_pairs,
-    potential,
-    record_of,
-    requires_extra,
-    short_repr,
-    to_view,
-    with_mask,
-)
+from tron_env._api.masked import with_mask
+from tron_env._api.registration import gymnasium_id
+from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.engine import Engine
+from tron_env._core.game import Game
+from tron_env._core.hooks import potential
+from tron_env._core.position import game_of, record_of
+from tron_env._core.states import fit_positions
+from tron_env._core.views import observe_pairs, to_view
+from tron_env._jit import Array, kernel
+from tron_env._util.errors import InputWarning, requires_extra, short_repr
+from tron_env._util.files import expand_path
 
 with requires_extra("minari"):
     import minari

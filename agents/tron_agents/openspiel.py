@@ -13,7 +13,9 @@ from tron_agents._core.built_in import Batched, sample_actions
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make
 from tron_env import InputError, Position, States
-from tron_env._internal import Array, every_game, requires_extra
+from tron_env._core.game import every_game
+from tron_env._jit import Array
+from tron_env._util.errors import requires_extra
 
 with requires_extra("openspiel"):
     import pyspiel

@@ -7,7 +7,10 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 
 from tron_agents._envs.options import RLlibOptions
-from tron_env._internal import DEFAULT_GAME, Array, OwnStepsParallel, find_game, requires_extra
+from tron_env._api.pettingzoo import OwnStepsParallel
+from tron_env._core.game import DEFAULT_GAME, find_game
+from tron_env._jit import Array
+from tron_env._util.errors import requires_extra
 
 with requires_extra("rllib"):
     from ray.rllib.env.multi_agent_env import MultiAgentEnv

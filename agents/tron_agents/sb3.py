@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tron_agents._agents.function import from_function
+from tron_agents._agents.sb3_policy import env_options
 from tron_agents._arena.match import Evaluation, check_faults, evaluate
-from tron_agents._baselines.function import from_function
-from tron_agents._baselines.sb3_policy import env_options
 from tron_agents._envs.sb3_vec_env import VecEnv
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._internal import Layout, check_int, find_game, requires_extra
+from tron_env._core.game import find_game
+from tron_env._core.states import Layout
+from tron_env._util.errors import requires_extra
+from tron_env._util.validate import check_int
 
 with requires_extra("sb3"):
     from stable_baselines3.common.callbacks import BaseCallback

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from tron_env._internal import write_atomically
+from tron_env._util.files import write_atomically
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined

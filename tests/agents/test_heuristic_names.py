@@ -2,8 +2,10 @@ import pytest
 
 from tests.reference import position
 from tron_agents import make
-from tron_agents._baselines.simple import Greedy
-from tron_env._internal import DEFINED, InputWarning, find_game
+from tron_agents._agents.simple import Greedy
+from tron_env._core.game import find_game
+from tron_env._core.heuristic import DEFINED
+from tron_env._util.errors import InputWarning
 
 SOURCE = """import tron_agents
 @tron_agents.heuristic("{game}", sign={sign})

@@ -11,12 +11,12 @@ import tron_agents
 import tron_env
 from tests.env.test_maps import is_fair
 from tron_agents import Agent, match
+from tron_agents._arena.match import check_faults
 from tron_agents._arena.openings import fair_setups, openings
 from tron_agents._arena.stats.intervals import interval
-from tron_agents._internal import check_faults
 from tron_env import InputError, Map, Position
 from tron_env._core.game import find_game
-from tron_env._internal import InputWarning
+from tron_env._util.errors import InputWarning
 
 
 def opening_positions(count, seed=0, game="tron", **options):

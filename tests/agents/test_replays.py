@@ -6,7 +6,7 @@ import tron_agents
 from tests.agents.test_matches import Faulty
 from tron_agents import load_replays, match
 from tron_env import InputError
-from tron_env._internal import InputWarning
+from tron_env._util.errors import InputWarning
 
 RECORD = "+OK|5 1|1   2\n|ann|bob|EWEW|D|+OK\n"
 STORED = (

@@ -17,7 +17,7 @@ import tron_env
 from tests import reference
 from tests.reference import position
 from tron_agents import make
-from tron_agents._baselines.simple import Greedy
+from tron_agents._agents.simple import Greedy
 from tron_agents._core import compiled
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._search.budget import with_time

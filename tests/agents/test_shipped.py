@@ -2,7 +2,7 @@ import pytest
 
 import tron_agents
 import tron_env
-from tron_agents._neural import shipped
+from tron_agents._networks import shipped
 from tron_env import InputError
 
 

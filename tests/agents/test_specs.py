@@ -13,7 +13,7 @@ from tests.reference import position
 from tests.release.cases import STORED
 from tron_agents import make
 from tron_env import InputError
-from tron_env._internal import InputWarning
+from tron_env._util.errors import InputWarning
 
 BOT = """
 import tron_agents

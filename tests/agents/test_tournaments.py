@@ -22,7 +22,7 @@ from tests.release import cases
 from tron_agents import load_replays, make, match, tournament
 from tron_agents._arena.digests import digests
 from tron_agents._arena.stats import sprt
-from tron_agents._internal import cores
+from tron_agents._parallel.pool import cores
 from tron_env import InputError, Map
 
 SMALL = {"map": ["room:9x9", "room:8x7"], "games": 20}

@@ -7,12 +7,12 @@ import pytest
 
 import tron_agents
 import tron_env
-from tron_agents._neural.checkpoint import Checkpoint
-from tron_agents._neural.shipped import shipped_files
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.shipped import shipped_files
 from tron_env import InputError
+from tron_env._core.position import record_of
 from tron_env._games.paper_hockey.rink import Rink, edges
 from tron_env._games.paper_hockey.rules import DX, DY
-from tron_env._internal import record_of
 
 RINKS = [(11, 11), (9, 11), (7, 5)]
 

@@ -17,8 +17,9 @@ import typer
 from PIL import Image
 
 import tron_agents
-from tron_agents._internal import BUILT_IN, catalogue
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._registry.built_in import BUILT_IN
+from tron_agents._registry.specs import catalogue
 from tron_app._cli.commands import app
 
 ROOT = Path(__file__).parents[2]

@@ -20,7 +20,8 @@ from tron_app._viewer.frames import frames_of
 from tron_app._viewer.gif import animation
 from tron_app._viewer.losing_move import losing_move
 from tron_app._viewer.page import replay_page
-from tron_env._internal import SEAT_COLOURS, drawing_of
+from tron_env._core.position import drawing_of
+from tron_env._util.drawing import SEAT_COLOURS
 
 
 @pytest.fixture

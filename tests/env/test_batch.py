@@ -10,7 +10,8 @@ import tron_env
 from tests import reference
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError
-from tron_env._internal import InputWarning, engine_of
+from tron_env._core.batch_env import engine_of
+from tron_env._util.errors import InputWarning
 
 SETTINGS = [
     {"map": "room:7x7"},

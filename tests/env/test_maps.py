@@ -7,7 +7,7 @@ import pytest
 import tron_env
 from tests import reference
 from tron_env import InputError, Map
-from tron_env._internal import InputWarning
+from tron_env._util.errors import InputWarning
 
 WALLED = "5 4\n#####\n#1  #\n#  2#\n#####\n"
 

@@ -10,7 +10,7 @@ import tron_env
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError, States, Step
 from tron_env._core import engine
-from tron_env._internal import engine_of
+from tron_env._core.batch_env import engine_of
 
 ROOM = {"map": "room:7x7"}
 GAMES = [

@@ -10,7 +10,8 @@ import pytest
 
 from tron_env import BatchEnv, InputError, States
 from tron_env._core import engine, rows
-from tron_env._internal import engine_of, layout_of
+from tron_env._core.batch_env import engine_of
+from tron_env._core.states import layout_of
 
 GAMES = 3 * 512 + 7  # three uneven shares
 

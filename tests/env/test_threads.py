@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from tron_env._internal import run_chunks
+from tron_env._util.threads import run_chunks
 
 
 @pytest.mark.parametrize(("count", "threads"), [(0, 2), (5, 1), (7, 3), (1000, 3)])

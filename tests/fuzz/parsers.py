@@ -14,8 +14,8 @@ import tron_env
 from tests.fuzz import damage
 from tron_agents._core import replay
 from tron_agents._external.agent import External, answers
-from tron_agents._neural.checkpoint import Checkpoint
-from tron_agents._neural.shipped import shipped_files
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.shipped import shipped_files
 from tron_agents._search.budget import with_time
 from tron_agents._storage import archive
 from tron_env import InputError, Map, Position

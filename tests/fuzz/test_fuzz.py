@@ -17,7 +17,7 @@ QUICK_INPUTS, LONGEST_KEPT, MOST_KEPT = 600, 3000, 2000
 
 
 @pytest.mark.parametrize("name", PARSERS)
-@pytest.mark.filterwarnings("ignore::tron_env._internal.InputWarning")  # accepted, with a remark
+@pytest.mark.filterwarnings("ignore::tron_env._util.errors.InputWarning")  # accepted, with a remark
 def test_damaged_input_is_refused_or_works(name, tmp_path, monkeypatch):
     """Inputs that are accepted, or refused for a new reason, are damaged further."""
     monkeypatch.chdir(tmp_path)

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import tron_agents
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
 from tron_train._ppo.algorithm import Ppo

@@ -10,7 +10,7 @@ import torch
 
 import tron_agents
 import tron_env
-from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
+from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_env._games.yinsh.game import Yinsh
 from tron_env._games.yinsh.graph import board_graph

@@ -12,7 +12,7 @@ from torch import nn
 
 import tron_agents
 import tron_env
-from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
+from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
 from tron_train._config import Config

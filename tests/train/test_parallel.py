@@ -10,7 +10,7 @@ import psutil
 import pytest
 import torch
 
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, train
 from tron_train._ranks import Ranks

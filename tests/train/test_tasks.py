@@ -10,7 +10,7 @@ import torch
 import tron_agents
 import tron_env
 from tron_agents._core.seating import CALLER
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
 from tron_train._ppo.algorithm import Ppo

@@ -6,8 +6,8 @@ import torch
 
 import tron_agents
 import tron_env
-from tron_agents._core.fovea import foveate
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.foveal import foveate
 from tron_env import InputError
 from tron_train import _recipes, load_network, train
 from tron_train._config import EnvConfig, ImitationConfig, TeacherConfig

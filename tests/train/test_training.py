@@ -11,8 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tron_agents
 import tron_env
-from tron_agents._neural import checkpoint
-from tron_agents._neural.checkpoint import Checkpoint
+from tron_agents._networks import checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
 from tron_train import _recipes, train
 from tron_train._algorithm import make_env

@@ -1,6 +1,6 @@
 """Training torch policies on `tron_env`."""
 
-from tron_env._internal import requires_extra
+from tron_env._util.errors import requires_extra
 
 with requires_extra("train"):
     from tron_train._networks import load_network

@@ -6,10 +6,15 @@ from typing import Any
 
 import tron_agents
 from tron_agents import Agent, Evaluation
-from tron_agents._internal import check_faults, check_workers, traits
-from tron_agents._internal.storage import Checkpoint, ModelSpec, Tuned
+from tron_agents._arena.match import check_faults
+from tron_agents._core.built_in import traits
+from tron_agents._networks.checkpoint import Checkpoint, Tuned
+from tron_agents._networks.spec import ModelSpec
+from tron_agents._parallel.pool import check_workers
 from tron_env import BatchEnv, InputError
-from tron_env._internal import Array, error_context, find_game
+from tron_env._core.game import find_game
+from tron_env._jit import Array
+from tron_env._util.errors import error_context
 from tron_train._config import START, Config, EnvConfig
 
 Metrics = dict[str, float]  # A name without a slash is logged under "train/".

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tron_agents._internal.storage import ModelSpec, NetworkConfig, foveate
+from tron_agents._networks.foveal import foveate
+from tron_agents._networks.spec import ModelSpec, NetworkConfig
 from tron_env import InputError
 from tron_train._graph_network import GraphModule
 

@@ -7,10 +7,16 @@ import cmaes
 import numpy as np
 
 from tron_agents import Agent
-from tron_agents._internal import AlphaBeta, Greedy, split_spec
-from tron_agents._internal.storage import Checkpoint, Tuned, tuned_agent
+from tron_agents._agents.alphabeta import AlphaBeta
+from tron_agents._agents.simple import Greedy
+from tron_agents._networks.checkpoint import Checkpoint, Tuned
+from tron_agents._registry.built_in import split_spec
+from tron_agents._registry.trained import tuned_agent
 from tron_env import InputError
-from tron_env._internal import MAX_WEIGHT, Array, check_choice, engine_of
+from tron_env._core.batch_env import engine_of
+from tron_env._core.heuristic import MAX_WEIGHT
+from tron_env._jit import Array
+from tron_env._util.validate import check_choice
 from tron_train._algorithm import Algorithm, Metrics, make_agent
 from tron_train._config import Config
 

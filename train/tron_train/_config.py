@@ -4,9 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, InstanceOf
 
-from tron_agents._internal import MAX_WORKERS, FunctionName
-from tron_agents._internal.storage import NetworkConfig, StrictModel, validated
-from tron_env._internal import DEFAULT_GAME
+from tron_agents._networks.spec import NetworkConfig
+from tron_agents._parallel.pool import MAX_WORKERS
+from tron_agents._storage.schema import StrictModel, validated
+from tron_agents._user_code.functions import FunctionName
+from tron_env._core.game import DEFAULT_GAME
 
 SELF_PLAY = "self"
 START = "start"  # as an opponent in evaluations: the agent as the run began

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from tron_agents import BatchAnalysis
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 
 def strategies_of(analysis: BatchAnalysis, seats: Array | tuple[Array, ...]) -> Array:

@@ -1,11 +1,11 @@
-"""The network of the kind "graph", in torch. `tron_agents._core.graph_network` describes it."""
+"""The network of the kind "graph", in torch. `tron_agents._networks.graph` describes it."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tron_agents._internal.storage import ModelSpec
-from tron_env._internal import Array
+from tron_agents._networks.spec import ModelSpec
+from tron_env._jit import Array
 
 _RELU_GAIN = 1.4
 _STEM_GAIN = 3.0  # Raw inputs are mostly zeros.

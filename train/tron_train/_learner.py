@@ -10,10 +10,13 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn, optim
 
-from tron_agents._internal import Policy, TorchNetwork
-from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, Network, strip_prefix
+from tron_agents._agents.learned import Network
+from tron_agents._agents.policy import Policy
+from tron_agents._networks.checkpoint import WEIGHTS, Checkpoint, strip_prefix
+from tron_agents._networks.spec import ModelSpec
+from tron_agents._networks.torch_network import TorchNetwork
 from tron_env import BatchEnv, InputError
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._config import Config
 from tron_train._networks import new_network, to_tensors
 from tron_train._ranks import Ranks

@@ -10,8 +10,8 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from tron_agents._internal.storage import TrainState
-from tron_env._internal import write_atomically
+from tron_agents._networks.checkpoint import TrainState
+from tron_env._util.files import write_atomically
 
 Row = Mapping[str, Any]
 

@@ -9,10 +9,15 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from tron_agents._internal import TorchNetwork, describe, evaluating, function_of
-from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec, strip_prefix
+from tron_agents._networks.checkpoint import WEIGHTS, Checkpoint, strip_prefix
+from tron_agents._networks.spec import ModelSpec
+from tron_agents._networks.torch_module import evaluating
+from tron_agents._networks.torch_network import TorchNetwork
+from tron_agents._user_code.functions import function_of
+from tron_agents._user_code.loader import describe
 from tron_env import InputError
-from tron_env._internal import Array, check_memory
+from tron_env._jit import Array
+from tron_env._util.memory import check_memory
 from tron_train._architectures import built_in
 
 Factory = Callable[[Box, Discrete[Any]], nn.Module]

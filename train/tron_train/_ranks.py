@@ -17,7 +17,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from tron_agents._internal import cores, environment
+from tron_agents._parallel.pool import cores
+from tron_agents._parallel.variables import environment
 from tron_env import InputError
 from tron_train._shared_sum import IS_SUPPORTED, SharedSum
 

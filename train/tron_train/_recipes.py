@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from tron_agents._internal import cores, names_function, resolve
-from tron_agents._internal.storage import validated
+from tron_agents._parallel.pool import cores
+from tron_agents._storage.schema import validated
+from tron_agents._user_code.functions import names_function, resolve
 from tron_env import InputError
-from tron_env._internal import InputWarning, did_you_mean, error_context, expand_path, read_text
+from tron_env._util.errors import InputWarning, did_you_mean, error_context
+from tron_env._util.files import expand_path, read_text
 from tron_train._config import (
     METHODS_BY_ENV_KEY,
     METHODS_BY_KEY,

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._internal import names_function, short_name
-from tron_agents._internal.storage import FILE_NAME, Checkpoint, validated
+from tron_agents._networks.checkpoint import FILE_NAME, Checkpoint
+from tron_agents._storage.schema import validated
+from tron_agents._user_code.functions import names_function, short_name
 from tron_env import InputError
-from tron_env._internal import locked
+from tron_env._util.files import locked
 from tron_train._config import Config
 
 AGENT_FILE = "agent.safetensors"

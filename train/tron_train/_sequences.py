@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 
 class Packed(NamedTuple):

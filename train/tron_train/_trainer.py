@@ -12,17 +12,19 @@ from pathlib import Path
 import torch
 
 import tron_agents
-from tron_agents._internal.storage import (
+from tron_agents._networks.checkpoint import (
     FILE_NAME,
     WEIGHTS,
     Checkpoint,
     Metadata,
-    ModelSpec,
     TrainState,
     save_checkpoint,
 )
+from tron_agents._networks.spec import ModelSpec
 from tron_env import InputError
-from tron_env._internal import Array, error_context, write_atomically
+from tron_env._jit import Array
+from tron_env._util.errors import error_context
+from tron_env._util.files import write_atomically
 from tron_train import _run_dir
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._cmaes import Evolution

@@ -9,10 +9,19 @@ import torch
 from torch import Tensor
 
 from tron_agents import Agent
-from tron_agents._internal import Mlp, Neural, TreeGames, TreeLabeller, map_jobs, specialist
-from tron_agents._internal.storage import Checkpoint, ModelSpec
+from tron_agents._agents.neural import Neural
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.mlp import Mlp
+from tron_agents._networks.spec import ModelSpec
+from tron_agents._parallel.pool import map_jobs
+from tron_agents._search.tree_learning import TreeGames, TreeLabeller
+from tron_agents._specialists import specialist
 from tron_env import InputError
-from tron_env._internal import Array, check_memory, error_context, find_game, kernel, records_of
+from tron_env._core.game import find_game
+from tron_env._core.states import records_of
+from tron_env._jit import Array, kernel
+from tron_env._util.errors import error_context
+from tron_env._util.memory import check_memory
 from tron_train._algorithm import Algorithm, Metrics, make_env
 from tron_train._config import Config
 from tron_train._learner import Learner, mean_metrics

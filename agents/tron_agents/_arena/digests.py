@@ -15,10 +15,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from tron_agents._agents.learned import Learned
 from tron_agents._core.agent import Agent
-from tron_agents._neural.model import Learned
 from tron_agents._registry.specs import files_of
-from tron_env._internal import Heuristic
+from tron_env._core.heuristic import Heuristic
 
 _OUR_PACKAGES = ("tron_env", "tron_agents", "tron_train", "tron_app")
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))

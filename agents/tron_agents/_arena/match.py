@@ -17,7 +17,10 @@ from tron_agents._arena.stats.intervals import Score, score_to_dict
 from tron_agents._core.replay import Replay
 from tron_agents._registry.specs import Spec, ladder
 from tron_env import InputError
-from tron_env._internal import MAX_SEATS, GameOptions, check_float, check_new, expand_path
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.options import GameOptions
+from tron_env._util.files import check_new, expand_path
+from tron_env._util.validate import check_float
 
 SPRT_GAMES = 20_000
 

@@ -6,19 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._internal import (
-    STREAM,
-    Array,
-    Game,
-    Setup,
-    alive,
-    kernel,
-    key,
-    mix,
-    random_opening,
-    start,
-    wrapping_mul_add,
-)
+from tron_env._core.game import Game, Setup
+from tron_env._core.hooks import alive, key, random_opening, start
+from tron_env._core.rng import STREAM, mix, wrapping_mul_add
+from tron_env._jit import Array, kernel
 
 SUITE_VERSION = 1
 _SUITE_SEED = -SUITE_VERSION  # No environment or match takes a negative seed.

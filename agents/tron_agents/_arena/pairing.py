@@ -5,7 +5,7 @@ import numpy as np
 from tron_agents._arena.runner import Played
 from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.stats.intervals import Score, score
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 
 class Pairing:

@@ -13,7 +13,11 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.replay import Replay
 from tron_agents._core.seating import Seating, is_shared
 from tron_env import BatchEnv, Position
-from tron_env._internal import FORFEIT, MAX_SEED, Array, Game, engine_of
+from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.game import Game
+from tron_env._core.rng import MAX_SEED
+from tron_env._jit import Array
 
 INACTIVE = -2  # in `Played.moves`: the seat was not active
 

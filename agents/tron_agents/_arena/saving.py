@@ -7,7 +7,7 @@ from tron_agents._arena.runner import Played
 from tron_agents._arena.schedule import Schedule
 from tron_agents._arena.stats.intervals import Score
 from tron_agents._core.replay import Replay, to_lines
-from tron_env._internal import file_errors, write_new
+from tron_env._util.files import file_errors, write_new
 
 
 def save_games(path: Path, schedule: Schedule, jobs: list[Played], scores: Sequence[Score]) -> None:

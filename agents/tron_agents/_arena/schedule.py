@@ -23,7 +23,11 @@ from tron_agents._core.built_in import traits
 from tron_agents._core.replay import Replay
 from tron_agents._parallel.pool import check_workers, cores, map_jobs
 from tron_env import Position
-from tron_env._internal import check_int, check_memory, check_seed, find_game, players_of
+from tron_env._core.game import find_game
+from tron_env._core.hooks import players_of
+from tron_env._core.rng import check_seed
+from tron_env._util.memory import check_memory
+from tron_env._util.validate import check_int
 
 MAX_GAMES = 10_000_000
 DEFAULT_GAMES = 100

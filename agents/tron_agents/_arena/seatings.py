@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 Lineup = tuple[int, ...]  # the agents of one game, by index; one with several seats is repeated
 Teams = Sequence[Sequence[int]]  # the seats of each team

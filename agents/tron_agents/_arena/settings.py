@@ -11,7 +11,8 @@ from tron_agents._parallel.ray import LOCAL
 from tron_agents._registry.specs import Spec, make
 from tron_agents._search.budget import MAX_MS
 from tron_env import InputError
-from tron_env._internal import DEFAULT_GAME, check_float
+from tron_env._core.game import DEFAULT_GAME
+from tron_env._util.validate import check_float
 
 Progress = Callable[[int, int], object]  # called with the games played and the total
 

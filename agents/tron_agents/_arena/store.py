@@ -19,16 +19,11 @@ from tron_agents._core.replay import Replay
 from tron_agents._storage import archive
 from tron_agents._storage.schema import StrictModel, validated
 from tron_env import InputError, Position
-from tron_env._internal import (
-    MAX_SEATS,
-    Array,
-    error_context,
-    file_errors,
-    locked,
-    short_repr,
-    with_map_name,
-    write_atomically,
-)
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.position import with_map_name
+from tron_env._jit import Array
+from tron_env._util.errors import error_context, short_repr
+from tron_env._util.files import file_errors, locked, write_atomically
 
 FORMAT = 2
 _ROTATIONS_FORMAT = 1  # It rotated the seats, and kept no digests.

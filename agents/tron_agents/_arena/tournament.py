@@ -11,16 +11,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from tron_agents._agents.learned import Learned
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.schedule import MAX_GAMES, Schedule
 from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
-from tron_agents._neural.model import Learned
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._internal import Array, GameOptions, check_int, check_memory, expand_path
+from tron_env._core.options import GameOptions
+from tron_env._jit import Array
+from tron_env._util.files import expand_path
+from tron_env._util.memory import check_memory
+from tron_env._util.validate import check_int
 
 MAX_AGENTS = 64
 ANCHOR = "intermediate"

@@ -9,9 +9,12 @@ import numpy as np
 from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis
 from tron_agents._core.copies import Copies, start_seeds
 from tron_agents._core.turns import Turns
-from tron_agents._core.user_modules import by_source
+from tron_agents._user_code.loader import by_source
 from tron_env import BatchEnv, InputError, Position, States
-from tron_env._internal import MAX_SEED, Array, Engine, layout_of
+from tron_env._core.engine import Engine
+from tron_env._core.rng import MAX_SEED
+from tron_env._core.states import layout_of
+from tron_env._jit import Array
 
 
 class Agent:

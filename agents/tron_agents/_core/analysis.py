@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tron_agents._core.turns import Turns
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ import numpy as np
 from tron_agents._core.agent import Agent
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, Position, States
-from tron_env._internal import Array, check_seed, layout_of
+from tron_env._core.rng import check_seed
+from tron_env._core.states import layout_of
+from tron_env._jit import Array
 
 
 class BuiltIn(Agent):

@@ -15,25 +15,14 @@ from tron_agents._core.built_in import Batched
 from tron_agents._core.stack import call_with_stack
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, InputError, Position, States
-from tron_env._internal import (
-    MAX_SEATS,
-    STREAM,
-    Array,
-    CompileError,
-    Game,
-    Record,
-    cause_of,
-    check_memory,
-    error_context,
-    hook,
-    inline,
-    kernel,
-    layout_of,
-    randint,
-    record,
-    records_of,
-    run_chunks,
-)
+from tron_env._core.game import Game
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.rng import STREAM, randint
+from tron_env._core.states import layout_of, records_of
+from tron_env._jit import Array, CompileError, Record, cause_of, hook, inline, kernel, record
+from tron_env._util.errors import error_context
+from tron_env._util.memory import check_memory
+from tron_env._util.threads import run_chunks
 
 MAX_PV = 64
 _REPORT_COPIES = 4  # the copies that an analysis needs at its peak

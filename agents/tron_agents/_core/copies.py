@@ -5,9 +5,14 @@ import traceback
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from tron_agents._core.user_modules import describe
+from tron_agents._user_code.loader import describe
 from tron_env import InputError, Position
-from tron_env._internal import FORFEIT, MAX_SEED, Array, Engine, check_int, check_legal, game_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.engine import Engine
+from tron_env._core.position import check_legal, game_of
+from tron_env._core.rng import MAX_SEED
+from tron_env._jit import Array
+from tron_env._util.validate import check_int
 
 T = TypeVar("T")
 _SEED_SALT = -1

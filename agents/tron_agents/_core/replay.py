@@ -9,15 +9,10 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 
 from tron_env import InputError, Position
-from tron_env._internal import (
-    FORFEIT,
-    error_context,
-    expand_path,
-    file_errors,
-    game_of,
-    with_map_name,
-    write_atomically,
-)
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.position import game_of, with_map_name
+from tron_env._util.errors import error_context
+from tron_env._util.files import expand_path, file_errors, write_atomically
 
 FORMAT = "tron-env replays"
 VERSION = 1

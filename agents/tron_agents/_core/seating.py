@@ -9,7 +9,11 @@ from tron_agents._core.built_in import Batched, traits
 from tron_agents._core.copies import Copies, start_seeds
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, InputError, Position, Step
-from tron_env._internal import FORFEIT, Array, check_actions, check_array, engine_of, kernel
+from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.states import check_actions
+from tron_env._jit import Array, kernel
+from tron_env._util.validate import check_array
 
 CALLER = -1  # in `agent_ids`: the caller acts for this seat
 

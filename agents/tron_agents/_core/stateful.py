@@ -8,7 +8,8 @@ import numpy as np
 from tron_agents._core.built_in import Batched
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, Position, States
-from tron_env._internal import Array, Engine
+from tron_env._core.engine import Engine
+from tron_env._jit import Array
 
 Memory = tuple[Array, ...]  # each [B, ...], with a row for each (game, seat)
 

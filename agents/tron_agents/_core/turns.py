@@ -5,18 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tron_env import BatchEnv, InputError, Position, States
-from tron_env._internal import (
-    Array,
-    Engine,
-    Layout,
-    active_pairs,
-    check_array,
-    check_seat,
-    engine_of,
-    game_of,
-    record_of,
-    wrap_records,
-)
+from tron_env._core.batch_env import engine_of
+from tron_env._core.engine import Engine
+from tron_env._core.position import check_seat, game_of, record_of
+from tron_env._core.states import Layout, active_pairs, wrap_records
+from tron_env._jit import Array
+from tron_env._util.validate import check_array
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,13 @@ from gymnasium.vector.utils import batch_space
 from tron_agents._envs.options import GymnasiumOptions, Pool
 from tron_agents._envs.single_agent import LearnerBatch
 from tron_env import Position
-from tron_env._internal import (
-    DEFAULT_GAME,
-    Array,
-    check_array,
-    check_int,
-    check_reset_options,
-    check_seed,
-    render,
-    unknown_name,
-)
+from tron_env._api import render
+from tron_env._api.reset_options import check_reset_options
+from tron_env._core.game import DEFAULT_GAME
+from tron_env._core.rng import check_seed
+from tron_env._jit import Array
+from tron_env._util.errors import unknown_name
+from tron_env._util.validate import check_array, check_int
 
 Info = dict[str, Any]
 

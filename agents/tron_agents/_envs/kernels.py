@@ -4,7 +4,8 @@
 """
 
 from tron_agents._core.seating import CALLER
-from tron_env._internal import Array, Record, fork, inline, kernel
+from tron_env._core.rng import fork
+from tron_env._jit import Array, Record, inline, kernel
 
 _SEAT_SALT = -2
 _OPPONENT_SALT = -3

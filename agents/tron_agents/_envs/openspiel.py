@@ -9,14 +9,11 @@ import numpy as np
 import pyspiel
 
 from tron_env import InputError, Position, new_position
-from tron_env._internal import (
-    MAX_SEATS,
-    Game,
-    GameOptions,
-    every_game,
-    parse_settings,
-    short_repr,
-)
+from tron_env._core.game import Game, every_game
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.options import GameOptions
+from tron_env._util.errors import short_repr
+from tron_env._util.settings import parse_settings
 
 _MAX_STEPS = 10_000  # more than any built-in game lasts
 _OWN_PARAMETERS = {"observation": "", "seed": 0, "masked": True}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tron_agents._registry.specs import Spec
-from tron_env._internal import EnvOptions
+from tron_env._core.options import EnvOptions
 
 Pool = Spec | Sequence[Spec]
 

@@ -11,14 +11,12 @@ import numpy as np
 from tron_agents._envs.options import Pool, SeatOptions
 from tron_agents._envs.single_agent import LearnerBatch, Learners, SelfPlayBatch
 from tron_env import InputError
-from tron_env._internal import (
-    DEFAULT_GAME,
-    Array,
-    check_reset_options,
-    gymnasium_id,
-    render,
-    requires_extra,
-)
+from tron_env._api import render
+from tron_env._api.registration import gymnasium_id
+from tron_env._api.reset_options import check_reset_options
+from tron_env._core.game import DEFAULT_GAME
+from tron_env._jit import Array
+from tron_env._util.errors import requires_extra
 
 with requires_extra("sb3"):
     from stable_baselines3.common import vec_env

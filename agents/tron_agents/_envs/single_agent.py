@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._baselines.function import model_opponent
+from tron_agents._agents.function import model_opponent
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._core.seating import CALLER, Seating
@@ -15,22 +15,16 @@ from tron_agents._envs import kernels
 from tron_agents._envs.options import Pool
 from tron_agents._registry.specs import make
 from tron_env import BatchEnv, InputError, Position
-from tron_env._internal import (
-    MAX_GAMES,
-    Array,
-    InputWarning,
-    check_array,
-    check_int,
-    check_max_steps,
-    check_observations,
-    check_seed,
-    engine_of,
-    observation_space_of,
-    refuse_batch_options,
-    render,
-    start_position,
-    with_mask,
-)
+from tron_env._api import render
+from tron_env._api.masked import observation_space_of, with_mask
+from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
+from tron_env._core.position import start_position
+from tron_env._core.rng import check_seed
+from tron_env._core.task_engine import check_max_steps
+from tron_env._core.views import check_observations
+from tron_env._jit import Array
+from tron_env._util.errors import InputWarning
+from tron_env._util.validate import check_array, check_int
 
 _MAX_RESETS = 100
 

@@ -14,7 +14,9 @@ from tron_agents._external.process import BotError, Process
 from tron_agents._search.budget import MAX_MS, with_time
 from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError, Position
-from tron_env._internal import check_choice, check_float, error_context, expand_path
+from tron_env._util.errors import error_context
+from tron_env._util.files import expand_path
+from tron_env._util.validate import check_choice, check_float
 
 # Move overhead: of its `ms`, a bot keeps this for reading the board and for scheduler stalls.
 _PIPE_SHARE = 0.15

@@ -7,7 +7,9 @@ from tron_agents._core.built_in import Batched, BuiltIn
 from tron_agents._core.seating import is_shared
 from tron_agents._core.stateful import Stateful
 from tron_env import InputError, States
-from tron_env._internal import Array, check_array, layout_of
+from tron_env._core.states import layout_of
+from tron_env._jit import Array
+from tron_env._util.validate import check_array
 
 _CHUNK = 4096  # positions whose observations are held at once
 

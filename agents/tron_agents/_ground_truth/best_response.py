@@ -13,7 +13,9 @@ from tron_agents._core.agent import Agent
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._ground_truth.equilibrium import Solver
 from tron_env import InputError, States
-from tron_env._internal import Array, error_context, records_of
+from tron_env._core.states import records_of
+from tron_env._jit import Array
+from tron_env._util.errors import error_context
 
 _TOLERANCE = 1e-10
 # The solver's budget for a level. It is what makes a large board fail within a second.

@@ -13,17 +13,11 @@ from tron_agents._search.equilibrium.maximin import maximin
 from tron_agents._search.equilibrium.nodes import CHECK_INTERVAL, Memory, check_two_players
 from tron_agents._specialists import specialist
 from tron_env import InputError, Position, States
-from tron_env._internal import (
-    Array,
-    Game,
-    as_records,
-    assign,
-    game_of,
-    kernel,
-    record_of,
-    records_of,
-    short_repr,
-)
+from tron_env._core.game import Game
+from tron_env._core.position import game_of, record_of
+from tron_env._core.states import records_of
+from tron_env._jit import Array, as_records, assign, kernel
+from tron_env._util.errors import short_repr
 
 _DEFAULT_MS = 60_000
 _MAX_HOOK_PLIES = 64  # The solver does not recurse, but the endgame search of a game may.

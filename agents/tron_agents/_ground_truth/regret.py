@@ -11,11 +11,13 @@ import numpy as np
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
 from tron_agents._core.seating import is_shared
-from tron_agents._core.user_modules import describe
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make
+from tron_agents._user_code.loader import describe
 from tron_env import BatchEnv, InputError, Position, States
-from tron_env._internal import Array, check_array, layout_of, records_of
+from tron_env._core.states import layout_of, records_of
+from tron_env._jit import Array
+from tron_env._util.validate import check_array
 
 FORMAT = "tron-env solved positions"
 VERSION = 1  # The positions of a version never change, so that figures compare.

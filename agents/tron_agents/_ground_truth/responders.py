@@ -12,7 +12,8 @@ from tron_agents._core.replay import Replay
 from tron_agents._ground_truth.best_response import state_bytes
 from tron_agents._ground_truth.equilibrium import Solver
 from tron_env import States
-from tron_env._internal import Array, record_of
+from tron_env._core.position import record_of
+from tron_env._jit import Array
 
 _EXPLORATION = 2.0
 _UNTRIED_PENALTY = 0.5

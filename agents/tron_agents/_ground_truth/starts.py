@@ -10,7 +10,9 @@ from tron_agents._arena.openings import fair_setups, plain_starts
 from tron_agents._ground_truth.best_response import state_bytes
 from tron_agents._search.equilibrium.nodes import check_two_players
 from tron_env import States
-from tron_env._internal import Game, Layout, players_of, wrap_records
+from tron_env._core.game import Game
+from tron_env._core.hooks import players_of
+from tron_env._core.states import Layout, wrap_records
 
 _DRAWS = 4096
 _MAX_LISTED = 128  # With no more distinct starts than this, the draws miss one in 10**12 times.

@@ -7,7 +7,7 @@ from typing import Any
 
 import cloudpickle
 
-from tron_agents._core.user_modules import describe, install, loaded_sources
+from tron_agents._user_code.loader import describe, install, loaded_sources
 from tron_env import InputError
 
 KEEPS_DYING = "workers keep dying, so an agent may be crashing them; try it with one worker"

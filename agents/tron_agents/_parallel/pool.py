@@ -16,7 +16,8 @@ from tron_agents._external.process import kill_descendants
 from tron_agents._parallel import payload
 from tron_agents._parallel.ray import map_on_ray
 from tron_env import InputError
-from tron_env._internal import check_int, check_memory
+from tron_env._util.memory import check_memory
+from tron_env._util.validate import check_int
 
 S = TypeVar("S")
 J = TypeVar("J")

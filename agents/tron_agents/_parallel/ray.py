@@ -16,7 +16,7 @@ import platformdirs
 from tron_agents._parallel import payload
 from tron_agents._parallel.variables import environment
 from tron_env import InputError
-from tron_env._internal import requires_extra
+from tron_env._util.errors import requires_extra
 
 LOCAL = "local"
 _STAY_LOCAL = {

@@ -3,17 +3,18 @@
 import inspect
 from typing import Any
 
-from tron_agents._baselines.alphabeta import AlphaBeta
-from tron_agents._baselines.nash import Nash
-from tron_agents._baselines.simple import Greedy, Random
+from tron_agents._agents.alphabeta import AlphaBeta
+from tron_agents._agents.nash import Nash
+from tron_agents._agents.neural import Neural
+from tron_agents._agents.policy import Policy
+from tron_agents._agents.puct import Puct
+from tron_agents._agents.simple import Greedy, Random
 from tron_agents._core.agent import Agent
-from tron_agents._neural.policy import Policy
-from tron_agents._neural.puct import Puct
-from tron_agents._neural.value_search import Neural
 from tron_agents._search.heuristics import settings_of
 from tron_agents._search.uct import Uct
 from tron_agents._specialists import SPECIALISTS
-from tron_env._internal import check_choice, parse_settings, split_settings
+from tron_env._util.settings import parse_settings, split_settings
+from tron_env._util.validate import check_choice
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": Random,

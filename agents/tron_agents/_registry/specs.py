@@ -9,10 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from tron_agents._core import plugins
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
-from tron_agents._core.user_modules import describe, load_module
 from tron_agents._external.agent import External, split_command
 from tron_agents._registry.built_in import (
     ALIASES,
@@ -23,8 +21,12 @@ from tron_agents._registry.built_in import (
     split_spec,
 )
 from tron_agents._search.heuristics import settings_of
+from tron_agents._user_code import plugins
+from tron_agents._user_code.loader import describe, load_module
 from tron_env import InputError
-from tron_env._internal import check_choice, did_you_mean, expand_path, short_repr
+from tron_env._util.errors import did_you_mean, short_repr
+from tron_env._util.files import expand_path
+from tron_env._util.validate import check_choice
 
 Spec = str | os.PathLike[str] | Agent
 _MAX_PATH = 4096
@@ -91,7 +93,7 @@ def catalogue() -> list[Entry]:
 
 def files_of(text: str) -> list[Path]:
     """The paths that a spec may name: its code, weights or program, and its settings' values."""
-    from tron_agents._neural.checkpoint import FILE_NAME
+    from tron_agents._networks.checkpoint import FILE_NAME
 
     words = []
     with contextlib.suppress(ValueError):  # An agent's name need not be a spec.
@@ -164,7 +166,7 @@ def _build(text: str, seed: int | None) -> Agent:
     if spec.kind == "plug-in":
         return _made_by(plugins.agents()[spec.target](), settings)
     # Other bots start faster without pydantic.
-    from tron_agents._neural.checkpoint import Checkpoint
+    from tron_agents._networks.checkpoint import Checkpoint
     from tron_agents._registry.trained import load_agent
 
     return load_agent(Checkpoint(expand_path(spec.target)), {"seed": seed, **settings})

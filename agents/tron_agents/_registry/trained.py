@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from tron_agents._agents.learned import Learned
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import BuiltIn
-from tron_agents._neural.checkpoint import Checkpoint, Tuned
-from tron_agents._neural.load import load_network
-from tron_agents._neural.model import Learned
+from tron_agents._networks.checkpoint import Checkpoint, Tuned
+from tron_agents._networks.load import load_network
 from tron_agents._registry.built_in import built_in
 from tron_env import InputError, Position
 

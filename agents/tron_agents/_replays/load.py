@@ -14,16 +14,9 @@ from tron_agents._core.replay import FORMAT, VERSION, Replay, from_line
 from tron_agents._replays.move_list import read_moves
 from tron_agents._specialists import SPECIALISTS
 from tron_env import InputError
-from tron_env._internal import (
-    MAX_TEXT,
-    GameOptions,
-    InputWarning,
-    error_context,
-    expand_path,
-    join_lines,
-    open_lines,
-    short_repr,
-)
+from tron_env._core.options import GameOptions
+from tron_env._util.errors import InputWarning, error_context, short_repr
+from tron_env._util.files import MAX_TEXT, expand_path, join_lines, open_lines
 
 Loader = Callable[[], Replay]
 _HEADER = re.compile(r'^\s*\{\s*"(format|version)"')

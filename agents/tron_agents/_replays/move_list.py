@@ -7,7 +7,9 @@ from typing import Any
 import tron_env
 from tron_agents._core.replay import Replay
 from tron_env import InputError
-from tron_env._internal import FORFEIT, error_context, every_game, find_game
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.game import every_game, find_game
+from tron_env._util.errors import error_context
 
 _RESIGNATIONS = ("resign", "resigns")
 _NOT_MOVES = re.compile(r"#.*|(?<!\S)\d+[.)]|[,;]")

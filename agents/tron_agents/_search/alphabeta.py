@@ -29,26 +29,10 @@ from tron_agents._search.transposition_table import (
     probe,
     store,
 )
-from tron_env._internal import (
-    MAX_CHOICES,
-    MAX_SEATS,
-    Array,
-    Game,
-    Record,
-    choices,
-    clone,
-    evaluate,
-    inline,
-    kernel,
-    key,
-    lowest_bit,
-    play,
-    play_alone,
-    randint,
-    scratch,
-    variant,
-    widen,
-)
+from tron_env._core.game import Game
+from tron_env._core.hooks import MAX_CHOICES, MAX_SEATS, choices, evaluate, key, play, play_alone
+from tron_env._core.rng import randint
+from tron_env._jit import Array, Record, clone, inline, kernel, lowest_bit, scratch, variant, widen
 
 _LMR_MIN_MOVES = 4
 _LMR_MIN_DEPTH = 3

@@ -9,17 +9,9 @@ import numpy as np
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.compiled import Analysing
-from tron_env._internal import (
-    Array,
-    Record,
-    check_float,
-    check_int,
-    check_memory,
-    check_signals,
-    inline,
-    now,
-    record,
-)
+from tron_env._jit import Array, Record, check_signals, inline, now, record
+from tron_env._util.memory import check_memory
+from tron_env._util.validate import check_float, check_int
 
 MAX_MS = 3_600_000
 MAX_NODES = 10**12

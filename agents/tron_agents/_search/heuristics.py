@@ -7,21 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tron_agents._core.plugins import load_heuristics
-from tron_agents._core.user_modules import load_module, only
+from tron_agents._user_code.loader import load_module, only
+from tron_agents._user_code.plugins import load_heuristics
 from tron_env import InputError
-from tron_env._internal import (
-    DEFINED,
-    MAX_WEIGHT,
-    Game,
-    Heuristic,
-    InputWarning,
-    check_float,
-    every_game,
-    find_heuristic,
-    short_repr,
-    unknown_name,
-)
+from tron_env._core.game import Game, every_game
+from tron_env._core.heuristic import DEFINED, MAX_WEIGHT, Heuristic, find_heuristic
+from tron_env._util.errors import InputWarning, short_repr, unknown_name
+from tron_env._util.validate import check_float
 
 
 def settings_of(agent: type) -> list[str]:

@@ -2,24 +2,13 @@
 
 import numpy as np
 
-from tron_agents._core.mlp import MAX_LAYERS, Mlp, forward
+from tron_agents._networks.mlp import MAX_LAYERS, Mlp, forward
 from tron_agents._search.scores import HALF_WON
 from tron_env import InputError
-from tron_env._internal import (
-    LANES,
-    Array,
-    Record,
-    View,
-    evaluate,
-    inline,
-    kernel,
-    lowest_bit,
-    observe,
-    players_in,
-    record,
-    scratch,
-    variant,
-)
+from tron_env._core.game import View
+from tron_env._core.hooks import evaluate, observe, players_in
+from tron_env._jit import Array, Record, inline, kernel, lowest_bit, record, scratch, variant
+from tron_env._jit.dense import LANES
 
 TAG = "network heuristic"
 BUFFER_SIZE = 2048  # for the activations of any layer

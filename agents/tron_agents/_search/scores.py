@@ -1,6 +1,6 @@
 """The scale of alpha-beta's scores, which are integers, and of the values in an analysis."""
 
-from tron_env._internal import inline
+from tron_env._jit import inline
 
 EVAL_SCALE = 100  # the score for one unit of a heuristic, like centipawns
 MATE = 600_000_000  # the score for a return of 1

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.mlp import Mlp
 from tron_agents._core.protocol import Protocol
 from tron_agents._core.replay import Replay
+from tron_agents._networks.mlp import Mlp
 from tron_agents._search import alphabeta
 from tron_agents._search.equilibrium import nodes, strategies
 from tron_agents._search.tree_learning import TreeLabeller
 from tron_env import InputError, Position
-from tron_env._internal import Array, Game, find_heuristic
+from tron_env._core.game import Game
+from tron_env._core.heuristic import find_heuristic
+from tron_env._jit import Array
 
 
 class Specialist:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_env._internal import Array, Record, inline, prefetch, record, widen
+from tron_env._jit import Array, Record, inline, prefetch, record, widen
 
 EXACT, LOWER, UPPER = range(3)
 DEPTH_SOLVED = 127  # the depth of a score that no deeper search can change

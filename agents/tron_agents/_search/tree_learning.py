@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from tron_agents._core.mlp import Mlp
-from tron_env._internal import Array
+from tron_agents._networks.mlp import Mlp
+from tron_env._jit import Array
 
 
 class TreeGames(NamedTuple):

@@ -18,27 +18,19 @@ from tron_agents._search.budget import (
     open_budget,
     spend,
 )
-from tron_env._internal import (
+from tron_env._core.game import Game
+from tron_env._core.hooks import (
     MAX_CHOICES,
     MAX_SEATS,
-    Array,
-    Game,
-    Record,
     choices,
-    clone,
-    inline,
     is_legal,
-    kernel,
     key,
     play,
     play_randomly,
     players_in,
-    randint,
-    record,
-    scratch,
-    variant,
-    widen,
 )
+from tron_env._core.rng import randint
+from tron_env._jit import Array, Record, clone, inline, kernel, record, scratch, variant, widen
 
 # Seat s has the edges from first[s] up to first[s + 1].
 _NODE = record(key=np.int64, generation=np.int64, visits=np.int64, first=(np.int32, MAX_SEATS + 1))

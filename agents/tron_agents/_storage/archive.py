@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from tron_env import InputError
-from tron_env._internal import Array, check_memory, short_repr
+from tron_env._jit import Array
+from tron_env._util.errors import short_repr
+from tron_env._util.memory import check_memory
 
 
 def pack(key: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:

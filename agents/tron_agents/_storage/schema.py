@@ -5,7 +5,7 @@ from typing import TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tron_env import InputError
-from tron_env._internal import did_you_mean, short_repr
+from tron_env._util.errors import did_you_mean, short_repr
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -22,8 +22,8 @@ def bot(
     for library in ("OMP", "OPENBLAS", "MKL"):  # Contests allow one thread.
         os.environ[f"{library}_NUM_THREADS"] = "1"
     import tron_agents
-    from tron_agents._internal import answers
-    from tron_env._internal import decode_lines
+    from tron_agents._external.agent import answers
+    from tron_env._util.files import decode_lines
 
     agent_stdin = os.open(os.devnull, os.O_RDONLY)
     with os.fdopen(os.dup(0), "rb") as referee:
@@ -50,7 +50,7 @@ def solve(
     """Find player 1's longest path, with every other player standing still."""
     import tron_agents
     import tron_env
-    from tron_env._internal import find_game
+    from tron_env._core.game import find_game
 
     shared.only_with("--equilibrium", equilibrium, game=game)
     if game is not None and not find_game(game).maps:
@@ -69,7 +69,7 @@ def solve(
 
 def list_agents(as_json: shared.Json = False) -> None:
     """List the agents and their settings."""
-    from tron_agents._internal import catalogue
+    from tron_agents._registry.specs import catalogue
 
     entries = catalogue()
     if as_json:

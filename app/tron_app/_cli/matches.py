@@ -99,7 +99,7 @@ def tournament(
     """Rate agents by a round robin, and write JSON, CSV and report.html."""
     import tron_agents
     from tron_app._reports.tournament import print_standings, write_standings
-    from tron_env._internal import file_errors
+    from tron_env._util.files import file_errors
 
     arguments = flags.arguments(tron_agents.tournament)
     with output.progress_bar() as show:

@@ -117,7 +117,7 @@ def with_match_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def game_options(function: Callable[..., Any], pairs: list[str] | None) -> dict[str, Any]:
     """The values of `--option`, which must not be `function`'s own parameters."""
-    from tron_env._internal import parse_settings
+    from tron_env._util.settings import parse_settings
 
     options = parse_settings(pairs or [])
     for key in options.keys() & inspect.signature(function).parameters.keys():

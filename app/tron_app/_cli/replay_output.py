@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tron_agents import Replay
 from tron_app import _output as output
 from tron_env import InputError
-from tron_env._internal import check_choice, file_errors, write_new
+from tron_env._util.files import file_errors, write_new
+from tron_env._util.validate import check_choice
 
 Loaders = Iterator[Callable[[], Replay]]  # as from `lazy_replays`
 MAX_COUNTED = 1000  # so that the cost of a page does not grow with the file

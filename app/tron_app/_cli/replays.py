@@ -45,11 +45,11 @@ def replay(
     With --gif or --html it reads only the games that they show, unless --json asks for all.
     """
     import tron_agents
-    from tron_agents._internal import lazy_replays
+    from tron_agents._replays.load import lazy_replays
     from tron_app._cli import replay_output
     from tron_app._viewer.gif import animation
     from tron_app._viewer.page import replay_page
-    from tron_env._internal import check_new
+    from tron_env._util.files import check_new
 
     analyses = (analyst or "").lower() != "none"
     shared.only_with("--gif or --html", gif or html, number=number)

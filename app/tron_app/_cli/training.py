@@ -26,7 +26,8 @@ def train(
     """Train a policy, play it against the baselines and write report.html."""
     import tron_train
     from tron_app._reports.training import write_report
-    from tron_env._internal import file_errors, parse_settings
+    from tron_env._util.files import file_errors
+    from tron_env._util.settings import parse_settings
 
     settings = parse_settings(overrides or [])
     try:
@@ -57,7 +58,7 @@ def report(
     """Compare runs on one page: curves by recipe with a band over seeds, and final scores."""
     from tron_app._reports.comparison import comparison_page, print_comparison, recipes_of
     from tron_app._reports.runs import read_runs
-    from tron_env._internal import check_new, file_errors, write_new
+    from tron_env._util.files import check_new, file_errors, write_new
 
     check_new(out)
     recipes = recipes_of(read_runs(runs))

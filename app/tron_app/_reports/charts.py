@@ -11,8 +11,9 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from tron_agents._internal import Rating
-from tron_env._internal import SEAT_COLOURS, Array
+from tron_agents._arena.tournament import Rating
+from tron_env._jit import Array
+from tron_env._util.drawing import SEAT_COLOURS
 
 _INK = "#7d8590"  # readable on a light page and on a dark one
 _COLOURS = (*SEAT_COLOURS, "#d55e00", "#0072b2", "#8c564b", "#9467bd", "#bcbd22", _INK)

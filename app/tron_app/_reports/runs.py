@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from tron_agents import Score
-from tron_agents._internal.storage import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_env._internal import expand_path, file_errors
+from tron_env._util.files import expand_path, file_errors
 
 Curve = list[tuple[float, float]]  # samples, and the value there
 _RESULTS_FILE = "results.json"

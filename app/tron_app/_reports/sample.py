@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tron_agents import Replay
-from tron_agents._internal.storage import StoredJob
+from tron_agents._arena.store import StoredJob
 
 Games = dict[int, Callable[[], Replay]]  # by the numbers that `tron replay` gives them
 _RESULTS = (1, 0, -1)

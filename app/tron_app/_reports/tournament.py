@@ -10,15 +10,15 @@ from pathlib import Path
 from markupsafe import Markup
 
 from tron_agents import TournamentResult
-from tron_agents._internal import Rating
-from tron_agents._internal.storage import stored_jobs
+from tron_agents._arena.store import stored_jobs
+from tron_agents._arena.tournament import Rating
 from tron_app import _output as output
 from tron_app._reports import charts
 from tron_app._reports.sample import Games, meetings
 from tron_app._templates import write_page
 from tron_app._viewer.frames import Json, frames_of
 from tron_app._viewer.page import viewer
-from tron_env._internal import write_atomically
+from tron_env._util.files import write_atomically
 
 _WIDEST_CROSS_TABLE = 10
 _SHOWN_GAMES = 120

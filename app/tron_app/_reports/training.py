@@ -14,7 +14,7 @@ from tron_app._reports.runs import Curve, curves_of
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
-from tron_env._internal import find_game
+from tron_env._core.game import find_game
 from tron_train import Result
 
 

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tron_agents import Agent, Analysis, Equilibrium, Replay, equilibrium, make
-from tron_agents._internal import Policy
+from tron_agents._agents.policy import Policy
 from tron_app._viewer.frames import Json
 from tron_app._viewer.losing_move import losing_move
 from tron_env import InputError, Position
-from tron_env._internal import Array, game_of, record_of
+from tron_env._core.position import game_of, record_of
+from tron_env._jit import Array
 
 _SHOWN_MOVES = 6
 _SHOWN_STEPS = 8

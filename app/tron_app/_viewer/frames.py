@@ -5,19 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Replay
-from tron_agents._internal import specialist
+from tron_agents._specialists import specialist
 from tron_app._viewer import outcome
 from tron_env import Position
-from tron_env._internal import (
-    BACKGROUND,
-    FORFEIT,
-    SEAT_COLOURS,
-    Game,
-    Shape,
-    drawing_of,
-    game_of,
-    record_of,
-)
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.game import Game
+from tron_env._core.position import drawing_of, game_of, record_of
+from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS, Shape
 
 Json = dict[str, Any]
 

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 from tron_agents import Replay
 from tron_app._viewer import outcome
 from tron_env import Position
-from tron_env._internal import BACKGROUND, SEAT_COLOURS, drawing_of
+from tron_env._core.position import drawing_of
+from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS
 
 _MAX_FRAMES = 300
 _FRAME_MS = 80

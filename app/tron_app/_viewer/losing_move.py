@@ -9,7 +9,9 @@ from collections.abc import Container, Sequence
 from tron_agents import Agent, Analysis, Replay, make
 from tron_app._viewer.frames import Json
 from tron_env import InputError, Position
-from tron_env._internal import FORFEIT, Array, game_of, record_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.position import game_of, record_of
+from tron_env._jit import Array
 
 _PROVER = "alphabeta:nodes=100000"
 _HOPE = 0.25  # Within this share of the way to the next better return, a value counts as lost.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tron_agents import Replay
 from tron_env import Position
-from tron_env._internal import FORFEIT, game_of, record_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.position import game_of, record_of
 
 _PLACES = ("1st", "2nd", "3rd", "4th")
 

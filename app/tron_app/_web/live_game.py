@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from tron_agents import Agent, Replay
-from tron_agents._internal import CALLER, Seating
+from tron_agents._core.seating import CALLER, Seating
 from tron_app import _output as output
 from tron_app._viewer.outcome import seat_name
 from tron_env import BatchEnv, InputError, Position
-from tron_env._internal import FORFEIT, MAX_SEED, check_legal, engine_of, game_of, record_of
+from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_kernels import FORFEIT
+from tron_env._core.position import check_legal, game_of, record_of
+from tron_env._core.rng import MAX_SEED
 
 _THE_GAME = np.ones(1, bool)
 _TRACEBACK_FRAME = re.compile(r'^  File "(.+)", line (\d+)', re.MULTILINE)

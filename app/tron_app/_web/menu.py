@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Agent, make
-from tron_agents._internal import BUILT_IN, LEVELS, traits, with_time
+from tron_agents._core.built_in import traits
+from tron_agents._registry.built_in import BUILT_IN, LEVELS
+from tron_agents._search.budget import with_time
 from tron_app._viewer.frames import Json
-from tron_env._internal import DEFAULT_GAME, Game, check_choice, check_int, every_game, find_game
+from tron_env._core.game import DEFAULT_GAME, Game, every_game, find_game
+from tron_env._util.validate import check_choice, check_int
 
 PERSON = "person"
 MAX_SEARCH_SECONDS = 5.0

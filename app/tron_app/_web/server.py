@@ -10,7 +10,7 @@ from tron_app._viewer.page import STATIC
 from tron_app._web.menu import Menu
 from tron_app._web.session import Session
 from tron_env import InputError
-from tron_env._internal import requires_extra
+from tron_env._util.errors import requires_extra
 
 with requires_extra("web"):
     import uvicorn

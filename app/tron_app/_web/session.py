@@ -10,14 +10,19 @@ from pydantic import Field
 
 import tron_env
 from tron_agents import Agent, Replay, make
-from tron_agents._internal import games_in, to_lines, traits
-from tron_agents._internal.storage import StrictModel, validated
+from tron_agents._core.built_in import traits
+from tron_agents._core.replay import to_lines
+from tron_agents._replays.load import games_in
+from tron_agents._storage.schema import StrictModel, validated
 from tron_app._viewer.commentary import commentary, note, policy_for, solution_of
 from tron_app._viewer.frames import Json, frame, frames_of
 from tron_app._web.live_game import LiveGame
 from tron_app._web.menu import PERSON, Menu
 from tron_env import InputError, Position
-from tron_env._internal import DEFAULT_GAME, error_context, game_of, normalize_text, record_of
+from tron_env._core.game import DEFAULT_GAME
+from tron_env._core.position import game_of, record_of
+from tron_env._util.errors import error_context
+from tron_env._util.files import normalize_text
 
 _HINT_MS = 200
 _ANALYSIS_MS = 5000  # for a whole game

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import tron_agents
 import tron_env
-from tron_agents._internal import to_lines
+from tron_agents._core.replay import to_lines
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 PHONE = {"width": 390, "height": 664}

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import tron_agents
 from tests.app.browser.pages import PHONE, expect_in_view, tab_order
 from tron_agents._arena.store import StoredJob
-from tron_agents._neural.checkpoint import Checkpoint, save_checkpoint
+from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_app._reports.comparison import recipes_of
 from tron_app._reports.runs import read_runs
 from tron_app._reports.sample import meetings

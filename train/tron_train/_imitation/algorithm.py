@@ -13,10 +13,18 @@ from torch.nn.functional import mse_loss
 import tron_agents
 import tron_env
 from tron_agents import Agent
-from tron_agents._internal import FunctionName, Neural, cores, map_jobs, specialist
-from tron_agents._internal.storage import WEIGHTS, Checkpoint, ModelSpec
+from tron_agents._agents.neural import Neural
+from tron_agents._networks.checkpoint import WEIGHTS, Checkpoint
+from tron_agents._networks.spec import ModelSpec
+from tron_agents._parallel.pool import cores, map_jobs
+from tron_agents._specialists import specialist
+from tron_agents._user_code.functions import FunctionName
 from tron_env import InputError
-from tron_env._internal import Array, Symmetry, View, engine_of, expand_path, write_atomically
+from tron_env._core.batch_env import engine_of
+from tron_env._core.game import View
+from tron_env._core.symmetry import Symmetry
+from tron_env._jit import Array
+from tron_env._util.files import expand_path, write_atomically
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._imitation.examples import Examples

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tron_agents import Agent
-from tron_agents._internal import Puct
+from tron_agents._agents.puct import Puct
 from tron_env import InputError
 from tron_train._config import Config
 from tron_train._imitation.algorithm import Imitation

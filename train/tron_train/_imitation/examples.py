@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import torch
 
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._config import ImitationConfig
 from tron_train._distillation import teacher_policy
 from tron_train._imitation.shards import Shard

@@ -8,14 +8,11 @@ import numpy as np
 import tron_agents
 from tron_agents import Agent, BatchAnalysis
 from tron_env import BatchEnv, States
-from tron_env._internal import (
-    Array,
-    active_pairs,
-    check_memory,
-    engine_of,
-    observe_seats,
-    sample_bytes,
-)
+from tron_env._core.batch_env import engine_of
+from tron_env._core.states import active_pairs, observe_seats
+from tron_env._core.views import sample_bytes
+from tron_env._jit import Array
+from tron_env._util.memory import check_memory
 from tron_train._algorithm import make_env
 from tron_train._config import EnvConfig, TeacherConfig
 from tron_train._distillation import strategies_of

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tron_env import BatchEnv
-from tron_env._internal import check_memory
+from tron_env._util.memory import check_memory
 from tron_train._config import Config
 from tron_train._imitation import shards
 from tron_train._imitation.examples import Examples, Minibatch, examples_of, minibatches

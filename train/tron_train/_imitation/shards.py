@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._internal.storage import archive
+from tron_agents._storage import archive
 from tron_env import BatchEnv, InputError
-from tron_env._internal import Array, View, engine_of, error_context, short_repr
+from tron_env._core.batch_env import engine_of
+from tron_env._core.game import View
+from tron_env._jit import Array
+from tron_env._util.errors import error_context, short_repr
 
 FORMAT = "tron-env teacher data"
 VERSION = 1

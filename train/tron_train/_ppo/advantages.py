@@ -3,7 +3,8 @@
 import numpy as np
 
 from tron_env import InputError
-from tron_env._internal import Array, check_array, check_float, kernel
+from tron_env._jit import Array, kernel
+from tron_env._util.validate import check_array, check_float
 
 
 def advantages(

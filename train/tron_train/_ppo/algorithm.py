@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from tron_agents import Agent
-from tron_agents._internal.storage import Checkpoint, ModelSpec
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.spec import ModelSpec
 from tron_env import InputError
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._algorithm import Algorithm, Metrics
 from tron_train._config import Config
 from tron_train._learner import Learner, State, mean_metrics

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._algorithm import Metrics
 from tron_train._learner import Learner, State
 

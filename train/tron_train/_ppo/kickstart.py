@@ -6,7 +6,7 @@ from torch import Tensor
 
 import tron_agents
 from tron_env import BatchEnv
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._config import KickstartConfig
 from tron_train._distillation import strategies_of, teacher_policy
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tron_agents import Agent
-from tron_agents._internal import ladder
-from tron_agents._internal.storage import Checkpoint
+from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._registry.specs import ladder
 from tron_env import BatchEnv
-from tron_env._internal import Array
+from tron_env._jit import Array
 from tron_train._algorithm import Metrics, make_agent
 from tron_train._config import SELF_PLAY, Config
 from tron_train._learner import Learner, with_prefix

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tron_agents._internal import payload
-from tron_agents._internal.storage import Checkpoint, Metadata, TrainState, save_checkpoint
+from tron_agents._networks.checkpoint import Checkpoint, Metadata, TrainState, save_checkpoint
+from tron_agents._parallel import payload
 from tron_train._algorithm import Metrics
 from tron_train._config import Config
 from tron_train._ppo.algorithm import Ppo

@@ -7,8 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tron_agents._internal import CALLER, Seating, cores, evaluating
-from tron_env._internal import Array, active_pairs, check_memory, engine_of, sample_bytes
+from tron_agents._core.seating import CALLER, Seating
+from tron_agents._networks.torch_module import evaluating
+from tron_agents._parallel.pool import cores
+from tron_env._core.batch_env import engine_of
+from tron_env._core.states import active_pairs
+from tron_env._core.views import sample_bytes
+from tron_env._jit import Array
+from tron_env._util.memory import check_memory
 from tron_train._algorithm import Metrics, make_env
 from tron_train._config import SELF_PLAY, Config
 from tron_train._learner import Learner, State

@@ -7,7 +7,7 @@ import threading
 import warnings
 from pathlib import Path
 
-from tron_env._internal import InputWarning
+from tron_env._util.errors import InputWarning
 from tron_train._ppo.parallel import follow
 from tron_train._ranks import RankLostError, Ranks
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tron_agents._arena.stats.student_t import t_975
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 
 @dataclass(frozen=True)

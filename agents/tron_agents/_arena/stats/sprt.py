@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tron_env._internal import Array
+from tron_env._jit import Array
 
 ERROR_RATE = 0.05
 _BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)

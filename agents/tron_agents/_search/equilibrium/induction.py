@@ -18,7 +18,8 @@ from tron_agents._search.equilibrium.nodes import (
     probe_bounds,
     store_bounds,
 )
-from tron_env._internal import Array, Record, as_records, assign, inline, kernel, mix
+from tron_env._core.rng import mix
+from tron_env._jit import Array, Record, as_records, assign, inline, kernel
 
 TOLERANCE = 1e-8
 NO_CELL = -1

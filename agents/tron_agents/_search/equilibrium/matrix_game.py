@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._internal import Array, Record, inline, kernel, record
+from tron_env._jit import Array, Record, inline, kernel, record
 
 _TOLERANCE = 1e-11
 

@@ -20,7 +20,7 @@ from tron_agents._search.equilibrium.nodes import (
     probe_bounds,
     store_bounds,
 )
-from tron_env._internal import Array, Record, as_records, inline, kernel
+from tron_env._jit import Array, Record, as_records, inline, kernel
 
 _WON, _LOST = 2.0, -2.0  # estimates of finished games that lie outside the window
 _SEARCHED = np.inf

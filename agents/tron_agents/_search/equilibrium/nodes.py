@@ -16,26 +16,10 @@ from tron_agents._search.equilibrium.matrix_game import simplex_dtype
 from tron_agents._search.scores import to_value
 from tron_agents._search.transposition_table import DEPTH_SOLVED, ENTRY, EXACT, LOWER, UPPER
 from tron_env import InputError
-from tron_env._internal import (
-    MAX_CHOICES,
-    MAX_SEATS,
-    ODD,
-    Array,
-    Game,
-    Record,
-    assign,
-    choices,
-    evaluate,
-    hook,
-    inline,
-    kernel,
-    key,
-    play,
-    record,
-    scratch,
-    widen,
-    wrapping_mul_add,
-)
+from tron_env._core.game import Game
+from tron_env._core.hooks import MAX_CHOICES, MAX_SEATS, choices, evaluate, key, play
+from tron_env._core.rng import ODD, wrapping_mul_add
+from tron_env._jit import Array, Record, assign, hook, inline, kernel, record, scratch, widen
 
 OPEN = 2.0  # in place of a value: the node has to be searched
 CHECK_INTERVAL = 256

@@ -14,18 +14,10 @@ from tron_agents._search.equilibrium.nodes import (
     solver_memory,
 )
 from tron_agents._search.transposition_table import new_generation
-from tron_env._internal import (
-    MAX_CHOICES,
-    Array,
-    Game,
-    Record,
-    inline,
-    kernel,
-    randint,
-    scratch,
-    variant,
-    widen,
-)
+from tron_env._core.game import Game
+from tron_env._core.hooks import MAX_CHOICES
+from tron_env._core.rng import randint
+from tron_env._jit import Array, Record, inline, kernel, scratch, variant, widen
 
 _RESOLUTION = 1 << 30  # of a random draw
 

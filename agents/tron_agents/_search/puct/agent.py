@@ -10,7 +10,10 @@ from tron_agents._search.puct.results import read_results
 from tron_agents._search.puct.search import Evaluate, node_bytes, search
 from tron_agents._search.puct.tree import SETTINGS
 from tron_env import InputError, States
-from tron_env._internal import Array, View, check_bool, check_float, layout_of
+from tron_env._core.game import View
+from tron_env._core.states import layout_of
+from tron_env._jit import Array
+from tron_env._util.validate import check_bool, check_float
 
 C_PUCT = 1.5
 _VALUE_SCALE = 0.1

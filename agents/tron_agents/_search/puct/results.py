@@ -12,16 +12,8 @@ from tron_agents._search.puct.tree import (
     edge_span,
     find_child,
 )
-from tron_env._internal import (
-    MAX_SEATS,
-    Array,
-    Record,
-    inline,
-    kernel,
-    popcount,
-    scratch,
-    widen,
-)
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._jit import Array, Record, inline, kernel, popcount, scratch, widen
 
 
 @inline

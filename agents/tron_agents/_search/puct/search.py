@@ -24,29 +24,19 @@ from tron_agents._search.puct.tree import (
     find_child,
 )
 from tron_env import States
-from tron_env._internal import (
+from tron_env._core.game import Game, View
+from tron_env._core.hooks import (
     MAX_CHOICES,
     MAX_SEATS,
-    Array,
-    Game,
-    Record,
-    View,
-    assign,
     choices,
     encode,
-    inline,
-    kernel,
-    layout_of,
-    observe_seats,
     play,
     players_in,
-    popcount,
-    records_of,
-    scratch,
     team_mask,
     team_size,
-    widen,
 )
+from tron_env._core.states import layout_of, observe_seats, records_of
+from tron_env._jit import Array, Record, assign, inline, kernel, popcount, scratch, widen
 
 # From observations [B, ...] to logits [B, A] in the view's action mode, and values [B].
 Evaluate = Callable[[Array], tuple[Array, Array]]

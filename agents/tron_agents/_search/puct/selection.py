@@ -3,14 +3,9 @@
 import math
 
 from tron_agents._search.puct.tree import NONE
-from tron_env._internal import (
-    MAX_SEATS,
-    Array,
-    Record,
-    inline,
-    randint,
-    widen,
-)
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.rng import randint
+from tron_env._jit import Array, Record, inline, widen
 
 _FPU_REDUCTION = 0.2
 _TIE_NOISE = 1e-2  # Without it, seats that move at once would try their actions in lockstep.

@@ -8,17 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_env._internal import (
-    MAX_SEATS,
-    STREAM,
-    Array,
-    Record,
-    inline,
-    lowest_bit,
-    popcount,
-    record,
-    widen,
-)
+from tron_env._core.hooks import MAX_SEATS
+from tron_env._core.rng import STREAM
+from tron_env._jit import Array, Record, inline, lowest_bit, popcount, record, widen
 
 NONE = -1
 ROOT = 0

@@ -1,0 +1,1 @@
+"""The agents that play every game."""

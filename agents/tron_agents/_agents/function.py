@@ -1,0 +1,187 @@
+"""Any function from observations to actions, as an agent."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from tron_agents._agents.sb3_policy import SB3Policy, env_options, is_sb3
+from tron_agents._core.agent import Agent
+from tron_agents._core.stateful import Memory, Stateful
+from tron_agents._networks.torch_module import is_module
+from tron_agents._networks.torch_network import TorchNetwork
+from tron_env import InputError, Position, States
+from tron_env._core.game import View, split_radius, with_radius
+from tron_env._core.options import Observation
+from tron_env._core.position import game_of, record_of
+from tron_env._core.states import layout_of, observe_seats, records_of
+from tron_env._core.views import from_view
+from tron_env._jit import Array
+from tron_env._util.errors import error_context
+from tron_env._util.validate import check_array
+
+
+class BatchPolicy(Protocol):
+    """Maps observations [B, ...], masks [B, A] and a memory to actions [B] and the next memory."""
+
+    def check(self, view: View) -> None:
+        """Refuse observations that it cannot take."""
+
+    def initial_memory(self, count: int) -> Memory: ...
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]: ...
+
+
+@dataclass(frozen=True)
+class _Memoryless:
+    function: Callable[[Array, Array], Any]
+
+    def check(self, view: View) -> None:
+        """Nothing is known of what it takes."""
+
+    def initial_memory(self, count: int) -> Memory:
+        return ()
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
+        return self.function(obs, masks), ()
+
+
+class FunctionAgent(Stateful):
+    seconds_per_move = 1e-5
+    deterministic = True
+
+    def __init__(
+        self, policy: BatchPolicy, observation: Observation | None, actions: str | None
+    ) -> None:
+        super().__init__()
+        self._policy = policy
+        self._observation = observation
+        self._actions = actions
+        self.radius = split_radius(observation)[1]
+
+    def check(self, position: Position) -> None:
+        view = game_of(position).checked_view(record_of(position), self._observation, self._actions)
+        with error_context(self.name):
+            self._policy.check(view)
+
+    def initial_memory(self, states: States, count: int) -> Memory:
+        return self._policy.initial_memory(count)
+
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        if self.deterministic:
+            return self._pure_probs(states, pairs)
+        if not isinstance(self._policy, SB3Policy):
+            return None
+        game = layout_of(states).game
+        view = layout_of(states).view(self._observation, self._actions)
+        in_view = self._policy.sampling_probs(*observe_seats(states, view, pairs))
+        if in_view is None:
+            return None
+        ids = from_view(game, view, records_of(states), pairs, np.indices(in_view.shape)[1])
+        probs = np.take_along_axis(in_view, np.argsort(ids), axis=1).astype(np.float64)
+        return np.asarray(probs / probs.sum(axis=1, keepdims=True))
+
+    def select_with_memory(
+        self, states: States, pairs: Array, rng_keys: Array, memory: Memory
+    ) -> tuple[Array, Memory]:
+        game = layout_of(states).game
+        view = layout_of(states).view(self._observation, self._actions)
+        if not len(pairs):
+            return np.zeros(0, np.int64), memory
+        self._policy.check(view)
+        answer, memory = self._policy(*observe_seats(states, view, pairs), memory)
+        chosen = check_array(f"the actions of {self.name}", answer, (len(pairs),), np.int64)
+        if not 0 <= chosen.min() <= chosen.max() < len(game.action_names):
+            last = len(game.action_names) - 1
+            raise InputError(f"the actions of {self.name} must be from 0 to {last}")
+        return from_view(game, view, records_of(states), pairs, chosen), memory
+
+
+def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
+    """For a user's object with a `predict` like SB3's."""
+    masked = "action_masks" in inspect.signature(model.predict).parameters
+    more = {"action_masks": masks} if masked else {}
+    return model.predict(obs, deterministic=deterministic, **more)[0]
+
+
+@dataclass(frozen=True)
+class _MaskedArgmax:
+    network: TorchNetwork
+
+    def check(self, view: View) -> None:
+        """Nothing is known of what it takes."""
+
+    def initial_memory(self, count: int) -> Memory:
+        return self.network.initial_memory(count)
+
+    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
+        output, _, memory = self.network(obs, memory)
+        logits = check_array("its logits", output, masks.shape, np.float32)
+        return np.where(masks, logits, -np.inf).argmax(1), memory
+
+
+def from_function(
+    function: Any,
+    observation: Observation | None = None,
+    actions: str | None = None,
+    *,
+    radius: int | None = None,
+    name: str | None = None,
+    deterministic: bool = True,
+) -> Agent:
+    """Make an agent from a policy, which is called once for B games at a time.
+
+    Args:
+        function: `function(obs [B, ...], masks bool [B, A]) -> actions int [B]`, in numpy. Or a
+            torch module from `obs` to logits [B, A] or to `(logits, value)`, also a recurrent one
+            as `tron_train.load_network` describes it: it plays the masked argmax of its logits,
+            in eval mode and on its own device. Or a Stable-Baselines3 model, which plays with its
+            LSTM state and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its env.
+        observation: The observation that it takes, a name or a function `f(states)`, whatever the
+            environment it plays in uses. By default that of an SB3 model's environment, or else
+            the game's first.
+        actions: The action mode that it answers in. By default that of an SB3 model's
+            environment, or else "absolute".
+        radius: The radius of that observation, if it has one.
+        name: Its name in results, by default that of the function or of its class.
+        deterministic: Passed to the `predict` of a Stable-Baselines3 model. Say false for a
+            function that samples, or `exploit` takes one answer for all that it would give.
+
+    Returns:
+        An agent that all games share.
+
+    Raises:
+        InputError: If `function` is none of these.
+    """
+    policy: BatchPolicy
+    if is_sb3(function):
+        policy = SB3Policy(function, deterministic)
+        trained_with = env_options(getattr(function, "env", None))
+        observation = observation or trained_with.get("observation")
+        if radius is None and observation == trained_with.get("observation"):
+            radius = trained_with.get("radius")
+        actions = actions or trained_with.get("actions")
+    elif hasattr(function, "predict"):
+        policy = _Memoryless(functools.partial(_predict, function, deterministic))
+    elif is_module(function):
+        policy = _MaskedArgmax(TorchNetwork(function))
+    elif callable(function):
+        policy = _Memoryless(function)
+    else:
+        raise InputError(f"from_function takes a function, not {type(function).__name__}")
+    agent = FunctionAgent(policy, with_radius(observation, radius), actions)
+    agent.deterministic = deterministic
+    agent.name = name or str(getattr(function, "__name__", type(function).__name__))
+    return agent
+
+
+def model_opponent(model: Any, view: View) -> Agent:
+    """It samples its actions, and sees what it trained on or, if that is unknown, `view`."""
+    if is_sb3(model) and env_options(getattr(model, "env", None)):
+        return from_function(model, deterministic=False)
+    return from_function(
+        model, view.function or view.observation, view.actions, deterministic=False
+    )

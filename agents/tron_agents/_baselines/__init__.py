@@ -1,1 +1,0 @@
-"""The agents for every game that need no trained weights."""

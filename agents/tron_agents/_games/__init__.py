@@ -1,0 +1,1 @@
+"""What the agents know of particular games, one folder for each."""

@@ -1,1 +1,0 @@
-"""Checkpoints, and the agents that play by a trained network."""

@@ -1,0 +1,1 @@
+"""Loading and identifying the code that users bring."""
