@@ -12,10 +12,12 @@ import numba
 import numpy as np
 import pytest
 
+from tests.reference import position
 from tron_agents import kit
-from tron_env import InputError, gamekit
-from tron_env._core.game import every_game
-from tron_env._core.heuristic import DEFINED
+from tron_agents._agents.simple import Greedy
+from tron_env import InputError, gamekit, new_position
+from tron_env._core.game import every_game, find_game
+from tron_env._core.heuristic import _COMPILED, DEFINED, default_heuristic, find_heuristic
 from tron_env._jit import OWN_PACKAGES, bitboard, fingerprint, hook, inline, record, variant
 from tron_env._jit.fingerprint import VARIANTS
 
@@ -97,33 +99,32 @@ def test_what_cannot_be_known_has_no_fingerprint():
 
 
 @pytest.mark.parametrize("reader", ["global", "helper"])
-def test_a_value_that_changes_after_compiling_is_reported_and_never_cached_again(reader):
+def test_a_value_that_changes_after_compiling_is_refused(reader):
     function = define(READERS[reader], 1)
-    assert fingerprint(function)
+    before = fingerprint(function)
     function.__globals__["VALUE"] = 2
-    with pytest.warns(UserWarning, match="a value that it reads has changed"):
-        assert fingerprint(function) is None
+    with pytest.raises(InputError, match="reads has changed since it was compiled"):
+        fingerprint(function)
     function.__globals__["VALUE"] = 1
-    assert fingerprint(function) is None
+    assert fingerprint(function) == before
 
 
-def test_a_helper_keeps_the_values_that_it_was_compiled_with():
-    function = define(READERS["helper"], 1)
-    function.__globals__["g"].compile((numba.int64,))
-    function.__globals__["VALUE"] = 2
-    with pytest.warns(UserWarning, match="the compiled g may be out of date"):
-        assert fingerprint(function) is None
+def test_a_plug_in_game_is_refused_while_its_compiled_rules_hold_an_old_value(monkeypatch):
+    start = new_position("pile")
+    start.play(0)
+    monkeypatch.setattr("tron_env.gamekit.place_last", gamekit.mix)
+    with pytest.raises(InputError, match="reads has changed"):
+        new_position("pile")
 
 
-def test_only_the_variants_for_the_tags_count_and_a_late_one_is_reported():
+def test_only_the_variants_for_the_tags_count_and_a_late_one_is_refused():
     rule = hook(define("def f(x): return 0", 0))
     tags = frozenset("a")
     before = fingerprint(rule, tags)
     variant(rule, "b")(define(READERS["global"], 1))
-    assert fingerprint(rule, tags) == before
-    with pytest.warns(UserWarning, match="compiled already; restart Python"):
+    with pytest.raises(InputError, match="compiled already for its tags; restart Python"):
         variant(rule, "a")(define(READERS["global"], 1))
-    assert fingerprint(rule, tags) is None
+    assert fingerprint(rule, tags) == before
 
 
 def test_all_of_our_own_rules_and_searches_can_be_cached():
@@ -137,38 +138,108 @@ def test_all_of_our_own_rules_and_searches_can_be_cached():
     assert [function for function in own if not fingerprint(function)] == []
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def forget_heuristics():
-    """Makes this process stand for a new worker, which has none of the test's heuristics."""
     before = list(DEFINED)
+    yield
+    DEFINED[:] = before
 
-    def forget():
-        DEFINED[:] = before
 
-    yield forget
-    forget()
+def set_value(function, value):
+    function.__globals__["VALUE"] = function.__globals__["package"].settings.VALUE = value
+
+
+CHANGEABLE = {
+    **{name: READERS[name] for name in ("global", "module", "module in a closure")},
+    "recursion": "@njit\ndef g(x):\n if x == 0: return VALUE\n return g(x - 1)\n"
+    "def f(x): return g(x)",
+    "helper": "@inline\ndef g(x): return package.settings.VALUE\ndef f(x): return g(x)",
+    "signature": "@njit('int64(int64)')\ndef g(x): return VALUE\ndef f(x): return g(x + 0.5)",
+}
+
+
+@pytest.mark.parametrize("source", CHANGEABLE.values(), ids=CHANGEABLE)
+def test_a_frozen_heuristic_keeps_its_values_and_a_new_one_has_the_new(source, monkeypatch):
+    monkeypatch.setitem(sys.modules, "notebook", ModuleType("notebook"))  # for numba's recursion
+    live = gamekit.heuristic()(define(source, 1))
+    numba.njit(live.function)(1)  # Its helpers now hold the first value.
+    first = live.frozen()
+    set_value(live.function, 2)
+    second = live.frozen()
+    assert [numba.njit(one.function)(1) for one in (first, second)] == [1, 2]
+    set_value(live.function, 1)
+    assert live.frozen() == first == first.frozen()
+
+
+@pytest.mark.parametrize("size", [3, 10**6], ids=["compiled in", "read by address"])
+def test_a_table_that_is_edited_in_place_counts_as_changed(size):
+    table = np.zeros(size)
+    live = gamekit.heuristic()(define("def f(x): return VALUE[0][2]", (table,)))
+    first = live.frozen()
+    table[2] = 7
+    assert [one.function(None) for one in (first, live.frozen())] == [0, 7]
+
+
+def test_a_change_to_what_an_overload_reads_is_refused():
+    source = "import numba\n@numba.extending.register_jitable\ndef g(): return VALUE\n"
+    live = gamekit.heuristic()(define(f"{source}def f(x): return g()", 1))
+    live.frozen()
+    set_value(live.function, 2)
+    with pytest.raises(InputError, match="a value that g reads has changed"):
+        live.frozen()
+
+
+def test_a_new_agent_plays_by_the_new_value():
+    source = "@inline\ndef g(x): return VALUE * x\ndef f(w, state, seat): return g(state.x[seat])"
+    live = gamekit.heuristic("tron")(define(source, 1.0))
+    now = position("  1    2")
+    east = Greedy(heuristic=live)
+    assert now.name(east.act(now, 0)) == "E"
+    set_value(live.function, -1.0)
+    west = Greedy(heuristic=live)
+    assert [now.name(agent.act(now, 0)) for agent in (west, east)] == ["W", "E"]
 
 
 @pytest.mark.parametrize("unknown", [(), ([],)], ids=["fingerprinted", "not fingerprinted"])
-def test_a_redefined_heuristic_is_unpickled_as_itself_in_any_order(forget_heuristics, unknown):
-    made = [gamekit.heuristic()(define(READERS["global"], (k, *unknown))) for k in (1, 2)]
+def test_a_worker_unpickles_each_heuristic_with_its_own_values(unknown):
+    source = "def f(x): return package.settings.VALUE"
+    made = [gamekit.heuristic(w=k)(define(source, (k, *unknown))).frozen() for k in (1, 2)]
     pickles = [pickle.dumps(one) for one in made]
     assert [pickle.loads(data) for data in pickles] == made
-    forget_heuristics()
+    for one in made:
+        del _COMPILED[one.tag]
     second, first, again = (pickle.loads(pickles[k]) for k in (1, 0, 1))
-    assert [one.function(None)[0] for one in (first, second)] == [1, 2]
-    assert again is second
-    assert first.tag != second.tag
+    assert [(one.function(None)[0], one.defaults["w"]) for one in (first, second)] == [
+        (1, 1),
+        (2, 2),
+    ]
+    assert again == second
 
 
-def test_a_heuristic_is_unpickled_with_its_helpers_and_its_own_defaults(forget_heuristics):
-    source = READERS["helper"]
-    made = [gamekit.heuristic(w=w)(define(source, (kit.count, kit.split))) for w in (1, 2)]
-    pickles = [pickle.dumps(one) for one in made]
-    forget_heuristics()
-    restored = [pickle.loads(data) for data in pickles]
-    assert [one.defaults for one in restored] == [{"w": 1}, {"w": 2}]
-    assert fingerprint(restored[0].function) == fingerprint(made[0].function) is not None
+def test_an_unpickled_heuristic_finds_its_kernels_in_the_cache():
+    made = gamekit.heuristic()(define(READERS["helper"], (kit.count, kit.split))).frozen()
+    pickled = pickle.dumps(made)
+    del _COMPILED[made.tag]
+    assert fingerprint(pickle.loads(pickled).function) == fingerprint(made.function) is not None
+
+
+def test_a_name_from_two_places_is_refused_but_a_redefinition_replaces():
+    def define_in(file, name):
+        names = {"__name__": file}
+        exec(compile(f"def {name}(weights, state, seat): return 0.0", file, "exec"), names)
+        return gamekit.heuristic()(names[name])
+
+    define_in("a.py", "twin")
+    again = define_in("a.py", "twin")
+    assert find_heuristic("twin") is again
+    define_in("b.py", "twin")
+    with pytest.raises(InputError, match=r"twin in a\.py and in b\.py; rename one"):
+        find_heuristic("twin")
+    tron = find_game("tron")
+    define_in("a.py", tron.heuristic)
+    assert default_heuristic(tron, tron.heuristic).built_in
+    with pytest.raises(InputError, match=r"in a\.py and in tron-env"):
+        find_heuristic(tron.heuristic)
 
 
 def test_misused_decorators_are_refused():

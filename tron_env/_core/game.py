@@ -18,7 +18,7 @@ from gymnasium.spaces import Box
 
 from tron_env._core.board_graph import BoardGraph
 from tron_env._core.hooks import players_of
-from tron_env._jit import Array, record
+from tron_env._jit import OWN_PACKAGES, Array, check_unchanged, record
 from tron_env._util.drawing import Drawing, Point
 from tron_env._util.errors import InputError, short_repr, unknown_name
 from tron_env._util.validate import check_choice, check_int
@@ -563,6 +563,8 @@ class Game(ABC):
             InputError: If an option is unknown or out of range.
         """
         self.check_options(options, others)
+        if not type(self).__module__.startswith(OWN_PACKAGES):
+            check_unchanged(type(self).__module__.partition(".")[0])
         setup = self.setup(**{k: v for k, v in options.items() if k in self.options})
         wanted = options.get("players")
         players = players_of(setup.state)

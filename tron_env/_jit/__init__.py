@@ -14,7 +14,7 @@ from tron_env._jit.decorators import (
     specialize,
     variant,
 )
-from tron_env._jit.fingerprint import fingerprint
+from tron_env._jit.fingerprint import check_unchanged, fingerprint, identity
 from tron_env._jit.intrinsics import (
     as_records,
     assign,
@@ -29,6 +29,7 @@ from tron_env._jit.intrinsics import (
     unpack,
     widen,
 )
+from tron_env._jit.snapshot import snapshot
 
 __all__ = [
     "OWN_PACKAGES",
@@ -40,10 +41,12 @@ __all__ = [
     "bind",
     "cause_of",
     "check_signals",
+    "check_unchanged",
     "clone",
     "column",
     "fingerprint",
     "hook",
+    "identity",
     "inline",
     "kernel",
     "lowest_bit",
@@ -52,6 +55,7 @@ __all__ = [
     "prefetch",
     "record",
     "scratch",
+    "snapshot",
     "specialize",
     "unpack",
     "variant",

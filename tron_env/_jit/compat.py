@@ -57,6 +57,11 @@ def struct_value(proxy: Any) -> Any:
     return proxy._getvalue()
 
 
+def has_fixed_signatures(dispatcher: Any) -> bool:
+    """Whether it was declared as `@njit("int64(int64)")`, and so casts its arguments."""
+    return not getattr(dispatcher, "_can_compile", True)
+
+
 # The disk cache
 
 

@@ -29,7 +29,7 @@ _OPTIONS = {**compat.NO_RUNTIME, "error_model": "numpy", "no_cfunc_wrapper": Tru
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
-class _Callee(CPUDispatcher):
+class Callee(CPUDispatcher):
     """A function that only compiled code calls."""
 
     def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
@@ -48,12 +48,12 @@ class _Callee(CPUDispatcher):
         """Ours are pickled by name, and a user's by value."""
         if self.py_func.__module__.startswith(OWN_PACKAGES):
             return self.py_func.__qualname__
-        return _Callee, (self.py_func, self.targetoptions["forceinline"])
+        return Callee, (self.py_func, self.targetoptions["forceinline"])
 
 
 class _Kernel(compat.RedirectingDispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.callee = _Callee(function, forceinline=False)
+        self.callee = Callee(function, forceinline=False)
         options = {**_OPTIONS, "nopython": True, "nogil": True}
         super().__init__(function, targetoptions=options, pipeline_class=compat.KernelCompiler)
         compat.set_cache(self, cache.Cache(function))
@@ -83,7 +83,7 @@ def inline(function: F) -> F:
     Returns:
         The helper, which only compiled code may call.
     """
-    return cast(F, _Callee(function, forceinline=True))
+    return cast(F, Callee(function, forceinline=True))
 
 
 def cause_of(error: Exception) -> str:

@@ -11,7 +11,6 @@ import functools
 import hashlib
 import inspect
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -20,30 +19,76 @@ import numpy as np
 from numba import types
 from numba.extending import is_jitted
 
+from tron_env._util.errors import InputError
+
 Function = Callable[..., Any]
 Tags = frozenset[str]
+_Hashed = tuple[str, list[Function]]  # a hash of one function, and its callees
 
 # The cache key has their versions or sources, so a name is enough to identify what they define.
-_LIBRARIES = ("builtins.", "math.", "_operator.", "numpy.", "numba.", "tron_env._jit.")
+LIBRARIES = ("builtins.", "math.", "_operator.", "numpy.", "numba.", "tron_env._jit.")
 _SCALARS = (bool, int, float, complex, str, bytes, type(None), type(...), slice)
 _STAR_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS  # Under a profiler, numba edits others.
 _UNKNOWN = "<unknown>"
-_UNDEFINED = object()
+UNDEFINED = object()
 _MAX_FROZEN_BYTES = 10**6  # Numba compiles in only the address of a larger array.
 
 VARIANTS: dict[Function, dict[Tags, Function]] = {}  # for each hook
 _dispatched: dict[Function, set[Tags]] = {}  # for each hook, the tags that it was compiled for
-_frozen: dict[Function, tuple[str, list[Function]]] = {}  # the first result of `freeze`
+_frozen: dict[Function, _Hashed] = {}  # the first result of `freeze`
 _uncacheable: set[Function] = set()
 
 
 def fingerprint(function: Function, tags: Tags = frozenset()) -> str | None:
-    """A hash of `function` and of all that it can call, for arguments that have `tags`."""
+    """A hash of `function` and of all that it can call, as compiled for arguments with `tags`."""
+    digest, reached = _hash_graph(function, tags, freeze)
+    return digest if _uncacheable.isdisjoint(reached) else None
+
+
+def identity(function: Function) -> str:
+    """A hash of `function` and of all that it can call, with the values that they read now.
+
+    A value of an unknown type counts by its address.
+    """
+    return _hash_graph(function, frozenset(), _hash_alone)[0]
+
+
+def freeze(function: Function) -> _Hashed:
+    """Note that `function` is being compiled, and refuse it if it was with other values before."""
+    current = _hash_alone(function)
+    if _frozen.setdefault(function, current) != current:
+        raise InputError(
+            f"a value that {function.__name__} reads has changed since it was compiled; "
+            "restart Python, or pass the value as an argument or in the state"
+        )
+    return current
+
+
+def check_unchanged(package: str) -> None:
+    """Refuse to go on if a compiled function of `package` holds an outdated value."""
+    for function in list(_frozen):
+        if f"{function.__module__}.".startswith(f"{package}."):
+            freeze(function)
+
+
+def add_variant(hook: Function, tags: Tags, function: Function) -> None:
+    if any(tags <= compiled for compiled in _dispatched.get(hook, ())):
+        raise InputError(
+            f"{function.__name__} comes too late: the hook {hook.__name__} is compiled already "
+            "for its tags; restart Python"
+        )
+    VARIANTS[hook][tags] = function
+
+
+def _hash_graph(
+    function: Function, tags: Tags, hash_one: Callable[[Function], _Hashed]
+) -> tuple[str, list[Function]]:
+    """A hash of the call graph from `function`, and the functions in it."""
     numbers = {function: 0}
     queue = [function]
     graph = []
     for caller in queue:
-        digest, callees = freeze(caller)
+        digest, callees = hash_one(caller)
         variants = _select_variants(caller, tags)
         successors = [*callees, *variants.values()]
         for callee in successors:
@@ -51,32 +96,17 @@ def fingerprint(function: Function, tags: Tags = frozenset()) -> str | None:
                 numbers[callee] = len(queue)
                 queue.append(callee)
         graph.append((digest, list(variants), [numbers[callee] for callee in successors]))
-    return _hash(repr(graph)) if _uncacheable.isdisjoint(queue) else None
+    return _hash(repr(graph)), queue
 
 
-def freeze(function: Function) -> tuple[str, list[Function]]:
-    """A hash of `function` alone, and its callees. Warns if they differ from the first time."""
+def _hash_alone(function: Function) -> _Hashed:
     callees: list[Function] = []
     keyword_defaults = tuple((function.__kwdefaults__ or {}).items())
     values = function.__code__, function.__defaults__, keyword_defaults, *_read_values(function)
     description = f"{function.__module__}.{function.__qualname__} {_describe(values, callees)}"
     if _UNKNOWN in description:
         _uncacheable.add(function)
-    current = _hash(description), callees
-    if _frozen.setdefault(function, current) != current:
-        _warn_stale(function, "a value that it reads has changed; define the function again")
-    return current
-
-
-def add_variant(hook: Function, tags: Tags, function: Function) -> None:
-    VARIANTS[hook][tags] = function
-    if any(tags <= compiled for compiled in _dispatched.get(hook, ())):
-        _warn_stale(function, f"the hook {hook.__name__} is compiled already; restart Python")
-
-
-def _warn_stale(function: Function, reason: str) -> None:
-    _uncacheable.add(function)
-    warnings.warn(f"the compiled {function.__name__} may be out of date: {reason}", stacklevel=2)
+    return _hash(description), callees
 
 
 def _select_variants(function: Function, tags: Tags) -> dict[tuple[str, ...], Function]:
@@ -92,29 +122,35 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _read_values(function: Function) -> Iterator[object]:
-    """The globals, closure variables and attributes of modules that `function` reads."""
+def loads(function: Function) -> Iterator[tuple[bool, str, Any, list[str]]]:
+    """For each `name.a.b` that it reads: whether it is global, its name, value and attributes."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     for is_global, name, attributes in _loads(function.__code__):
         if is_global:
-            value = function.__globals__.get(name, vars(builtins).get(name, _UNDEFINED))
+            value = function.__globals__.get(name, vars(builtins).get(name, UNDEFINED))
         elif name in cells:
             try:
                 value = cells[name].cell_contents
             except ValueError:
-                value = _UNDEFINED
+                value = UNDEFINED
         else:
             continue  # a local variable that an inner function shares
+        yield is_global, name, value, attributes
+
+
+def _read_values(function: Function) -> Iterator[object]:
+    """The globals, closure variables and attributes of modules that `function` reads."""
+    for _, _, value, attributes in loads(function):
         for attribute in attributes:
             if isinstance(value, ModuleType):
-                value = getattr(value, attribute, _UNDEFINED)
+                value = getattr(value, attribute, UNDEFINED)
         yield value
 
 
 @functools.cache
 def _loads(code: CodeType) -> list[tuple[bool, str, list[str]]]:
     """For each `name.a.b` that is not local: whether it is global, the name, and the attributes."""
-    loads = []
+    found = []
     attributes: list[str] = []
     for instruction in dis.get_instructions(code):
         if instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
@@ -122,9 +158,9 @@ def _loads(code: CodeType) -> list[tuple[bool, str, list[str]]]:
         elif instruction.opname != "EXTENDED_ARG":
             attributes = []
             if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-                loads.append((instruction.opname == "LOAD_GLOBAL", instruction.argval, attributes))
+                found.append((instruction.opname == "LOAD_GLOBAL", instruction.argval, attributes))
     inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return [*loads, *(load for function in inner for load in _loads(function))]
+    return [*found, *(load for function in inner for load in _loads(function))]
 
 
 def _describe(value: Any, callees: list[Function]) -> str:
@@ -141,14 +177,13 @@ def _describe(value: Any, callees: list[Function]) -> str:
         names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
         constants = _describe(value.co_consts, callees)
         return f"code{arguments, names, value.co_code, value.co_exceptiontable} {constants}"
-    # Records are left unknown: they could have tags that the kernel's arguments lack.
     if isinstance(value, np.dtype) and value.kind in "biufc":
         return repr(value)
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
-        if value.nbytes > _MAX_FROZEN_BYTES:
-            return _UNKNOWN
+    if isinstance(value, np.ndarray | np.generic):
+        # Records are left unknown: they could have tags that the kernel's arguments lack.
+        is_known = value.dtype.kind in "biufc" and value.nbytes <= _MAX_FROZEN_BYTES
         data = hashlib.sha256(value.tobytes()).hexdigest()
-        return f"{type(value).__name__}{value.dtype.str, value.shape, data}"
+        return f"{type(value).__name__ if is_known else _UNKNOWN}{value.dtype, value.shape, data}"
     if isinstance(value, enum.Enum):
         return f"{value.name} of {_describe(type(value), callees)}"
     if isinstance(value, enum.EnumType):
@@ -158,7 +193,7 @@ def _describe(value: Any, callees: list[Function]) -> str:
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         fields = value._fields, value.__new__.__defaults__
         return f"namedtuple {value.__module__}.{value.__qualname__} {_describe(fields, callees)}"
-    return _describe_function(value, callees) if callable(value) else _UNKNOWN
+    return _describe_function(value, callees) if callable(value) else _unknown(value)
 
 
 def _describe_function(value: Any, callees: list[Function]) -> str:
@@ -174,4 +209,12 @@ def _describe_function(value: Any, callees: list[Function]) -> str:
     module = getattr(value, "__module__", "numpy")  # Older ufuncs have none.
     name = getattr(value, "__name__", "")
     importable = getattr(sys.modules.get(module), name, None) is value
-    return f"{module}.{name}" if importable and f"{module}.".startswith(_LIBRARIES) else _UNKNOWN
+    if importable and f"{module}.".startswith(LIBRARIES):
+        return f"{module}.{name}"
+    if isinstance(value, FunctionType):  # With `register_jitable`, numba compiles this very code.
+        callees.append(value)
+    return _unknown(value)
+
+
+def _unknown(value: object) -> str:
+    return f"{_UNKNOWN} at {id(value)}"
