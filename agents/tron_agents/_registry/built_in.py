@@ -56,4 +56,6 @@ def built_in(name: str, settings: dict[str, Any]) -> Agent:
     for setting in settings:
         if not has_weights or setting == "self":
             check_choice("setting", setting, settings_of(kind))
-    return kind(**settings)
+    agent = kind(**settings)
+    vars(agent)["made_from"] = name, settings
+    return agent

@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import os
-import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -22,15 +21,14 @@ from tron_agents._registry.built_in import (
 )
 from tron_agents._search.heuristics import settings_of
 from tron_agents._user_code import plugins
-from tron_agents._user_code.loader import describe, load_module
+from tron_agents._user_code.code_ref import CodeRef
+from tron_agents._user_code.loader import load_module, user_errors
 from tron_env import InputError
 from tron_env._util.errors import did_you_mean, short_repr
 from tron_env._util.files import expand_path
-from tron_env._util.validate import check_choice
 
 Spec = str | os.PathLike[str] | Agent
 _MAX_PATH = 4096
-_PYTHON_SPEC = re.compile(r'"?(.+?\.py)"?(?::(\w+)(?![\w=]))?(?:[,:](.*))?', re.IGNORECASE)
 
 
 def make(spec: Spec, seed: int | None = None) -> Agent:
@@ -133,12 +131,14 @@ def _parse(text: str) -> _Parsed:
         return _Parsed("exec", rest)
     if name in BUILT_IN or name in ALIASES:
         return _Parsed("built-in", name, rest)
-    parts = _PYTHON_SPEC.fullmatch(rest if head == "py" else text)
-    if parts and (head == "py" or os.path.isfile(expand_path(parts[1]))):
-        return _Parsed("python", parts[1], parts[3] or "", parts[2] or "")
+    code, settings = CodeRef.split(text) or (None, "")
+    if code and (head == "py" or os.path.isfile(expand_path(code.file))):
+        return _Parsed("python", code.file, settings, code.name)
     if head == "py":
         raise InputError("write it as py:FILE.py or py:FILE.py:factory,key=value")
     if name in plugins.agents():
+        if any(Path(head).glob("*.safetensors")):  # Both may have been downloaded.
+            raise InputError(f"it is a plug-in and a run; write ./{head}, or py:FILE.py")
         return _Parsed("plug-in", name, rest)
     path = text
     while path:  # The longest prefix that exists, as the path and the settings may hold colons.
@@ -162,9 +162,10 @@ def _build(text: str, seed: int | None) -> Agent:
         return built_in(name, {"seed": seed, **settings})
     settings = spec_settings(spec.settings)
     if spec.kind == "python":
-        return _made_by(_factory_in(spec.target, spec.factory), settings)
+        code = CodeRef(spec.target, spec.factory)
+        return _made_by(code.load() if code.name else _class_in(Path(code.file)), settings)
     if spec.kind == "plug-in":
-        return _made_by(plugins.agents()[spec.target](), settings)
+        return _made_by(_plug_in(spec.target), settings)
     # Other bots start faster without pydantic.
     from tron_agents._networks.checkpoint import Checkpoint
     from tron_agents._registry.trained import load_agent
@@ -172,21 +173,31 @@ def _build(text: str, seed: int | None) -> Agent:
     return load_agent(Checkpoint(expand_path(spec.target)), {"seed": seed, **settings})
 
 
-def _factory_in(file: str, name: str) -> Callable[..., Any]:
-    module = load_module(Path(file))
-    if not name:
-        return plugins.agent_class(module, file)
-    own: dict[str, Callable[..., Any]] = {
-        k: v for k, v in vars(module).items() if callable(v) and not k.startswith("__")
-    }
-    return own[check_choice(f"factory in {file}", name, own)]
+def _plug_in(name: str) -> Any:
+    place, *others = plugins.agents()[name]
+    if others:
+        places = (str(one) if isinstance(one, Path) else one.value for one in (place, *others))
+        raise InputError(f"it is in {' and in '.join(places)}; rename one, or give py:FILE.py")
+    return _class_in(place) if isinstance(place, Path) else plugins.load(place)
+
+
+def _class_in(file: Path) -> type[Agent]:
+    """The one subclass of Agent that a file defines, apart from its bases."""
+    module = load_module(file)
+    classes = {v for v in vars(module).values() if inspect.isclass(v) and issubclass(v, Agent)}
+    mine = [kind for kind in classes if kind.__module__ == module.__name__]
+    leaves = [kind for kind in mine if not any(kind in other.__mro__[1:] for other in mine)]
+    if len(leaves) != 1:
+        raise InputError(
+            f"{file}: it must define exactly one subclass of tron_agents.Agent, but has "
+            f"{len(leaves)}; or name a factory, as py:{file}:NAME"
+        )
+    return leaves[0]
 
 
 def _made_by(factory: Callable[..., Any], settings: dict[str, Any]) -> Agent:
-    try:
+    with user_errors("making it"):
         agent = factory(**settings)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"making it raised {describe(error)}") from error
     if not isinstance(agent, Agent):
         raise InputError(f"the factory must return an Agent, not {type(agent).__name__}")
     return agent

@@ -8,7 +8,9 @@ from tron_agents._core.built_in import BuiltIn
 from tron_agents._networks.checkpoint import Checkpoint, Tuned
 from tron_agents._networks.load import load_network
 from tron_agents._registry.built_in import built_in
+from tron_agents._search.heuristics import named_heuristic
 from tron_env import InputError, Position
+from tron_env._core.heuristic import Heuristic
 
 
 def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
@@ -16,6 +18,8 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     if spec is None:
         raise InputError(f"{checkpoint.path}: it holds a teacher's data, not an agent")
     if isinstance(spec, Tuned):
+        if "heuristic" not in settings:
+            settings = {**settings, "heuristic": _stored_heuristic(spec.heuristic, checkpoint)}
         return tuned_agent(spec, settings)
     network = load_network(checkpoint, settings.get("network"))
     agent = built_in(
@@ -23,6 +27,15 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     )
     assert isinstance(agent, Learned)
     return agent.with_network(network, checkpoint.spec_to_play(settings.get("observation")))
+
+
+def _stored_heuristic(name: str, checkpoint: Checkpoint) -> Heuristic:
+    if found := named_heuristic(name, typed=False):
+        return found
+    raise InputError(
+        f"{checkpoint.source}: its heuristic is {name}, and opening a checkpoint runs no code. "
+        f"If you trust it, name it or its file again: {checkpoint.source}:heuristic={name}"
+    )
 
 
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tron_agents._networks.torch_module import is_module
-from tron_agents._user_code import plugins
+from tron_agents._user_code.code_ref import CodeRef
 from tron_agents._user_code.loader import load_module
 from tron_env import InputError
 from tron_env._util.errors import short_repr
@@ -55,10 +55,8 @@ def names_function(name: object) -> bool:
 
 def confirm(recorded: str, given: object) -> FunctionName | None:
     """The function that a checkpoint names: the one `given` again, or else that of a plug-in."""
-    parts = _NAME.fullmatch(recorded)
-    if given is None:
-        given = plugins.function(Path(parts[1]).stem if parts else "", short_name(recorded))
-    return None if given is None else resolve(given)
+    ref = CodeRef.parse(recorded).confirmed(given)
+    return None if ref is None else resolve(ref.function if given is None else given)
 
 
 def as_setting(recorded: str) -> str:
@@ -73,8 +71,8 @@ def _load(name: object) -> Function:
         module = load_module(Path(parts[1]))
         found: dict[str, Function] = {k: v for k, v in vars(module).items() if callable(v)}
         return found[check_choice(f"function in {parts[1]}", parts[2], found)]
-    if isinstance(name, str) and (function := plugins.function("", name)):
-        return function
+    if isinstance(name, str):
+        return CodeRef.parse(name).load()
     raise InputError(f"{short_repr(name)} names no function; write it as py:FILE.py:function")
 
 

@@ -1,68 +1,92 @@
 """Importing a user's own Python files, here and on machines that do not have them."""
 
+import contextlib
 import hashlib
 import importlib.util
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
+from tron_agents._user_code.sources import is_installed, is_ours, sources
 from tron_env import InputError
 from tron_env._util.files import expand_path, file_errors
 
-T = TypeVar("T")
-_PREFIX = "tron_user_"
-
-# By the name of each loaded module: its file's name, and its source with that of its helpers.
-Sources = dict[str, tuple[str, dict[str, bytes]]]
-_loaded: Sources = {}
+Sources = dict[str, bytes]  # of a file, and then of its helpers
+_loaded: dict[str, Sources] = {}  # by the name of the module
+_helpers: dict[str, tuple[Path, bytes]] = {}  # by the name of the module, as it was last imported
+_folders: list[str] = []  # those that were added to the end of `sys.path`
 _unpacked: list[tempfile.TemporaryDirectory[str]] = []
 
 
 def load_module(path: Path, name: str | None = None) -> ModuleType:
-    """Import a file once, under a name of its own. It can import the files beside it."""
+    """Import a file under a name of its own: once, and anew after it or a helper is edited."""
     with file_errors(path):
         file = Path(os.path.realpath(expand_path(path)))
         source = file.read_bytes()
-    name = name or f"{_PREFIX}{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
-    if name in sys.modules:
-        return sys.modules[name]
+        files = {k: v for k, v in sources(file).items() if not k.startswith("../")}
+    name = name or f"tron_user_{hashlib.sha256(repr((file, files)).encode()).hexdigest()[:16]}"
     spec = importlib.util.spec_from_file_location(name, file)
     if spec is None:
         raise InputError(f"{path}: not a Python file; its name must end in .py")
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        exec(compile(source, file, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        del sys.modules[name]
-        raise InputError(f"{path}: importing it raised {describe(error)}") from error
-    _loaded[name] = file.name, {**_imported_from(file.parent), file.name: source}
-    return module
+    _look_first_in(str(file.parent))
+    _forget_stale_helpers(file, files)
+    if name not in sys.modules:
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            with user_errors(f"{path}: importing it"):
+                exec(compile(source, file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        _loaded[name] = files
+    return sys.modules[name]
 
 
-def _imported_from(folder: Path) -> dict[str, bytes]:
-    files = [file for file in folder.glob("*.py") if file.stem in sys.modules]
-    own = [file for file in files if getattr(sys.modules[file.stem], "__file__", "") == str(file)]
-    return {file.name: file.read_bytes() for file in own}
+def _look_first_in(folder: str) -> None:
+    """Before the folders of other such files, but after all that is installed."""
+    if folder in sys.path and folder not in _folders:
+        return
+    _folders[:] = dict.fromkeys([folder, *_folders])
+    sys.path[:] = [*(entry for entry in sys.path if entry not in _folders), *_folders]
 
 
-def loaded_sources() -> Sources:
+def _forget_stale_helpers(file: Path, files: Sources) -> None:
+    """If one was edited, or another folder's has its name, all are imported anew."""
+    helpers = {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): (path, source)
+        for name, source in files.items()
+        if (path := file.parent / name) != file
+    }
+    known = {name: _helpers[name] for name in helpers if name in _helpers}
+    if not known.items() <= helpers.items():
+        for name, (path, _) in known.items():
+            if getattr(sys.modules.get(name), "__file__", None) == str(path):
+                del sys.modules[name]
+            with contextlib.suppress(OSError):  # Bytecode misses an edit within the same second.
+                Path(importlib.util.cache_from_source(str(path))).unlink()
+    _helpers.update(helpers)
+    importlib.invalidate_caches()
+
+
+def loaded_sources() -> dict[str, Sources]:
     return dict(_loaded)
 
 
-def install(sources: Sources) -> None:
+def install(modules: dict[str, Sources]) -> None:
     """Load, under the same names, the modules that another process had."""
-    for name, (main, files) in sources.items():
+    for name, files in modules.items():
         if name not in sys.modules:
             _unpacked.append(folder := tempfile.TemporaryDirectory(prefix="tron-env-"))
-            for file, source in files.items():
-                Path(folder.name, file).write_bytes(source)
-            load_module(Path(folder.name, main), name)
+            paths = [Path(folder.name, file) for file in files]
+            for path, source in zip(paths, files.values(), strict=True):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(source)
+            load_module(paths[0], name)
 
 
 def by_source(kind: type) -> tuple[Any, ...] | None:
@@ -73,16 +97,26 @@ def by_source(kind: type) -> tuple[Any, ...] | None:
     return _blank, (module, _loaded[module], kind.__name__)
 
 
-def _blank(module: str, source: tuple[str, dict[str, bytes]], name: str) -> object:
-    install({module: source})
+def _blank(module: str, files: Sources, name: str) -> object:
+    install({module: files})
     return object.__new__(getattr(sys.modules[module], name))
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    """Its type and message, and the last line of the user's own code that ran."""
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not is_ours(frame.f_globals.get("__name__"))
+        and not is_installed(frame.f_code.co_filename)
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
 
 
-def only(found: Sequence[T], file: str, what: str) -> T:
-    if len(found) != 1:
-        raise InputError(f"{file}: it must define exactly one {what}, but has {len(found)}")
-    return found[0]
+@contextlib.contextmanager
+def user_errors(doing: str) -> Iterator[None]:
+    """Turn whatever a user's code raises into an `InputError`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{doing} raised {describe(error)}") from error
