@@ -23,4 +23,7 @@ __all__ = [
     "symmetries",
 ]
 
+for _value in Map, Position, Step:
+    _value.__module__ = __name__  # Pickles name the public path, which never moves.
+
 registration.register()

@@ -1,4 +1,4 @@
-"""Pickled positions name `_restore` by this path, so it must stay importable."""
+"""Positions that tron-env 0.1 pickled name `_restore` by this path."""
 
 from tron_env._core.position import _restore
 

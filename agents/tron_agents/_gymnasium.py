@@ -1,5 +1,5 @@
-"""Gymnasium specs and Minari datasets name the environments by this path, so it must stay."""
+"""Gymnasium specs and Minari datasets from tron-env 0.1 name the environments by this path."""
 
-from tron_agents._envs.gymnasium import SingleEnv, VectorEnv
+from tron_agents.gymnasium import SingleEnv, VectorEnv
 
 __all__ = ["SingleEnv", "VectorEnv"]

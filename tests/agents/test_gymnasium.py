@@ -257,9 +257,8 @@ def test_a_sync_vector_changes_no_other_environments_metadata():
     assert "autoreset_mode" not in gymnasium.make(ID).metadata
 
 
-def test_an_observation_that_hides_the_heading_is_named():
-    with pytest.warns(UserWarning, match="heading"):
-        gymnasium.make(ID, actions="relative")
+def test_a_spec_names_only_public_paths():
+    assert "._" not in gymnasium.make(ID).spec.to_json()
 
 
 def test_a_game_that_ends_before_the_learners_turn_is_replaced():

@@ -1,7 +1,6 @@
 import copy
 import pickle
 import threading
-import warnings
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from tests import reference
 from tests.reference import masked_random
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of
-from tron_env._util.errors import InputWarning
 
 SETTINGS = [
     {"map": "room:7x7"},
@@ -74,7 +72,7 @@ def test_game_i_plays_as_a_single_environment_seeded_seed_plus_i(options):
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_identically_and_independently(duplicate):
-    env, rng = BatchEnv(4, seed=0, map="room:7x7", copy=True), np.random.default_rng(0)
+    env, rng = BatchEnv(4, seed=0, map="room:7x7"), np.random.default_rng(0)
     env.step(masked_random(rng, env.reset().action_mask))
     twin, script = duplicate(env), rng.integers(4, size=(30, 4, 2))
     steps = [env.step(actions) for actions in script]
@@ -130,14 +128,12 @@ def test_a_second_thread_is_refused_and_changes_nothing():
     assert all(one.over or one == env.position(i) for i, one in enumerate(expected))
 
 
-def test_relative_actions_warn_of_an_observation_without_the_heading():
-    for observation in ("planes", "flat"):
-        with pytest.warns(InputWarning, match="hides the heading.*'local'"):
-            BatchEnv(1, observation=observation, actions="relative")
-    with warnings.catch_warnings(action="error"):
-        BatchEnv(1, observation="local", actions="relative")
-        BatchEnv(1, actions="relative", observe=False)
-        BatchEnv(1, "paper-hockey", actions="relative")
+@pytest.mark.parametrize("observation", ["planes", "flat", "pixels", "local", "ego"])
+def test_a_game_says_which_views_hide_the_heading(observation):
+    engine = engine_of(BatchEnv(1, observation=observation, actions="relative"))
+    reason = engine.game.view_warning(engine.view)
+    assert (reason is None) == (observation in ("local", "ego"))
+    assert engine.game.view_warning(engine.layout.view(observation)) is None
 
 
 @pytest.mark.parametrize("options", [SETTINGS[0], SETTINGS[3]])
@@ -204,12 +200,38 @@ def test_bad_input_is_refused_and_changes_nothing(call):
         assert same(env.step(np.zeros((3, 2), np.int8)), twin.step(np.zeros((2, 3), int).T))
 
 
-def test_reused_observations_cannot_be_spoiled_and_copies_are_fresh():
-    with pytest.raises(ValueError, match="read-only"):
-        BatchEnv(1).reset().observation[:] = 0
-    env = BatchEnv(1, seed=0, copy=True)
+def test_a_step_that_is_kept_stays_as_it_was():
+    env = BatchEnv(8, seed=0, map="room:7x7", max_steps=3)
     env.reset().observation[:] = 7
-    assert env.step([[0, 0]]).observation.max() == 1
+    steps, copies = [], []
+    for actions in np.random.default_rng(0).integers(4, size=(9, 8, 2)):
+        steps.append(env.step(actions))
+        copies.append(copy.deepcopy(steps[-1]))
+    assert all(map(same, steps, copies))
+    assert steps[0].observation.max() == 1
+
+
+def test_without_copies_the_arrays_are_reused_and_observations_are_read_only():
+    env = BatchEnv(1, copy=False)
+    first = env.reset()
+    assert all(a is b for a, b in zip(first, env.step([[0, 0]]), strict=True))
+    with pytest.raises(ValueError, match="read-only"):
+        first.observation[:] = 0
+
+
+def test_the_global_state_is_the_default_observation_of_seat_0():
+    env = BatchEnv(3, seed=0, observation="local", actions="relative")
+    env.reset()
+    assert np.array_equal(env.state(), env.states().observe()[:, 0])
+    assert env.state()[0] in env.state_space
+
+
+def test_pickled_values_name_only_public_paths():
+    start = tron_env.new_position(map="room:7x7", seed=0)
+    for value in start, tron_env.Map(["1 2"], "row"), BatchEnv(1).reset():
+        assert b"tron_env._" not in pickle.dumps(value)
+    restored = pickle.loads(pickle.dumps(start))
+    assert (restored, restored.map_name) == (start, "room:7x7")
 
 
 def test_limits():

@@ -1,5 +1,6 @@
-"""Fixed sets of generated maps."""
+"""Fixed sets of generated maps, and the split into train and test."""
 
+import numpy as np
 import pytest
 
 import tron_agents
@@ -42,10 +43,53 @@ def test_a_match_plays_every_map_of_a_set(tmp_path):
     )
 
 
+def shapes(source, count=1000, **options):
+    """The maps of a source, each without its border and in the least of its eight orientations."""
+    env = tron_env.BatchEnv(count, map=f"generated:{source}", seed=0, **options)
+    planes = env.reset().observation[:, 0]
+    found = set()
+    for free in planes[:, 0] == planes[:, 1:].sum(axis=1):
+        rows, columns = free.nonzero()
+        box = free[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+        images = [np.rot90(grid, k) for grid in (box, box.T) for k in range(4)]
+        found.add(min((image.shape, image.tobytes()) for image in images))
+    return found
+
+
+def test_train_and_test_share_no_map_however_it_is_turned_or_drawn():
+    train, test = (
+        shapes(f"size=7-9,split={split}")
+        | shapes(f"size=8,split={split}", players=4)
+        | shapes(f"size=7-8,split={split},seed={seed},count=40", 200)
+        for seed, split in enumerate(("train", "test"))
+    )
+    assert len(train) > len(test) > 100
+    assert not train & test
+    unsplit = shapes("size=7-9")
+    assert unsplit & train and unsplit & test
+
+
+@pytest.mark.parametrize("style", ["scatter", "bars", "blocks", "caves"])
+def test_both_splits_have_maps_of_the_least_size(style):
+    for players in 2, 4:
+        train, test = (
+            shapes(f"size=7,style={style},split={split}", 50, players=players)
+            for split in ("train", "test")
+        )
+        assert train and test and not train & test
+
+
+def test_the_split_never_changes():
+    in_test = shapes("size=7-9,split=test")
+    assert len(shapes("size=7-9") & in_test) == 175
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ("seed=1", "both a seed and a count"),
+        ("split=valid", "unknown split"),
+        ("style=empty,split=test", "differ only in size"),
         ("count=5", "both a seed and a count"),
         ("seed=-1,count=5", "seed"),
         ("seed=1,count=0", "count must be"),

@@ -1,6 +1,5 @@
 """`max_steps`, `observation=f`, `reward=g` and `reset(map=...)` in a `BatchEnv`."""
 
-import copy
 import pickle
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 import tron_env
 from tests.reference import masked_random
-from tron_env import BatchEnv, InputError, States, Step
+from tron_env import BatchEnv, InputError, States
 from tron_env._core import engine
 from tron_env._core.batch_env import engine_of
 
@@ -37,7 +36,7 @@ def returns(before, after):
 
 
 def assert_same(one, other):
-    for a, b in zip([*one, one.truncated], [*other, other.truncated], strict=True):
+    for a, b in zip(one, other, strict=True):
         np.testing.assert_array_equal(a, b)
 
 
@@ -86,7 +85,7 @@ def test_a_task_against_the_forward_model(options, observation):
 
 
 def test_without_autoreset_a_truncated_game_waits_for_reset():
-    env = BatchEnv(2, max_steps=1, autoreset=False, copy=True, seed=0, **ROOM)
+    env = BatchEnv(2, max_steps=1, autoreset=False, seed=0, **ROOM)
     step = env.step(env.reset().action_mask.argmax(-1))
     stopped = list(env.states())
     assert step.truncated.all() and not (step.active | step.terminated).any()
@@ -105,13 +104,11 @@ def test_shaping_keeps_the_last_potential_at_a_truncation():
     assert cut.reset() and whole.step(actions).reward.any()
 
 
-def test_a_step_is_seven_fields_and_truncated():
-    env = BatchEnv(2, max_steps=1, observation=features, **ROOM)
-    step = env.step(env.reset().action_mask.argmax(-1))
-    assert len(step) == 7 and "truncated" not in step._fields and isinstance(step, tuple)
-    for other in pickle.loads(pickle.dumps(step)), copy.copy(step), step._replace():
-        assert type(other) is Step and other.truncated.all()
-    assert Step(*step).truncated.tolist() == [[False, False]] * 2
+def test_a_step_is_one_record_of_eight_fields():
+    env = BatchEnv(2, max_steps=1, **ROOM)
+    *_, done, final, truncated = step = env.step(env.reset().action_mask.argmax(-1))
+    assert (len(step), done.shape, final.shape) == (8, (2,), (2, 2, 3, 7, 7))
+    assert truncated is step.truncated and truncated.all()
     assert BatchEnv(2, **ROOM).reset().truncated.tolist() == [[False, False]] * 2
 
 

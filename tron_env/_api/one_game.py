@@ -1,6 +1,7 @@
 """What PettingZoo's two interfaces share: a batch of one game, seen seat by seat."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -10,7 +11,7 @@ from gymnasium.spaces import Discrete, Space
 from tron_env._api import render
 from tron_env._api.masked import observation_space_of, with_mask
 from tron_env._api.reset_options import check_reset_options
-from tron_env._core.batch_env import BatchEnv, engine_of, refuse_batch_options
+from tron_env._core.batch_env import BatchEnv, DrivenBatch, engine_of
 from tron_env._core.engine import Engine
 from tron_env._core.game import DEFAULT_GAME
 from tron_env._core.options import EnvOptions
@@ -26,16 +27,17 @@ class _Seat:
 
     def __init__(self, engine: Engine, seat: int, mask_in_observation: bool) -> None:
         self._origin = engine, seat, mask_in_observation
-        obs, masks, active, reward, done = (array[0, seat : seat + 1] for array in engine.out[:5])
-        self.obs = obs.reshape(engine.view.shape)
-        self.mask = masks[0].view(np.int8)
-        self.copy_mask = self.mask.copy
-        self.active: Any = active.data
-        self.reward: Any = reward.data
-        self.terminated: Any = done.data
-        self.truncated: Any = engine.truncated[0, seat : seat + 1].data
+        out = engine.out
+        own = 0, slice(seat, seat + 1)
+        self.obs = out.obs[own].reshape(engine.view.shape)
+        self.mask = out.masks[0, seat].view(np.int8)
+        self.active: Any = out.active[own].data
+        self.reward: Any = out.reward[own].data
+        self.terminated: Any = out.terminated[own].data
+        self.truncated: Any = out.truncated[own].data
+        self.info = self._info_without_mask if mask_in_observation else self._info
         self.observe: Callable[[], Any] = self._masked if mask_in_observation else self.obs.copy
-        self._action: Any = engine.actions[0, seat : seat + 1].data
+        self._action: Any = engine.actions[own].data
         self._max_action = len(self.mask) - 1
 
     def set_action(self, action: object) -> None:
@@ -45,8 +47,12 @@ class _Seat:
             )
         self._action[0] = action
 
-    def info(self) -> dict[str, Any]:
-        return {"action_mask": self.copy_mask(), "active": self.active[0]}
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self.mask.copy(), "active": self.active[0]}
+
+    def _info_without_mask(self) -> dict[str, Any]:
+        """By PettingZoo's convention the mask is in one place, and TorchRL fails on a second."""
+        return {"active": self.active[0]}
 
     def _masked(self) -> dict[str, Array]:
         return with_mask(self.obs.copy(), self.mask)
@@ -71,12 +77,12 @@ class OneGame:
         keep_dead: bool = False,
         **options: Unpack[EnvOptions],
     ) -> None:
-        refuse_batch_options(options)
         self.render_mode = render.checked_mode(render_mode)
-        self._batch = batch = BatchEnv(1, game, illegal=illegal, autoreset=False, **options)
+        given = {**options, "illegal": illegal}
+        batch = DrivenBatch(1, game, given, observe=True, own_steps=self._discounts_own_steps)
+        self._batch: BatchEnv = batch
         self._engine = engine_of(batch)
-        if self._discounts_own_steps:
-            self._engine.settings["waiting_gamma"] = 1
+        self._seed = options.get("seed")
         self._keep_dead = check_bool("keep_dead", keep_dead)
         space = observation_space_of(batch, mask_in_observation)
         self._seats = {
@@ -88,7 +94,12 @@ class OneGame:
         self.agents: list[str] = []
         self.observation_spaces = {a: copy.deepcopy(space) for a in self._seats}
         self.action_spaces = {a: copy.deepcopy(batch.action_space) for a in self._seats}
-        self.state_space = self._engine.layout.view().space()
+        self.state_space = batch.state_space
+
+    @functools.cached_property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, seeded like the environment. The games do not draw from it."""
+        return np.random.default_rng(self._seed)
 
     def observation_space(self, agent: str) -> Space[Any]:
         """An agent's observation space.
@@ -126,7 +137,8 @@ class OneGame:
         Raises:
             InputError: Before the first `reset`.
         """
-        return self.position.observe(0)
+        state: Array = self._batch.state()[0]
+        return state
 
     def render(self) -> str | Array | None:
         """Render the current position.
@@ -152,6 +164,9 @@ class OneGame:
             self._engine.start(self._engine.all_games)  # the usual case, with nothing to check
         else:
             self._batch.reset(seed, positions=position, map=other_map)
+        if seed is not None:
+            self._seed = seed
+            vars(self).pop("np_random", None)
         has_all = position is None or self._keep_dead
         seats = range(self._batch.players) if has_all else self.position.playing
         self.agents = [self.possible_agents[seat] for seat in seats]
@@ -162,7 +177,7 @@ class OneGame:
         self._engine.advance()
         if self._keep_dead:  # Agents that are out terminate only with the game.
             out = self._engine.out
-            out.terminated[0] = out.done[0] & ~self._engine.truncated[0]
+            out.terminated[0] = out.done[0] & ~out.truncated[0]
         if self.render_mode == "human":
             self.render()
 

@@ -15,8 +15,9 @@ _NO_GAME = "no game is running; call reset() first"
 class Parallel(OneGame, ParallelEnv):
     """A PettingZoo `ParallelEnv`, made by `parallel_env`.
 
-    Agents are "player_0", "player_1" and so on. Each info has `action_mask`, int8 [A], and
-    `active`: whether the agent's next action counts. In a turn-based game one agent is active.
+    Agents are "player_0", "player_1" and so on. Each info has `active`: whether the agent's next
+    action counts. In a turn-based game one agent is active. The info also has `action_mask`,
+    int8 [A], unless the observation has.
     """
 
     def reset(
@@ -73,7 +74,7 @@ class Parallel(OneGame, ParallelEnv):
             rewards[agent] = seat.reward[0]
             terminations[agent] = terminated = seat.terminated[0]
             truncations[agent] = truncated = seat.truncated[0]
-            infos[agent] = {"action_mask": seat.copy_mask(), "active": seat.active[0]}
+            infos[agent] = seat.info()
             if terminated or truncated:
                 self.agents = [other for other in self.agents if other != agent]
         return observations, rewards, terminations, truncations, infos
@@ -88,8 +89,8 @@ class OwnStepsParallel(Parallel):
 class TurnByTurn(OneGame, AECEnv):
     """A PettingZoo `AECEnv`, made by `env`.
 
-    Agents step one at a time, and simultaneous moves stay hidden until the last one is chosen. Each
-    info has `action_mask`, int8 [A], and `active`.
+    Agents step one at a time, and simultaneous moves stay hidden until the last one is chosen. The
+    infos are those of the parallel environment.
     """
 
     agent_selection: str

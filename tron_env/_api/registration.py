@@ -18,7 +18,7 @@ def register() -> None:
         pettingzoo.register("aec", zoo_id, "tron_env:env", kwargs=options)
         gymnasium.register(
             gymnasium_id(name),
-            entry_point="tron_agents._gymnasium:SingleEnv",
-            vector_entry_point="tron_agents._gymnasium:VectorEnv",
+            entry_point="tron_agents.gymnasium:SingleEnv",
+            vector_entry_point="tron_agents.gymnasium:VectorEnv",
             kwargs=options,
         )

@@ -1,23 +1,31 @@
 """`BatchEnv`: many games stepped by one kernel. Every other environment is built on it."""
 
-import warnings
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
 from tron_env._core.engine import Engine
+from tron_env._core.function_engine import FunctionEngine
 from tron_env._core.game import DEFAULT_GAME, Setup, find_game, with_radius
 from tron_env._core.hooks import players_of
 from tron_env._core.options import EnvOptions, GameOptions, Observation, RewardFunction
 from tron_env._core.position import Position, record_of, start_position
 from tron_env._core.rng import SEED_MODULUS, check_seed
-from tron_env._core.states import Layout, States, fit_positions, layout_of, records_of, wrap_records
+from tron_env._core.states import (
+    Layout,
+    States,
+    fit_positions,
+    layout_of,
+    observe_seats,
+    records_of,
+    wrap_records,
+)
 from tron_env._core.step import Step
-from tron_env._core.task_engine import TaskEngine
 from tron_env._jit import Array
-from tron_env._util.errors import InputError, InputWarning, error_context
+from tron_env._util.errors import InputError, error_context
 from tron_env._util.threads import check_threads
 from tron_env._util.validate import check_array, check_bool, check_choice, check_float, check_int
 
@@ -29,9 +37,8 @@ _FRAMEWORK_OPTIONS = {
 }
 
 
-def refuse_batch_options(options: Mapping[str, Any]) -> None:
-    for name in options.keys() & {"autoreset", "observe", "final_observation", "copy"}:
-        raise InputError(f"{name} is an option of BatchEnv alone; leave it out here")
+def check_max_steps(max_steps: object, name: str = "max_steps") -> int | None:
+    return None if max_steps is None else check_int(name, max_steps, 1, 10**18)
 
 
 class BatchEnv:
@@ -53,14 +60,16 @@ class BatchEnv:
             seats are `truncated`.
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
+        draw_penalty: Subtracted from the reward of each seat that shares first place with a rival.
+            Returns do not change, and a truncation is no draw.
         illegal: Whether an illegal action will "raise", or "lose" the game for its seat.
         autoreset: Whether a finished game restarts in the same step. Its `reward`, `terminated`,
             `truncated` and `done` then describe the old game, and the other fields the new one.
         observe: If false, the observations are empty.
         final_observation: Whether a `Step` has the last observations of finished games. With
             `max_steps` it always has.
-        copy: Whether each `Step` has new arrays. Otherwise every step updates those of the last,
-            and `observation` is read-only.
+        copy: Whether each `Step` has new arrays. `False` is faster: every step then overwrites
+            those of the last, and `observation` is read-only.
         threads: The most threads that step the games, and that built-in agents use to act on them.
             No result depends on their number. A small batch uses fewer.
         **options: The game's own.
@@ -76,6 +85,8 @@ class BatchEnv:
         InputError: If an option is unknown or out of range, or if the batch is too large.
     """
 
+    _flags: Mapping[str, bool] = {}  # more arguments for the engine
+
     def __init__(
         self,
         num_envs: int,
@@ -89,11 +100,12 @@ class BatchEnv:
         max_steps: int | None = None,
         shaping: float = 0.0,
         shaping_gamma: float = 0.99,
+        draw_penalty: float = 0.0,
         illegal: str = "raise",
         autoreset: bool = True,
         observe: bool = True,
         final_observation: bool = False,
-        copy: bool = False,
+        copy: bool = True,
         threads: int = 1,
         **options: Unpack[GameOptions],
     ) -> None:
@@ -114,29 +126,34 @@ class BatchEnv:
         self.action_space: Discrete[Any] = Discrete(len(rules.action_names))
 
         obs_size = view.size if check_bool("observe", observe) else 0
-        self._may_truncate = max_steps is not None
-        has_final = check_bool("final_observation", final_observation) or self._may_truncate
-        final_size = obs_size if has_final else 0
+        has_final = check_bool("final_observation", final_observation) or max_steps is not None
         self._obs_shape = (self.num_envs, self.players, *(view.shape if obs_size else (0,)))
         self._copy = check_bool("copy", copy)
         self._shared_step: Step | None = None
-        autoreset = check_bool("autoreset", autoreset)
-        arguments = self.num_envs, layout, setup, view, obs_size, final_size
-        if max_steps is None and reward is None and view.function is None:
-            engine = Engine(*arguments)
-            engine.settings["autoreset"] = autoreset
-        else:
-            engine = TaskEngine(*arguments, max_steps=max_steps, reward=reward, autoreset=autoreset)
-        self._engine = engine
-        settings = engine.settings
-        settings["shaping"] = check_float("shaping", shaping, -1000, 1000)
-        settings["shaping_gamma"] = check_float("shaping_gamma", shaping_gamma, 0, 1)
-        settings["waiting_gamma"] = settings["shaping_gamma"]
-        settings["illegal_loses"] = check_choice("illegal", illegal, ("raise", "lose")) == "lose"
+        has_functions = reward is not None or view.function is not None
+        new_engine = functools.partial(FunctionEngine, reward=reward) if has_functions else Engine
+        self._engine: Engine = new_engine(
+            self.num_envs,
+            layout,
+            setup,
+            view,
+            obs_size,
+            obs_size if has_final else 0,
+            shaping=check_float("shaping", shaping, -1000, 1000),
+            shaping_gamma=check_float("shaping_gamma", shaping_gamma, 0, 1),
+            draw_penalty=check_float("draw_penalty", draw_penalty, -1000, 1000),
+            max_steps=check_max_steps(max_steps),
+            autoreset=check_bool("autoreset", autoreset),
+            illegal_loses=check_choice("illegal", illegal, ("raise", "lose")) == "lose",
+            **self._flags,
+        )
         if seed is not None:
-            engine.seed(self._seeds(check_seed(seed)), engine.all_games)
-        if obs_size and (warning := rules.view_warning(view)):
-            warnings.warn(warning, InputWarning, stacklevel=2)
+            self._engine.seed(self._seeds(check_seed(seed)), self._engine.all_games)
+
+    @functools.cached_property
+    def state_space(self) -> Box:
+        """The space of one game's `state`."""
+        return self._engine.layout.view().space()
 
     def reset(
         self,
@@ -226,6 +243,20 @@ class BatchEnv:
         engine.check_started()
         return wrap_records(engine.layout, records_of(engine.states[:]), engine.map_names())
 
+    def state(self) -> Array:
+        """The global state of each game, for a centralised critic.
+
+        Returns:
+            [N, ...] the game's default observation for seat 0, whatever this batch observes.
+
+        Raises:
+            InputError: Before the first `reset`.
+        """
+        engine = self._engine
+        engine.check_started()
+        pairs = np.column_stack([np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)])
+        return observe_seats(engine.states, engine.layout.view(), pairs)[0]
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_shared_step": None}  # A copy would no longer be a view.
 
@@ -233,13 +264,11 @@ class BatchEnv:
         if self._shared_step is not None:
             return self._shared_step
         out = self._engine.out
-        obs, *middle, final_obs = [array.copy() for array in out] if self._copy else out
+        obs, *middle, final_obs, truncated = map(np.ndarray.copy, out) if self._copy else out
         obs = obs.reshape(self._obs_shape)
         obs.setflags(write=self._copy)
         final = final_obs.reshape(self._obs_shape) if final_obs.size else None
-        step = Step._make((obs, *middle, final))
-        if self._may_truncate:
-            step.truncated = self._engine.truncated.copy() if self._copy else self._engine.truncated
+        step = Step._make((obs, *middle, final, truncated))
         if not self._copy:
             self._shared_step = step
         return step
@@ -286,6 +315,27 @@ class BatchEnv:
         if refused:
             raise InputError(f"positions[{refused[0]}] must be a Position of an unfinished game")
         return records
+
+
+class DrivenBatch(BatchEnv):
+    """The batch beneath another environment or a referee: it neither restarts games nor copies.
+
+    `flags` are those that `Engine` lists. `options` are a user's, and may not undo any of this.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        game: str,
+        options: Mapping[str, Any],
+        *,
+        observe: bool = False,
+        **flags: bool,
+    ) -> None:
+        for name in options.keys() & {"autoreset", "observe", "final_observation", "copy"}:
+            raise InputError(f"{name} is an option of BatchEnv alone; leave it out here")
+        self._flags = flags
+        super().__init__(num_envs, game, autoreset=False, observe=observe, copy=False, **options)
 
 
 def engine_of(env: BatchEnv) -> Engine:

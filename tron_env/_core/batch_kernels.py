@@ -19,25 +19,31 @@ from tron_env._core.hooks import (
     potential,
     refresh,
     start,
+    team_mask,
 )
 from tron_env._core.rng import advance, mix, randint
-from tron_env._jit import Array, Record, inline, kernel, popcount, record, scratch
+from tron_env._jit import Array, Record, assign, inline, kernel, popcount, record, scratch, widen
 from tron_env._jit.work_queue import claim
 
 _RETURN_STEPS = 1 << 20
 FORFEIT = -1  # in place of an action: the seat resigns
-SETTINGS = record(
+SETTINGS = record(  # `Engine` says what they mean.
     shaping=np.float64,
     shaping_gamma=np.float64,
-    waiting_gamma=np.float64,  # the same, for a seat that does not act next
+    draw_penalty=np.float64,
+    max_steps=np.int64,  # 0 for no limit
     autoreset=np.bool_,
     illegal_loses=np.bool_,
     may_forfeit=np.bool_,
-    skip_masks=np.bool_,  # for a caller who reads only a step's rewards, and observes by itself
+    skip_masks=np.bool_,
+    own_steps=np.bool_,
 )
 ORIGIN = record(
     source=np.int64,  # -1 for a game that began from a given position
     serial=np.int64,  # counts the games in this slot of the batch
+    steps=np.int64,  # counted only under a step limit
+    stopped=np.bool_,  # by that limit
+    hidden=np.int8,  # seats, one bit each, whose turns are neither counted nor discounted
 )
 
 
@@ -51,6 +57,7 @@ class Outputs(NamedTuple):
     terminated: Array
     done: Array
     final_obs: Array
+    truncated: Array
 
 
 class Batch(NamedTuple):
@@ -62,6 +69,7 @@ class Batch(NamedTuple):
     states: Array  # [N]
     streams: Array  # [N]
     origins: Array  # [N]
+    after: Array  # [N] each stepped state before any restart, or [0]
     given: Array  # the actions
     chosen: Array  # bool [N]: the games to step
     out: Outputs
@@ -71,6 +79,8 @@ class Batch(NamedTuple):
 def _begin(state: Record, sources: Array, stream: Record, origin: Record) -> None:
     origin.source = randint(stream, len(sources))
     origin.serial = origin.serial + 1
+    origin.steps = 0
+    origin.stopped = False
     start(state, sources[origin.source], stream)
 
 
@@ -91,20 +101,65 @@ def _write_masks(view: Record, state: Record, masks: Array, active: Array) -> No
 @inline
 def _clear(out: Outputs, first: int, last: int) -> None:
     reward, terminated = out.reward[first:last].flat, out.terminated[first:last].flat
+    truncated = out.truncated[first:last].flat
     for k in range(len(reward)):
         reward[k] = 0
-        terminated[k] = False
+        terminated[k] = truncated[k] = False
     out.done[first:last] = False
 
 
 @inline
+def _is_running(setting: Record, state: Record, origin: Record) -> bool:
+    return state.active != 0 and not (setting.max_steps and origin.stopped)
+
+
+@inline
+def _count_step(state: Record, origin: Record, movers: int, max_steps: int) -> bool:
+    """Whether the limit stops the game. Hidden seats first reply to the last counted step."""
+    origin.steps += movers & ~origin.hidden != 0
+    origin.stopped = origin.steps >= max_steps and state.active & ~origin.hidden != 0
+    return bool(origin.stopped)
+
+
+@inline
+def _discounted_seats(setting: Record, state: Record, origin: Record) -> int:
+    """The seats whose learner now discounts once: at its next step, or at a truncation."""
+    if setting.own_steps and not origin.stopped:
+        return widen(state.active)
+    return -1 if state.active & ~origin.hidden else 0
+
+
+@inline
 def _add_potential(
-    state: Record, weight: float, gammas: tuple[float, float], reward: Array
+    state: Record, weight: float, gamma: float, discounted: int, reward: Array
 ) -> None:
-    if weight != 0:
-        for seat in range(players_in(state)):
-            if state.playing >> seat & 1:
-                reward[seat] += weight * gammas[state.active >> seat & 1] * potential(state, seat)
+    for seat in range(players_in(state)):
+        if state.playing >> seat & 1:
+            discount = gamma if discounted >> seat & 1 else 1.0
+            reward[seat] += weight * discount * potential(state, seat)
+
+
+@inline
+def is_draw(state: Record, seat: int) -> bool:
+    """Whether the game is over, and `seat` shares first place with a rival."""
+    is_shared = False
+    for other in range(players_in(state)):
+        if state.returns[other] > state.returns[seat]:
+            return False
+        if not team_mask(state, seat) >> other & 1:
+            is_shared |= state.returns[other] == state.returns[seat]
+    return is_shared and not state.active
+
+
+@inline
+def _pay_out(state: Record, seats: int, penalty: float, reward: Array, terminated: Array) -> None:
+    """End the episodes of `seats`, which have just gone out."""
+    for seat in range(players_in(state)):
+        if seats >> seat & 1:
+            reward[seat] += state.returns[seat]
+            terminated[seat] = True
+            if penalty != 0 and is_draw(state, seat):
+                reward[seat] -= penalty
 
 
 @inline
@@ -129,15 +184,17 @@ def _play_step(view: Record, state: Record, given: Array, actions: Array) -> Non
 @kernel
 def first_refusal(batch: Batch) -> int:
     """The game x MAX_SEATS + the seat of the first action that is refused, or -1."""
-    views, settings, _, states, _, _, given, chosen, out = batch
+    views, settings, _, states, _, origins, _, given, chosen, out = batch
     view = views[0]
     setting = settings[0]
     count = out.masks.shape[2]
     for i in range(len(states)):
         state = states[i]
+        if not (chosen[i] and _is_running(setting, state, origins[i])):
+            continue
         for seat in range(players_in(state)):
             action = given[i, seat]
-            if not (chosen[i] and state.active >> seat & 1):
+            if not state.active >> seat & 1:
                 continue
             if 0 <= action < count:
                 legal = is_legal(state, seat, decode(view, state, seat, action))
@@ -151,40 +208,46 @@ def first_refusal(batch: Batch) -> int:
 
 @inline
 def _step_games(batch: Batch, first: int, last: int) -> None:
-    views, settings, sources, states, streams, origins, given, chosen, out = batch
-    obs, masks, active, reward, terminated, done, final_obs = out
+    views, settings, sources, states, streams, origins, after, given, chosen, out = batch
+    obs, masks, active, reward, terminated, done, final_obs, truncated = out
     view = views[0]
     setting = settings[0]
     actions = scratch(MAX_SEATS, np.int64)
     _clear(out, first, last)
     for i in range(max(0, first), last):  # With `max`, no index is checked for being negative.
-        state = states[i]
-        if not (chosen[i] and state.active):
+        state, origin = states[i], origins[i]
+        if not (chosen[i] and _is_running(setting, state, origin)):
             continue
         was_playing = state.playing
         was_alive = alive(state)
         movers = state.active
-        _add_potential(state, -setting.shaping, (1.0, 1.0), reward[i])
+        if setting.shaping != 0:
+            _add_potential(state, -setting.shaping, 1.0, 0, reward[i])
         _play_step(view, state, given[i], actions)
-        _add_potential(
-            state, setting.shaping, (setting.waiting_gamma, setting.shaping_gamma), reward[i]
-        )
         advance(streams[i])
-        if alive(state) != was_alive:
-            for seat in range(players_in(state)):
-                if (was_playing ^ state.playing) >> seat & 1:
-                    reward[i, seat] += state.returns[seat]
-                    terminated[i, seat] = True
-            if not state.active:
+        stops = setting.max_steps != 0 and _count_step(state, origin, movers, setting.max_steps)
+        if setting.shaping != 0:
+            discounted = _discounted_seats(setting, state, origin)
+            _add_potential(state, setting.shaping, setting.shaping_gamma, discounted, reward[i])
+        if len(after):
+            assign(after[i], state)
+        if stops or alive(state) != was_alive:
+            gone = was_playing ^ state.playing
+            _pay_out(state, gone, setting.draw_penalty, reward[i], terminated[i])
+            if stops or not state.active:
                 done[i] = True
+                for seat in range(players_in(state)):
+                    truncated[i, seat] = state.playing >> seat & 1
                 _observe_seats(view, state, final_obs[i])
                 if setting.autoreset:
-                    _begin(state, sources, streams[i], origins[i])
+                    _begin(state, sources, streams[i], origin)
             _observe_seats(view, state, obs[i])
         elif obs.shape[2]:
             refresh(view, state, movers, actions, obs[i])
         if not setting.skip_masks:
             _write_masks(view, state, masks[i], active[i])
+            if stops and not setting.autoreset:
+                active[i] = False
 
 
 @kernel
@@ -204,35 +267,6 @@ def step_from_queue(batch: Batch, queue: Array, worker: int) -> None:
         if first == last:
             return
         _step_games(batch, first, last)
-
-
-@kernel
-def truncate(
-    settings: Array,
-    states: Array,
-    stepped: Array,
-    steps: Array,
-    max_steps: int,
-    truncated: Array,
-    out: Outputs,
-) -> None:
-    """Count a step of the `stepped` games, and stop the unfinished ones that reach `max_steps`."""
-    setting = settings[0]
-    # A learner discounts the value of a last observation once, whether its seat waits or acts.
-    missing_discount = setting.shaping_gamma - setting.waiting_gamma, 0.0
-    for i in range(len(states)):
-        state = states[i]
-        steps[i] += stepped[i]
-        stops = stepped[i] and steps[i] >= max_steps and state.active != 0
-        for seat in range(players_in(state)):
-            truncated[i, seat] = stops and state.playing >> seat & 1 != 0
-        if stops:
-            _add_potential(state, setting.shaping, missing_discount, out.reward[i])
-            out.done[i] = True
-            for seat in range(players_in(state)):
-                out.active[i, seat] = False
-                for k in range(out.final_obs.shape[2]):
-                    out.final_obs[i, seat, k] = out.obs[i, seat, k]
 
 
 @kernel

@@ -26,7 +26,13 @@ _IN_USE = "another thread is using this environment; give each thread its own"
 
 
 class Engine:
-    """N games with P players. `pairs` are int [B, 2], each row a game and a seat."""
+    """N games with P players. `pairs` are int [B, 2], each row a game and a seat.
+
+    Beside the options of `BatchEnv`, it takes:
+        may_forfeit: Whether FORFEIT is an action.
+        skip_masks: For a caller who reads only a step's rewards, and observes by itself.
+        own_steps: Whether each seat discounts once for each step of its own, as shaping then must.
+    """
 
     def __init__(
         self,
@@ -36,6 +42,16 @@ class Engine:
         view: View,
         obs_size: int,
         final_size: int,
+        *,
+        shaping: float,
+        shaping_gamma: float,
+        draw_penalty: float,
+        max_steps: int | None,
+        autoreset: bool,
+        illegal_loses: bool,
+        may_forfeit: bool = False,
+        skip_masks: bool = False,
+        own_steps: bool = False,
     ) -> None:
         self.game = game = layout.game
         self.setup = setup
@@ -50,10 +66,21 @@ class Engine:
         check_memory(f"num_envs={num_envs:,}", num_envs * game_bytes, "use fewer games")
 
         self.settings = np.zeros(1, batch_kernels.SETTINGS)
+        setting = self.settings.view(np.recarray)
+        setting.shaping = shaping
+        setting.shaping_gamma = shaping_gamma
+        setting.draw_penalty = draw_penalty
+        setting.max_steps = max_steps or 0
+        setting.autoreset = autoreset
+        setting.illegal_loses = illegal_loses
+        setting.may_forfeit = may_forfeit
+        setting.skip_masks = skip_masks
+        setting.own_steps = own_steps
         self.records = np.zeros(num_envs, setup.state.dtype)
         self.states = wrap_records(self.layout, self.records)  # live, and without map names
         self.streams = np.zeros(num_envs, STREAM)
         self.origins = np.zeros(num_envs, batch_kernels.ORIGIN)
+        self._after = self.records[:0].copy()
         self._given_names = np.full(num_envs, "", object)  # of maps that are not in `setup`
         self.all_games = np.ones(num_envs, bool)
         self._starting = np.ones(num_envs, bool)
@@ -72,8 +99,8 @@ class Engine:
             terminated=np.zeros(seats, bool),
             done=np.zeros(num_envs, bool),
             final_obs=np.zeros((*seats, final_size), view.dtype),
+            truncated=np.zeros(seats, bool),
         )
-        self.truncated = np.zeros(seats, bool)
 
     def seed(self, seeds: Array, games: Array) -> None:
         """Restart the random streams of `games` (bool [N]) from `seeds` (int64 [N])."""
@@ -174,21 +201,21 @@ class Engine:
 
     def _place(self, games: Array, records: Array, map_names: Array | str) -> None:
         self.records[games] = records
-        self.origins["source"][games] = -1
+        for field, value in ("source", -1), ("steps", 0), ("stopped", False):
+            self.origins[field][games] = value
         self._given_names[games] = map_names
 
     @functools.cached_property
     def _publish_kernel(self) -> Callable[[], None]:
-        return self._bind_publish(self._starting, self._kernel_outputs())
+        out = self._kernel_outputs()
+        if self._workers > 1:
+            batch = self._batch(self._starting, out)
+            return functools.partial(_publish_on_threads, batch, self._workers)
+        return bind(batch_kernels.publish, self.view.record, self.records, self._starting, out)
 
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
         return self._bind_step()
-
-    def _bind_publish(self, chosen: Array, out: Outputs) -> Callable[[], None]:
-        if self._workers > 1:
-            return functools.partial(_publish_on_threads, self._batch(chosen, out), self._workers)
-        return bind(batch_kernels.publish, self.view.record, self.records, chosen, out)
 
     def _bind_step(self) -> Callable[[], int]:
         batch = self._batch(self.stepping, self._kernel_outputs())
@@ -200,7 +227,7 @@ class Engine:
         return self.out
 
     def _batch(self, chosen: Array, out: Outputs) -> Batch:
-        games = self.setup.sources, self.records, self.streams, self.origins
+        games = self.setup.sources, self.records, self.streams, self.origins, self._after
         return Batch(self.view.record, self.settings, *games, self.actions, chosen, out)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -87,6 +87,7 @@ class View:
         whole_board: Whether the layout depends on the board size and the number of players.
         radius: How far a seat sees, or None if it sees the whole state.
         function: For `observation=f`: what observes in place of the hook. Games leave it out.
+        version: Raise it when the values change their meaning. Checkpoints record it.
     """
 
     observation: str
@@ -99,6 +100,7 @@ class View:
     whole_board: bool = True
     radius: int | None = None
     function: ViewFunction | None = None
+    version: int = 1
 
     @property
     def size(self) -> int:
@@ -427,7 +429,7 @@ class Game(ABC):
             view: A view of this game.
 
         Returns:
-            What an environment with this view should warn of, if anything.
+            Why it could not, and what to use instead, or None. `tron train` refuses such a view.
         """
         return None
 

@@ -48,6 +48,7 @@ class EnvOptions(GameOptions, total=False):
             learner where agents play the other seats.
         shaping: The weight of potential-based reward shaping.
         shaping_gamma: The discount in that shaping, which should be the learner's own.
+        draw_penalty: Subtracted from the reward of each seat that shares first place with a rival.
         threads: The threads that step a batch, and that built-in agents use to act on it.
     """
 
@@ -59,6 +60,7 @@ class EnvOptions(GameOptions, total=False):
     max_steps: int | None
     shaping: float
     shaping_gamma: float
+    draw_penalty: float
     threads: int
 
 
@@ -69,6 +71,7 @@ class PettingZooOptions(EnvOptions, total=False):
         render_mode: "ansi", "rgb_array", or "human", which draws in the terminal.
         illegal: Whether an illegal action will "lose" the game, which is the default, or "raise".
         mask_in_observation: Whether observations are dicts of `observation` and `action_mask`.
+            The infos then have no mask.
         keep_dead: Whether agents that are out stay, inactive, and terminate only with the game.
     """
 

@@ -259,22 +259,23 @@ class Position:
         """
         return f"{self.game}\n{self._game.to_text(self._record)}"
 
-    @staticmethod
-    def from_text(text: str) -> "Position":
+    @classmethod
+    def from_text(cls, text: str, map_name: str = "") -> "Position":
         """Read a position: the inverse of `to_text`.
 
         Args:
             text: As `to_text` writes it.
+            map_name: The name of its map, which the text does not hold.
 
         Returns:
-            The position, with no map name.
+            The position.
 
         Raises:
             InputError: If the text is not a position that the rules allow.
         """
         name, _, rest = normalize_text(text).strip().partition("\n")
         game = find_game(name.strip().lower())
-        return Position(game, game.from_text(rest))
+        return cls(game, game.from_text(rest), map_name)
 
     def _seats(self, field: str) -> tuple[int, ...]:
         """The seats in a one-byte field of bits."""
@@ -313,7 +314,7 @@ class Position:
         return hash(self._bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.to_text(), self._map_name)
+        return Position.from_text, (self.to_text(), self._map_name)
 
     def __str__(self) -> str:
         return self.to_text()
@@ -387,8 +388,4 @@ def _play_kernel(dtype: np.dtype[Any]) -> Callable[..., bool]:
     return specialize(batch_kernels.play_one, np.zeros(1, dtype), _NO_ACTIONS, 0)
 
 
-def _restore(text: str, map_name: str) -> Position:
-    return with_map_name(Position.from_text(text), map_name)
-
-
-_restore.__module__ = "tron_env._position"  # the one path that pickles hold
+_restore = Position.from_text  # the name that pickles from tron-env 0.1 hold

@@ -1,27 +1,12 @@
 """`Step`: the result of stepping a `BatchEnv`."""
 
-import functools
-from typing import Any, NamedTuple, Self
-
-import numpy as np
+from typing import NamedTuple
 
 from tron_env._jit import Array
 
 
-class _Fields(NamedTuple):
-    observation: Array
-    action_mask: Array
-    active: Array
-    reward: Array
-    terminated: Array
-    done: Array
-    final_observation: Array | None
-
-
-class Step(_Fields):
+class Step(NamedTuple):
     """What `reset` and `step` return, for N games of P players with A actions.
-
-    It is a named tuple of these seven fields. `truncated` is an attribute outside them.
 
     Attributes:
         observation: [N, P, ...] what each seat sees.
@@ -32,14 +17,15 @@ class Step(_Fields):
         done: bool [N]: which games this step ended or truncated.
         final_observation: [N, P, ...] the last observations of the games that are `done`, or None
             with neither `final_observation=True` nor `max_steps`.
+        truncated: bool [N, P]: the seats that were still playing when this step reached
+            `max_steps`.
     """
 
-    @functools.cached_property
-    def truncated(self) -> Array:
-        """bool [N, P]: the seats that were still playing when this step reached `max_steps`."""
-        return np.zeros_like(self.terminated)
-
-    def _replace(self, **fields: Any) -> Self:
-        step = super()._replace(**fields)
-        vars(step).update(vars(self))
-        return step
+    observation: Array
+    action_mask: Array
+    active: Array
+    reward: Array
+    terminated: Array
+    done: Array
+    final_observation: Array | None
+    truncated: Array

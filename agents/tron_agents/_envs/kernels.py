@@ -1,7 +1,6 @@
-"""The per-game bookkeeping of the single-agent environments. Arrays are [N] unless said otherwise.
+"""The per-game bookkeeping of an `Opposition`. Arrays are [N] unless said otherwise."""
 
-`pairs` [N, 2] have each learner's game and seat.
-"""
+from typing import NamedTuple
 
 from tron_agents._core.seating import CALLER
 from tron_env._core.rng import fork
@@ -9,77 +8,120 @@ from tron_env._jit import Array, Record, inline, kernel
 
 _SEAT_SALT = -2
 _OPPONENT_SALT = -3
+_UNIT = 1 << 53
 ACCEPTED, OUT_OF_RANGE, ENDED = range(3)
 
 
-@kernel
-def submit_actions(
-    ended: Array, pairs: Array, games: Array, actions: Array, num_actions: int, joint: Array
-) -> int:
-    """Write the learners' `actions` into `joint` [N, P], or return why they are refused."""
-    for i in range(len(games)):
-        if games[i]:
-            if not 0 <= actions[i] < num_actions:
-                return OUT_OF_RANGE
-            if ended[i]:
-                return ENDED
-            joint[i, pairs[i, 1]] = actions[i]
-    return ACCEPTED
+class Status(NamedTuple):
+    """How each game stands for its learner."""
+
+    is_out: Array  # None of its seats is playing.
+    ended: Array  # It is out, or the step limit has stopped the game.
+    waiting: Array  # The game goes on, but none of its seats is active.
+
+
+class Outcome(NamedTuple):
+    """What a learner's step brought, each [N, P] and zero in the opponents' seats."""
+
+    reward: Array
+    terminated: Array
+    truncated: Array
 
 
 @inline
-def _update_status(state: Record, seat: int, i: int, terminated: Array, waiting: Array) -> bool:
-    """A game waits while its learner is playing but not active."""
-    terminated[i] = not state.playing >> seat & 1
-    is_waiting: bool = (state.playing ^ state.active) >> seat & 1 > 0
-    waiting[i] = is_waiting
-    return is_waiting
+def _update_status(state: Record, origin: Record, agent_ids: Array, i: int, status: Status) -> None:
+    own = 0
+    for seat in range(agent_ids.shape[1]):
+        own |= (agent_ids[i, seat] == CALLER) << seat
+    status.is_out[i] = not state.playing & own
+    status.ended[i] = status.is_out[i] or origin.stopped
+    status.waiting[i] = not (status.ended[i] or state.active & own)
 
 
 @kernel
 def collect(
     states: Array,
-    pairs: Array,
+    origins: Array,
     games: Array,
-    step_reward: Array,
-    reward: Array,
-    terminated: Array,
-    waiting: Array,
+    agent_ids: Array,
+    step: Outcome,
+    total: Outcome,
+    status: Status,
+    is_first: bool,
 ) -> bool:
-    """Add `step_reward` [N, P] in the `games` that have just stepped. Return whether any waits."""
+    """Add the `step` that `games` have just taken to the `total`. Return whether any now waits."""
     any_waiting = False
     for i in range(len(games)):
+        for seat in range(agent_ids.shape[1]):
+            if is_first:
+                total.reward[i, seat] = 0
+                total.terminated[i, seat] = total.truncated[i, seat] = False
+            if games[i] and agent_ids[i, seat] == CALLER:
+                total.reward[i, seat] += step.reward[i, seat]
+                total.terminated[i, seat] |= step.terminated[i, seat]
+                total.truncated[i, seat] |= step.truncated[i, seat]
         if games[i]:
-            reward[i] += step_reward[i, pairs[i, 1]]
-            any_waiting |= _update_status(states[i], pairs[i, 1], i, terminated, waiting)
+            _update_status(states[i], origins[i], agent_ids, i, status)
+            any_waiting |= status.waiting[i]
     return any_waiting
+
+
+@inline
+def _draw_opponent(stream: Record, seat: int, pool: Array, shares: Array) -> int:
+    """By cumulative `shares`, CALLER first, for the whole game; or else from `pool` for a seat."""
+    if not len(shares):
+        return int(pool[0] + fork(stream, _OPPONENT_SALT, seat) % pool[1])
+    point = fork(stream, _OPPONENT_SALT, 0) % _UNIT / _UNIT
+    drawn = 0
+    while shares[drawn] <= point:
+        drawn += 1
+    return CALLER + drawn
 
 
 @kernel
 def draw_seats(
     states: Array,
     streams: Array,
+    origins: Array,
     games: Array,
-    fixed_seat: int,
-    pools: Array,
-    pairs: Array,
+    sides: Array,
+    hides_opponents: bool,
+    side: Array,
     agent_ids: Array,
-    terminated: Array,
-    waiting: Array,
+    status: Status,
+    pools: Array,
+    shares: Array,
 ) -> bool:
     """Seat the learners and opponents of the new `games`. Return whether all those learners act.
 
-    A negative `fixed_seat` is drawn. `pools` [N, 2] have the first agent id and the pool size.
+    `pools` [N, 2] have the first agent id and the size of each game's pool.
     """
-    players = agent_ids.shape[1]
     all_active = True
     for i in range(len(games)):
         if games[i]:
-            own = fork(streams[i], _SEAT_SALT, 0) % players if fixed_seat < 0 else fixed_seat
-            pairs[i, 1] = own
-            for seat in range(players):
-                drawn = fork(streams[i], _OPPONENT_SALT, seat) % pools[i, 1]
-                agent_ids[i, seat] = CALLER if seat == own else pools[i, 0] + drawn
-            is_waiting = _update_status(states[i], own, i, terminated, waiting)
-            all_active &= not (is_waiting or terminated[i])
+            side[i] = fork(streams[i], _SEAT_SALT, 0) % len(sides)
+            origins[i].hidden = 0
+            for seat in range(agent_ids.shape[1]):
+                if sides[side[i], seat]:
+                    agent_ids[i, seat] = CALLER
+                else:
+                    agent_ids[i, seat] = _draw_opponent(streams[i], seat, pools[i], shares)
+                    origins[i].hidden |= hides_opponents << seat
+            _update_status(states[i], origins[i], agent_ids, i, status)
+            all_active &= not (status.waiting[i] or status.ended[i])
     return all_active
+
+
+@kernel
+def submit_actions(
+    ended: Array, pairs: Array, learners: Array, actions: Array, num_actions: int, joint: Array
+) -> int:
+    """Write the `learners`' `actions` into `joint` at their `pairs`, or return why not."""
+    for k in range(len(learners)):
+        if learners[k]:
+            if not 0 <= actions[k] < num_actions:
+                return OUT_OF_RANGE
+            if ended[pairs[k, 0]]:
+                return ENDED
+            joint[pairs[k, 0], pairs[k, 1]] = actions[k]
+    return ACCEPTED

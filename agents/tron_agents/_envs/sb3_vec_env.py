@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 
 from tron_agents._envs.options import Pool, SeatOptions
-from tron_agents._envs.single_agent import LearnerBatch, Learners, SelfPlayBatch
+from tron_agents._envs.single_agent import LearnerBatch, SelfPlayBatch
 from tron_env import InputError
 from tron_env._api import render
 from tron_env._api.registration import gymnasium_id
@@ -54,7 +54,7 @@ class VecEnv(vec_env.VecEnv):
         **options: Unpack[SeatOptions],
     ) -> None:
         self.render_mode = render.checked_mode(render_mode)
-        self._batch: Learners
+        self._batch: LearnerBatch
         if opponent == "self":
             self._batch = SelfPlayBatch(num_envs, game, **options)
         else:
@@ -131,7 +131,7 @@ class VecEnv(vec_env.VecEnv):
         return self._observe(), reward.astype(np.float32), ended, infos
 
     def close(self) -> None:
-        self._batch.close()
+        self._batch.opposition.close()
 
     def get_images(self) -> list[Array]:
         return [self._batch.render(i, "rgb_array") for i in range(self.num_envs)]
@@ -228,9 +228,9 @@ class VecEnv(vec_env.VecEnv):
         return rows[list(indices) if isinstance(indices, Iterable) else [indices]]
 
     def _set_opponent(self, rows: Array, opponent: Any) -> None:
-        if not isinstance(self._batch, LearnerBatch):
+        if isinstance(self._batch, SelfPlayBatch):
             raise InputError("these learners play each other; make the VecEnv with an opponent")
-        self._batch.set_opponent(opponent, rows)
+        self._batch.opposition.set_pool(opponent, rows)
 
     def _reset_some(
         self, rows: Array, seed: int | None = None, options: Info | None = None
@@ -256,7 +256,7 @@ class VecEnv(vec_env.VecEnv):
             info = infos[i]
             info["terminal_observation"] = last
             info["episode"] = {"r": total, "l": length, "t": elapsed}
-        for i in rows[~self._batch.terminated[rows]].tolist():
+        for i in rows[~self._batch.terminated()[rows]].tolist():
             infos[i]["TimeLimit.truncated"] = True
         self._returns[rows] = self._lengths[rows] = 0
 

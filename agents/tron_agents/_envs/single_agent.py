@@ -1,32 +1,22 @@
 """A batch seen by one learner in each game, while agents play the other seats."""
 
 import collections
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from tron_agents._agents.function import model_opponent
-from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import traits
-from tron_agents._core.seating import CALLER, Seating
 from tron_agents._envs import kernels
+from tron_agents._envs.opposition import Opposition
 from tron_agents._envs.options import Pool
-from tron_agents._registry.specs import make
-from tron_env import BatchEnv, InputError, Position
+from tron_env import InputError, Position
 from tron_env._api import render
 from tron_env._api.masked import observation_space_of, with_mask
-from tron_env._core.batch_env import MAX_GAMES, engine_of, refuse_batch_options
-from tron_env._core.position import start_position
+from tron_env._core.batch_env import MAX_GAMES, DrivenBatch, check_max_steps, engine_of
 from tron_env._core.rng import check_seed
-from tron_env._core.task_engine import check_max_steps
 from tron_env._core.views import check_observations
 from tron_env._jit import Array
-from tron_env._util.errors import InputWarning
 from tron_env._util.validate import check_array, check_int
-
-_MAX_RESETS = 100
 
 
 def episode_limit(max_steps: object = None, max_episode_steps: object = None) -> int | None:
@@ -37,37 +27,34 @@ def episode_limit(max_steps: object = None, max_episode_steps: object = None) ->
     return min(filter(None, limits), default=None)
 
 
-class Learners:
-    """N learners in the games of a `BatchEnv`. `learners` are bool [N]."""
+class LearnerBatch:
+    """N learners, each of which acts now or needs a reset. `learners` and `games` are bool [N]."""
+
+    _per_game = 1
 
     def __init__(
         self,
         num_envs: int,
-        per_game: int,
         game: str,
-        illegal: str = "lose",
+        opponent: Pool = "random",
+        seat: int | None = None,
         mask_in_observation: bool = False,
         max_steps: int | None = None,
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        refuse_batch_options(options)
         self._max_steps = episode_limit(max_steps, max_episode_steps)
-        self.num_envs = check_int("num_envs", num_envs, per_game, MAX_GAMES)
-        games = self.num_envs // per_game
-        self.env = BatchEnv(games, game, illegal=illegal, autoreset=False, observe=False, **options)
+        self.num_envs = check_int("num_envs", num_envs, self._per_game, MAX_GAMES)
+        options = {"illegal": "lose", "max_steps": self._max_steps, **options}
+        self.env = DrivenBatch(self.num_envs // self._per_game, game, options, skip_masks=True)
         self.engine = engine_of(self.env)
-        self.engine.settings["skip_masks"] = True
         check_observations(self.engine.game, self.engine.view, self.num_envs)
-        if warning := self.engine.game.view_warning(self.engine.view):
-            warnings.warn(warning, InputWarning, stacklevel=4)
-        self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), per_game))  # game, seat
         self.observation_space = observation_space_of(self.env, mask_in_observation)
         self._mask_in_observation = mask_in_observation
-        self.terminated = np.zeros(self.num_envs, bool)
-        # As with Gymnasium's `TimeLimit`, the last step is truncated even if it terminates.
-        self.truncated = np.zeros(self.num_envs, bool)
-        self._steps = np.zeros(self.num_envs, np.int64)
+        self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), self._per_game))
+        self._first_seat = 0 if seat is None else check_int("seat", seat, 0, self.env.players - 1)
+        self.opposition = Opposition(self.env, self._sides(seat))
+        self.opposition.set_pool(opponent)
 
     @property
     def seats(self) -> Array:
@@ -75,7 +62,17 @@ class Learners:
 
     def ended(self) -> Array:
         """A new bool [N]: who needs a reset."""
-        return self.terminated | self.truncated
+        return self._for_learners(self.opposition.status.ended)
+
+    def terminated(self) -> Array:
+        """A new bool [N]."""
+        return self._for_learners(self.opposition.status.is_out)
+
+    def truncated(self) -> Array:
+        """A new bool [N]. As with Gymnasium's `TimeLimit`, it is true even if a learner is out."""
+        if self._max_steps is None:
+            return np.zeros(self.num_envs, bool)
+        return self._for_learners(self.engine.origins["steps"] >= self._max_steps)
 
     def position(self, learner: int) -> Position:
         return self.env.position(self.pairs[learner, 0])
@@ -106,25 +103,30 @@ class Learners:
 
     def step(self, actions: object, learners: Array) -> Array:
         """Take `actions` [N] for `learners`, and return the rewards [N]."""
-        raise NotImplementedError
+        self.engine.check_started()
+        opposition = self.opposition
+        chosen = check_array("actions", actions, learners.shape, np.int64)
+        num_actions = len(self.engine.game.action_names)
+        refusal = kernels.submit_actions(
+            opposition.status.ended, self.pairs, learners, chosen, num_actions, opposition.actions
+        )
+        if refusal == kernels.OUT_OF_RANGE:
+            raise InputError(f"each action must be a whole number from 0 to {num_actions - 1}")
+        if refusal == kernels.ENDED:
+            raise InputError("a game has ended; call reset() before stepping it again")
+        opposition.step(learners[:: self._per_game])
+        return opposition.outcome.reward[self.pairs[:, 0], self.seats]
 
-    def close(self) -> None:
-        """End the opponents' games."""
+    def _sides(self, seat: int | None) -> Array:
+        each_seat = np.eye(self.env.players, dtype=bool)
+        return each_seat if seat is None else each_seat[[seat]]
 
-    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
-        raise NotImplementedError
+    def _for_learners(self, of_games: Array) -> Array:
+        return of_games.copy() if self._per_game == 1 else of_games.repeat(self._per_game)
 
     def _restart(self, games: Array, seed: Any, positions: Any, other_map: Any = None) -> None:
-        self._start(games, seed, positions, other_map)
-        if self._max_steps is not None:
-            learners = games[self.pairs[:, 0]]
-            self._steps[learners] = 0
-            self.truncated[learners] = False
-
-    def _count_step(self, learners: Array) -> None:
-        if self._max_steps is not None:
-            self._steps += learners
-            self.truncated = self._steps >= self._max_steps
+        self.opposition.start(games, seed, positions, other_map)
+        np.add(self.opposition.side, self._first_seat, out=self.seats)
 
     def _reset_each(self, games: Array, seed: Any, position: Any, maps: list[Any]) -> None:
         """`BatchEnv.reset` takes one map, and seeds and positions for all its games or for none."""
@@ -162,120 +164,20 @@ def _one_each(what: str, value: Any, games: Array) -> list[Any]:
     return [next(remaining) if chosen else None for chosen in games]
 
 
-class LearnerBatch(Learners):
-    """Between calls, each game waits for its learner's action, or that learner is out."""
-
-    def __init__(
-        self,
-        num_envs: int,
-        game: str,
-        opponent: Pool = "random",
-        seat: int | None = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(num_envs, 1, game, **options)
-        last_seat = self.env.players - 1
-        self._fixed_seat = -1 if seat is None else check_int("seat", seat, 0, last_seat)
-        self._seating = Seating(self.env, [])
-        self._joint = np.zeros_like(self._seating.agent_ids)  # the actions of all seats
-        self._waiting = np.zeros(self.num_envs, bool)  # for the opponents to move
-        self._pools = np.zeros((self.num_envs, 2), np.int64)  # start and size in `Seating.agents`
-        self.set_opponent(opponent)
-        # The learner discounts once for each step of its own, so shaping must too.
-        self.engine.settings["waiting_gamma"] = 1
-
-    def set_opponent(self, opponent: Pool, learners: Array | slice = slice(None)) -> None:
-        """Running games keep their opponents."""
-        specs: list[Any] = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
-        if not specs:
-            raise InputError("opponent is an empty pool; give at least one")
-        seating = self._seating
-        agents = [*seating.agents, *map(self._make, specs)]
-        self._pools[learners] = len(seating.agents), len(specs)
-        # Drop the agents that are in no pool and no game.
-        taken = seating.agent_ids != CALLER
-        pooled = [start + k for start, size in np.unique(self._pools, axis=0) for k in range(size)]
-        kept = np.union1d(pooled, seating.agent_ids[taken])
-        seating.set_agents([agents[k] for k in kept])
-        seating.agent_ids[taken] = np.searchsorted(kept, seating.agent_ids[taken])
-        self._pools[:, 0] = np.searchsorted(kept, self._pools[:, 0])
-
-    def step(self, actions: object, learners: Array) -> Array:
-        self.engine.check_started()
-        chosen = check_array("actions", actions, learners.shape, np.int64)
-        num_actions = len(self.engine.game.action_names)
-        refusal = kernels.submit_actions(
-            self.ended(), self.pairs, learners, chosen, num_actions, self._joint
-        )
-        if refusal == kernels.OUT_OF_RANGE:
-            raise InputError(f"each action must be a whole number from 0 to {num_actions - 1}")
-        if refusal == kernels.ENDED:
-            raise InputError("a game has ended; call reset() before stepping it again")
-        reward = self._play(learners)
-        self._count_step(learners)
-        self._seating.leave(self.ended())
-        return reward
-
-    def close(self) -> None:
-        self._seating.leave(self.engine.all_games)
-
-    def _make(self, spec: Any) -> Agent:
-        if not hasattr(spec, "predict") or isinstance(spec, Agent):
-            return make(spec)
-        agent = model_opponent(spec, self.engine.view)
-        traits(agent).check(start_position(self.engine.game, self.engine.setup))
-        return agent
-
-    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
-        """A game that ends before its learner's first turn is replaced."""
-        for _ in range(_MAX_RESETS):
-            left = self._seating.positions(games)
-            if seed is None and positions is None and other_map is None and self.engine.started:
-                self.engine.start(games)  # the usual case, with nothing to check
-            else:
-                self.env.reset(seed, games, positions, map=other_map)
-            self._seating.leave(games, left)  # Only now, since `reset` may refuse.
-            if self._draw_seats(games):
-                return
-            self._play(self._waiting)
-            games = games & self.terminated
-            seed = None
-            if not np.count_nonzero(games):
-                return
-        raise InputError("games keep ending before the learner moves; use another map or seat")
-
-    def _draw_seats(self, games: Array) -> bool:
-        """Returns whether all their learners act at once."""
-        agent_ids = self._seating.agent_ids
-        inputs = self.engine.records, self.engine.streams, games, self._fixed_seat, self._pools
-        outputs = self.pairs, agent_ids, self.terminated, self._waiting
-        all_active = kernels.draw_seats(*inputs, *outputs)
-        self._seating.seat(games, agent_ids)
-        return all_active
-
-    def _play(self, games: Array) -> Array:
-        """Step `games` until each learner is active or out, and return the summed rewards."""
-        engine = self.engine
-        reward = np.zeros(self.num_envs)
-        outputs = reward, self.terminated, self._waiting
-        while True:
-            self._seating.act(self._joint, games)
-            self._seating.advance(self._joint, games)
-            if not kernels.collect(engine.records, self.pairs, games, engine.out.reward, *outputs):
-                return reward
-            games = self._waiting
-
-
-class SelfPlayBatch(Learners):
+class SelfPlayBatch(LearnerBatch):
     """Learners 2i and 2i + 1 have the seats of game i."""
 
-    def __init__(self, num_envs: int, game: str, **options: Any) -> None:
-        super().__init__(num_envs, 2, game, **options)
-        if num_envs % 2 or self.env.players != 2 or not self.engine.game.simultaneous:
+    _per_game = 2
+
+    def _sides(self, seat: int | None) -> Array:
+        if self.num_envs % 2 or self.env.players != 2 or not self.engine.game.simultaneous:
             raise InputError(
                 "opponent 'self' needs an even num_envs and two players who move at once; "
                 "for other games call env.set_opponent(model)"
             )
+        if seat is not None:
+            raise InputError("with opponent 'self' the learners have both seats; leave out seat")
+        return np.ones((1, 2), bool)
 
     def reset(
         self, learners: Array, seed: Any = None, position: Any = None, maps: list[Any] | None = None
@@ -293,13 +195,5 @@ class SelfPlayBatch(Learners):
             raise InputError("learners 2i and 2i + 1 share a game; reset them together")
         super().reset(learners[::2], seed, position, maps and maps[::2])
 
-    def step(self, actions: object, learners: Array) -> Array:
-        chosen = check_array("actions", actions, learners.shape, np.int64)
-        step = self.env.step(chosen.reshape(-1, 2), learners[::2])
-        self.terminated = np.repeat(step.done, 2)
-        self._count_step(learners)
-        return step.reward.flatten()
-
-    def _start(self, games: Array, seed: Any, positions: Any, other_map: Any) -> None:
-        self.env.reset(seed, games, positions, map=other_map)
-        self.terminated[np.repeat(games, 2)] = False
+    def _restart(self, games: Array, seed: Any, positions: Any, other_map: Any = None) -> None:
+        self.opposition.start(games, seed, positions, other_map)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tron_env._core import hooks
 from tron_env._core.hooks import MAX_SEATS, players_in
-from tron_env._core.rng import randint
+from tron_env._core.rng import mix, randint
 from tron_env._games.tron.rules import is_free, moved
 from tron_env._games.tron.starts import put_players
 from tron_env._games.tron.symmetry import GROUPS, SWAP, image
@@ -23,6 +23,8 @@ from tron_env._jit.bitboard import cell, count, flip, store
 STYLES = ("scatter", "bars", "blocks", "caves", "empty")
 SCATTER, BARS, BLOCKS, CAVES, EMPTY = range(5)
 ANY_STYLE = -1
+SPLITS = ("train", "test")
+ANY_SPLIT = -1
 MIN_SIDE = 7
 _WEIGHTED_STYLES = (SCATTER, SCATTER, SCATTER, BARS, BARS, BLOCKS, BLOCKS, CAVES, CAVES, EMPTY)
 # The diagonal symmetries need a square, so they come up less often.
@@ -33,8 +35,8 @@ _FOURS = tuple(GROUPS[4][k] for k in (0, 0, 0, 0, 0, 1, 1, 2))
 @functools.cache
 def _source_dtype(state: np.dtype[Any]) -> np.dtype[Any]:
     """`state` is solid wall."""
-    small = np.int8
-    return record("generated", state=state, low=small, high=small, style=small, starts=small)
+    settings = dict.fromkeys(("low", "high", "style", "split", "starts"), np.int8)
+    return record("generated", state=state, **settings)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Generated:
     low: int
     high: int
     style: int
+    split: int
 
     def source(self, solid: Array) -> Array:
         source = np.zeros(1, _source_dtype(solid.dtype))
@@ -52,6 +55,7 @@ class Generated:
         source["low"] = self.low
         source["high"] = self.high
         source["style"] = self.style
+        source["split"] = self.split
         return source
 
 
@@ -114,6 +118,28 @@ def _carve_map(
     return 5 * count(area) > 3 * inside
 
 
+@kernel
+def _split_of(state: Record, height: int, width: int) -> int:
+    """The index in SPLITS, from a hash that no rotation, reflection or padding changes.
+
+    Each free cell counts by its distances to the nearest sides of the box around all of them.
+    Stored runs rely on this partition, so it must never change.
+    """
+    left, top, right, bottom = width, height, 0, 0
+    for y in range(height):
+        for x in range(width):
+            if is_free(state, x, y):
+                left, right = min(left, x), max(right, x)
+                top, bottom = min(top, y), max(bottom, y)
+    total = 0
+    for y in range(top, bottom + 1):
+        for x in range(left, right + 1):
+            if is_free(state, x, y):
+                across, down = min(x - left, right - x), min(y - top, bottom - y)
+                total += mix(1 + 64 * min(across, down) + max(across, down)) & 0xFFFFFFFF
+    return int(mix(total) & 3 == 0)  # A quarter are for tests.
+
+
 @inline
 def _draw_walls(
     state: Record, source: Record, players: int, styles: int, group: Array, stream: Record
@@ -134,7 +160,9 @@ def _draw_walls(
             group[k] = _PAIRS[pick][k] if players == 2 else _FOURS[pick][k]
             if group[k] & SWAP:
                 width = height
-        if _carve_map(state, style, group, height, width, stream):
+        if not _carve_map(state, style, group, height, width, stream):
+            continue
+        if source.split == ANY_SPLIT or source.split == _split_of(state, height, width):
             return height, width
 
 

@@ -77,7 +77,7 @@ def _generated(name: str) -> tuple[Generated, tuple[int, int] | None]:
     """The generator's settings, and the seed and count of a fixed set."""
     settings = parse_settings(split_settings(name.partition(":")[2]))
     for key in settings:
-        check_choice("setting of 'generated'", key, ("size", "style", "seed", "count"))
+        check_choice("setting of 'generated'", key, ("size", "style", "split", "seed", "count"))
     size = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", str(settings.get("size", "15-25")))
     if not size:
         raise InputError(f"map {name!r}: write the size as one side or a range, such as size=15-25")
@@ -86,7 +86,12 @@ def _generated(name: str) -> tuple[Generated, tuple[int, int] | None]:
     style = generator.ANY_STYLE
     if "style" in settings:
         style = generator.STYLES.index(check_choice("style", settings["style"], generator.STYLES))
-    spec = Generated(name, low, high, style)
+    split = generator.ANY_SPLIT
+    if "split" in settings:
+        split = generator.SPLITS.index(check_choice("split", settings["split"], generator.SPLITS))
+        if style == generator.EMPTY:
+            raise InputError(f"map {name!r}: empty rooms differ only in size; split them by size")
+    spec = Generated(name, low, high, style, split)
     if ("seed" in settings) != ("count" in settings):
         raise InputError(f"map {name!r}: a fixed set needs both a seed and a count; add the other")
     if "seed" not in settings:

@@ -1,6 +1,7 @@
 """Yinsh on the game interface."""
 
 import functools
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -36,6 +37,10 @@ class Yinsh(Game):
         ids = {action.name: number for number, action in enumerate(ACTIONS)}
         rows = [action for action in ACTIONS if action.phase == TAKE_ROW]
         return ids | {row._replace(points=row.points[::-1]).name: ids[row.name] for row in rows}
+
+    def split_moves(self, word: str) -> list[str]:
+        """CodinGame writes a whole turn as one word, such as `e5-e6xe1-e5xa2`."""
+        return [part for part in re.split("(?=[xX])", word) if part]
 
     def setup(self, blitz: object = False) -> Setup:
         state = np.zeros(1, STATE)

@@ -18,6 +18,8 @@ from tron_env._jit import Array
 from tron_env._util.errors import unknown_name
 from tron_env._util.validate import check_array, check_int
 
+__all__ = ["SingleEnv", "VectorEnv"]
+
 Info = dict[str, Any]
 
 
@@ -96,7 +98,13 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         action = check_int("the action", action, 0, int(self._batch.env.action_space.n) - 1)
         reward = self._batch.step([action], self._all_games)
         obs, info = self._observe()
-        return obs, reward.item(), self._batch.terminated.item(), self._batch.truncated.item(), info
+        return (
+            obs,
+            reward.item(),
+            self._batch.terminated().item(),
+            self._batch.truncated().item(),
+            info,
+        )
 
     def action_masks(self) -> Array:
         """The action mask, under the name that MaskablePPO calls.
@@ -115,7 +123,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         Raises:
             InputError: If a spec is unknown, or the list is empty.
         """
-        self._batch.set_opponent(opponent)
+        self._batch.opposition.set_pool(opponent)
 
     def render(self) -> Any:
         """Draw the current position.
@@ -127,7 +135,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
     def close(self) -> None:
         """End the opponents' games, which stops those that are programs."""
-        self._batch.close()
+        self._batch.opposition.close()
 
     def _observe(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
@@ -230,8 +238,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
                 batch.reset(restart)
         else:
             reward = batch.step(actions, self._all_games)
-        terminated = batch.terminated.copy()
-        truncated = batch.truncated.copy()
+        terminated = batch.terminated()
+        truncated = batch.truncated()
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             ended = batch.ended()
             if np.count_nonzero(ended):
@@ -250,7 +258,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
         Raises:
             InputError: If a spec is unknown, or the list is empty.
         """
-        self._batch.set_opponent(opponent)
+        self._batch.opposition.set_pool(opponent)
 
     def render(self) -> Any:
         """Draw the current positions.
@@ -262,7 +270,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg]
 
     def close_extras(self, **kwargs: Any) -> None:
         """End the opponents' games, which stops those that are programs."""
-        self._batch.close()
+        self._batch.opposition.close()
 
     def _observe(self) -> tuple[Any, Array]:
         if self.render_mode == "human":
