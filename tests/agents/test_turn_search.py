@@ -124,7 +124,7 @@ def test_local_tells_where_each_step_leads():
 
 @pytest.mark.parametrize(("width", "height"), [(11, 11), (9, 7)])
 def test_at_depth_1_a_step_has_the_networks_value_of_its_best_turn(width, height):
-    network = Checkpoint(shipped_files("neural")["paper-hockey"]).mlp()
+    network = Checkpoint(shipped_files("neural")["paper-hockey"]).model().network.compiled()
     agent = tron_agents.make("neural:depth=1")
 
     def value(end, seat):

@@ -3,7 +3,7 @@
 from tron_env._util.errors import requires_extra
 
 with requires_extra("train"):
-    from tron_train._networks import load_network
+    from tron_train._load import load_network
     from tron_train._ppo.advantages import advantages
     from tron_train._result import Result
     from tron_train._train import train

@@ -1,24 +1,23 @@
 """`Learner`: a network in training, with its optimiser."""
 
 import contextlib
-import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn, optim
 
-from tron_agents._agents.learned import Network
 from tron_agents._agents.policy import Policy
 from tron_agents._networks.checkpoint import WEIGHTS, Checkpoint, strip_prefix
+from tron_agents._networks.load import load_model
+from tron_agents._networks.model import Model
 from tron_agents._networks.spec import ModelSpec
-from tron_agents._networks.torch_network import TorchNetwork
+from tron_agents._networks.torch_loader import new_network, to_tensors
 from tron_env import BatchEnv, InputError
 from tron_env._jit import Array
 from tron_train._config import Config
-from tron_train._networks import new_network, to_tensors
 from tron_train._ranks import Ranks
 
 State = tuple[Tensor, ...]  # of a recurrent network, each [B, ...]; empty for any other
@@ -52,12 +51,14 @@ class Learner:
         self._config = config
         self._ranks = ranks or Ranks()
         self.device = _device(config.device)
-        self.spec = ModelSpec.of(agent, config.network, env, config.env.observation)
-        self.network = new_network(self.spec, config.network.factory, largest_batch).train()
+        self.spec = ModelSpec.of(config.network, env, config.env.observation, agent=agent)
+        self._factory = getattr(config.network.factory, "function", None)
+        self._call = new_network(self.spec, self._factory, largest_batch)
+        self.network = self._call.module.train()
         if config.start_from is not None:
             self._start_from(Checkpoint(config.start_from))
-        self._call = TorchNetwork(self.network.to(self.device))
-        self.recurrent = self._call.recurrent
+        self.network.to(self.device)
+        self.recurrent = bool(self._call.initial_state(1))
         if config.bptt and not self.recurrent:
             raise InputError("bptt is for a recurrent network; remove it")
         self.auxiliary = self._auxiliary_head(auxiliary) if auxiliary else None
@@ -69,7 +70,7 @@ class Learner:
         self._optimizer = optimizer(self._parameters, weight_decay=weight_decay)
 
     def initial_state(self, count: int) -> State:
-        return self._call.initial_state(count)
+        return self._call.initial_tensors(count)
 
     def forward(
         self, obs: Tensor, masks: Tensor, state: State = ()
@@ -105,9 +106,7 @@ class Learner:
 
     def values(self, obs: Tensor) -> Tensor:
         """[B] of a built-in MLP, without the work of its policy head."""
-        network: Any = self.network
-        values: Tensor = network.squash(network.value(network.features(obs)).squeeze(1))
-        return values
+        return self._call.outputs(obs, (), False).value
 
     @contextlib.contextmanager
     def features(self) -> Iterator[list[Tensor]]:
@@ -143,23 +142,13 @@ class Learner:
 
     def policy(self, weights: Mapping[str, Array] | None = None, temperature: float = 0) -> Policy:
         """An agent with these weights, by default the current ones."""
-        return Policy(temperature=temperature).with_network(self.frozen_network(weights), self.spec)
+        return Policy(temperature=temperature).with_model(self.model(weights))
 
-    def frozen_network(self, weights: Mapping[str, Array] | None = None) -> Network:
-        """The network for an agent, with these weights or with the current ones."""
-        weights = weights or self.weights()
-        if self.spec.runs_in_numba:
-            return self.spec.mlp(weights)
-        if self.spec.is_graph:
-            return self.spec.graph_network(weights)
-        return TorchNetwork(self.snapshot(weights))
-
-    def snapshot(self, weights: Mapping[str, Array]) -> nn.Module:
-        """A copy of the network with these weights, in eval mode."""
-        self._optimizer.zero_grad()
-        network = copy.deepcopy(self.network)
-        network.load_state_dict(to_tensors(weights))
-        return network.eval()
+    def model(self, weights: Mapping[str, Array] | None = None) -> Model:
+        observation = getattr(self._config.env.observation, "function", None)
+        return load_model(
+            self.spec, weights or self.weights(), self._factory, observation, str(self.device)
+        )
 
     def state_dict(self, prefix: str = WEIGHTS) -> dict[str, Array]:
         tensors = with_prefix(prefix, self.weights())
@@ -206,12 +195,7 @@ class Learner:
         return nn.Linear(network.hidden[-1], outputs, device=self.device)
 
     def _forward(self, obs: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
-        if self.network.training and len(obs) == 1:  # BatchNorm needs two rows.
-            logits, values, state = self._forward(obs[[0, 0]], tuple(s[[0, 0]] for s in state))
-            return logits[:1], values[:1], tuple(part[:1] for part in state)
-        if self.spec.network.factory:  # It gets a copy, which it may change in place.
-            obs = obs.to(torch.float32, copy=True)
-        return self._call.forward(obs, state)
+        return self._call.outputs(obs, state)[:3]
 
     def _load_weights(self, checkpoint: Checkpoint, prefix: str) -> None:
         if not (weights := self.read_weights(checkpoint, prefix)):

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tron_agents._networks.spec import Factory
 from tron_agents._parallel.ray import connected
 from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path, file_errors
 from tron_train import _recipes, _run_dir
-from tron_train._networks import Factory
 from tron_train._ppo.parallel import follow, leading
 from tron_train._ranks import launched
 from tron_train._recipes import Recipe

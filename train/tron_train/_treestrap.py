@@ -63,7 +63,7 @@ class TreeStrap(Algorithm):
 
     def agent(self) -> Agent:
         search = Neural(nodes=_EVALUATION_NODES, table_mb=1)
-        return search.with_network(self._learner.frozen_network(), self._learner.spec)
+        return search.with_model(self._learner.model())
 
     def agent_spec(self) -> ModelSpec:
         return self._learner.spec
@@ -90,7 +90,7 @@ class TreeStrap(Algorithm):
         games = TreeGames(
             each, settings.nodes, settings.explore, settings.inner, settings.td_lambda
         )
-        network = self._learner.spec.mlp(self._learner.weights())
+        network = self._learner.model().network.compiled()
         job = _Job(self._labeller, network, self._starts, games)
         seeds = [self.seed_for(iteration * settings.jobs + k) for k in range(settings.jobs)]
         results = dict(map_jobs(_play, job, seeds, config.workers, config.ray))

@@ -8,11 +8,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tron_agents._agents.policy import Policy
 from tron_agents._agents.sb3_policy import SB3Policy, env_options, is_sb3
 from tron_agents._core.agent import Agent
 from tron_agents._core.stateful import Memory, Stateful
-from tron_agents._networks.torch_module import is_module
+from tron_agents._networks.model import Model
 from tron_agents._networks.torch_network import TorchNetwork
+from tron_agents._user_code.identity import is_module
 from tron_env import InputError, Position, States
 from tron_env._core.game import View, split_radius, with_radius
 from tron_env._core.options import Observation
@@ -107,22 +109,6 @@ def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
     return model.predict(obs, deterministic=deterministic, **more)[0]
 
 
-@dataclass(frozen=True)
-class _MaskedArgmax:
-    network: TorchNetwork
-
-    def check(self, view: View) -> None:
-        """Nothing is known of what it takes."""
-
-    def initial_memory(self, count: int) -> Memory:
-        return self.network.initial_memory(count)
-
-    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
-        output, _, memory = self.network(obs, memory)
-        logits = check_array("its logits", output, masks.shape, np.float32)
-        return np.where(masks, logits, -np.inf).argmax(1), memory
-
-
 def from_function(
     function: Any,
     observation: Observation | None = None,
@@ -131,13 +117,14 @@ def from_function(
     radius: int | None = None,
     name: str | None = None,
     deterministic: bool = True,
+    temperature: float | None = None,
 ) -> Agent:
     """Make an agent from a policy, which is called once for B games at a time.
 
     Args:
         function: `function(obs [B, ...], masks bool [B, A]) -> actions int [B]`, in numpy. Or a
             torch module from `obs` to logits [B, A] or to `(logits, value)`, also a recurrent one
-            as `tron_train.load_network` describes it: it plays the masked argmax of its logits,
+            as `tron_train.load_network` describes it: it plays by its masked logits,
             in eval mode and on its own device. Or a Stable-Baselines3 model, which plays with its
             LSTM state and the `VecNormalize`, `VecFrameStack` and `VecTransposeImage` of its env.
         observation: The observation that it takes, a name or a function `f(states)`, whatever the
@@ -147,15 +134,31 @@ def from_function(
             environment, or else "absolute".
         radius: The radius of that observation, if it has one.
         name: Its name in results, by default that of the function or of its class.
-        deterministic: Passed to the `predict` of a Stable-Baselines3 model. Say false for a
-            function that samples, or `exploit` takes one answer for all that it would give.
+        deterministic: If false, a torch module or a Stable-Baselines3 model samples its actions.
+            Say false also for a function that samples.
+        temperature: A torch module samples from its logits divided by this. At 0 it plays its
+            best action, and 1 is the same as `deterministic=False`.
 
     Returns:
-        An agent that all games share.
+        An agent that all games share. That of a torch module has `probabilities(position, seat)`.
 
     Raises:
-        InputError: If `function` is none of these.
+        InputError: If `function` is none of these, or if it has no logits for a `temperature`.
     """
+    name = name or str(getattr(function, "__name__", type(function).__name__))
+    if is_module(function) and not hasattr(function, "predict"):
+        if temperature is None:
+            temperature = 0 if deterministic else 1
+        elif not (temperature or deterministic):
+            raise InputError("temperature=0 does not sample; leave out deterministic=False")
+        model = Model(TorchNetwork(function), with_radius(observation, radius), actions)
+        module_agent = Policy(temperature=temperature).with_model(model)
+        module_agent.trusted = False
+        module_agent.name = name
+        module_agent.made_from = function, observation, actions, radius, temperature
+        return module_agent
+    if temperature is not None:
+        raise InputError("temperature is for a torch module; here say deterministic=False")
     policy: BatchPolicy
     if is_sb3(function):
         policy = SB3Policy(function, deterministic)
@@ -166,15 +169,14 @@ def from_function(
         actions = actions or trained_with.get("actions")
     elif hasattr(function, "predict"):
         policy = _Memoryless(functools.partial(_predict, function, deterministic))
-    elif is_module(function):
-        policy = _MaskedArgmax(TorchNetwork(function))
     elif callable(function):
         policy = _Memoryless(function)
     else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
     agent = FunctionAgent(policy, with_radius(observation, radius), actions)
     agent.deterministic = deterministic
-    agent.name = name or str(getattr(function, "__name__", type(function).__name__))
+    agent.name = name
+    agent.made_from = function, observation, actions, radius, deterministic
     return agent
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from tron_agents._agents.alphabeta import AlphaBeta
 from tron_agents._agents.learned import Learned
-from tron_agents._networks.mlp import Mlp
 from tron_agents._search.budget import MAX_MS, TABLE_MB
 from tron_agents._search.network_heuristic import weights_of
 from tron_agents._specialists import specialist
@@ -74,13 +73,12 @@ class Neural(Learned, AlphaBeta):
         model = self._model(game)
         if own.tree_labeller and own.tree_labeller.observation == model.view.observation:
             self._style_for(game)  # It refuses the settings of another game.
-            assert isinstance(model.network, Mlp)
-            return own.init_turn_search(self.budget, model.network, self._table_bytes, self._plans)
+            network = model.network.compiled()
+            return own.init_turn_search(self.budget, network, self._table_bytes, self._plans)
         if len(self._plans):
             raise InputError("with this network it does not plan whole turns; use ms, not turn_ms")
         return super().init_search(game)
 
     def _weights(self, game: Game) -> Array:
         model = self._model(game)
-        assert isinstance(model.network, Mlp)
-        return weights_of(model.network, model.view)
+        return weights_of(model.network.compiled(), model.view)

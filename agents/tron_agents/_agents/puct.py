@@ -1,24 +1,34 @@
-"""`puct` as a spec: the PUCT search with the network of a run, or with the shipped one."""
+"""`puct`: the PUCT search with the shipped network, that of a run, or a user's."""
 
+import math
 import os
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 
-from tron_agents._agents.learned import Learned, Network
+from tron_agents._agents.learned import Learned
+from tron_agents._core.agent import Agent
+from tron_agents._networks.model import Model
+from tron_agents._networks.network import FunctionNetwork
 from tron_agents._networks.torch_network import TorchNetwork
-from tron_agents._search.budget import TABLE_MB
-from tron_agents._search.puct.agent import C_PUCT, Evaluator, PuctSearch
+from tron_agents._search.budget import MAX_NODES, TABLE_MB, Searching
+from tron_agents._search.puct.results import read_results
+from tron_agents._search.puct.search import node_bytes, search
+from tron_agents._search.puct.tree import SETTINGS
+from tron_agents._user_code.identity import is_module
 from tron_env import InputError, States
 from tron_env._core.states import layout_of
 from tron_env._jit import Array
 from tron_env._util.errors import error_context
+from tron_env._util.validate import check_bool, check_float
 
-if TYPE_CHECKING:
-    from tron_agents._networks.spec import ModelSpec
+C_PUCT = 1.5
+_VALUE_SCALE = 0.1
+_FOREST_BYTES = 256 << 20  # for the trees that are searched together
+_MAX_TREES = 1024
 
 
-class Puct(Learned, PuctSearch):
+class Puct(Learned, Searching):
     """Monte Carlo tree search guided by a trained policy and value, as in AlphaZero.
 
     Args:
@@ -35,6 +45,7 @@ class Puct(Learned, PuctSearch):
     """
 
     _kind = "policy"
+    nodes_in_10_ms = 200
 
     def __init__(
         self,
@@ -50,44 +61,108 @@ class Puct(Learned, PuctSearch):
         seed: int | None = None,
         version: int | None = None,
     ) -> None:
-        super().__init__(
-            ms=ms, nodes=nodes, table_mb=table_mb, seed=seed, c_puct=c_puct, gumbel=gumbel
-        )
+        super().__init__(ms=ms, nodes=nodes, table_mb=table_mb, seed=seed)
+        self._settings = np.zeros(1, SETTINGS)
+        self._settings["c_puct"] = check_float("c_puct", c_puct, 0, 1000)
+        self._settings["gumbel"] = check_bool("gumbel", gumbel)
+        self._settings["value_scale"] = _VALUE_SCALE
+        if gumbel and ms is not None:
+            raise InputError("gumbel plans its simulations in advance; give nodes, and no ms")
         self.set_version(version)
         if run is not None:
-            # Other bots start faster without pydantic.
-            from tron_agents._networks.checkpoint import Checkpoint
-            from tron_agents._networks.load import load_network
+            from tron_agents._networks.checkpoint import Checkpoint  # Bots start without pydantic.
 
-            checkpoint = Checkpoint(str(run))
-            self.with_network(
-                load_network(checkpoint, network), checkpoint.spec_to_play(observation)
-            )
+            self.with_model(Checkpoint(str(run)).model(network, observation))
         elif network is not None or observation is not None:
             raise InputError("network and observation name the functions of a run; give run= too")
 
-    def with_network(self, network: Network, spec: "ModelSpec") -> Self:
-        if spec.agent != "policy":
+    def with_model(self, model: Model) -> Self:
+        if not model.has_policy:
             raise InputError("that run trained a value and no policy; play it as it is")
-        if isinstance(network, TorchNetwork) and network.recurrent:
-            raise InputError("puct cannot search with a recurrent network")
-        return super().with_network(network, spec)
+        if model.network.initial_state(1):
+            raise InputError("puct cannot search with a recurrent network; play its policy")
+        model.check_value()
+        return super().with_model(model)
 
-    def evaluator(self, states: States) -> Evaluator:
-        threads = layout_of(states).threads
+    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+        """Seats of one game that are asked together share a tree."""
         with error_context(self.name):
             model = self._model(layout_of(states).game)
-            states = model.fit(states)
+            return self._search_with(model, model.fit(states), pairs, rng_keys, reports)
 
-        def evaluate(obs: Array) -> tuple[Array, Array]:
-            if not isinstance(model.network, TorchNetwork):
-                outputs = model.network(obs, threads)
-                logits, value = outputs[:, 1:], outputs[:, 0]
-                if model.spec.network.bounded:
-                    value = value / (1 + abs(value))
-            else:
-                logits, value, _ = model.network(obs, ())  # type: ignore[assignment]
-            return np.nan_to_num(logits), np.nan_to_num(value)
+    def _search_with(
+        self, model: Model, states: States, pairs: Array, rng_keys: Array, reports: Array
+    ) -> Array:
+        node_size = node_bytes(layout_of(states).game, states.players)
+        settings = self._settings.copy()
+        settings["simulations"] = simulations = self._simulations(node_size)
+        seconds = float(self.budget["seconds"][0])
+        together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_size * (simulations + 1))))
+        size = together if math.isinf(seconds) else 1  # A clock runs for one move at a time.
 
-        view = model.view_in(states)
-        return Evaluator(states, view, evaluate)
+        games, firsts, trees = np.unique(pairs[:, 0], return_index=True, return_inverse=True)
+        bounds = np.append(firsts, len(pairs))
+        actions = np.empty(len(pairs), np.int64)
+        for start in range(0, len(games), size):
+            part = slice(start, start + size)
+            rows = slice(bounds[start], bounds[min(start + size, len(games))])
+            roots = states[games[part]]
+            forest = search(roots, rng_keys[firsts[part]], settings, model, seconds)
+            seats = np.column_stack([trees[rows] - start, pairs[rows, 1]])
+            wanted = reports[rows] if reports["wanted"].any() else reports[:0]
+            read_results(forest, seats, wanted, actions[rows])
+        return actions
+
+    def _simulations(self, node_size: int) -> int:
+        fitting = self._table_bytes // node_size - 1
+        wanted = int(self.budget["max_nodes"][0])
+        if fitting < wanted < MAX_NODES:
+            needed = math.ceil((wanted + 1) * node_size / 2**20)
+            raise InputError(f"a tree of {wanted:,} nodes needs table_mb={needed}")
+        return min(wanted, fitting)
+
+
+def puct(
+    network: Any,
+    observation: str | None = None,
+    actions: str | None = None,
+    *,
+    nodes: int | None = None,
+    ms: float | None = None,
+    c_puct: float = C_PUCT,
+    gumbel: bool = False,
+    table_mb: int = TABLE_MB,
+    seed: int | None = None,
+    name: str = "puct",
+) -> Agent:
+    """Monte Carlo tree search guided by a network's policy and value, as in AlphaZero.
+
+    With a budget in nodes, the leaves of all games in a batch are evaluated in one forward pass.
+
+    Args:
+        network: A torch module, or a function on numpy arrays, from observations [B, ...] to
+            `(logits [B, A], value [B])`. The value is the return that the observing seat can
+            expect, in [-1, 1]. Only active seats are shown to it, and masking is done for it.
+        observation: What the network sees, by default the game's first observation.
+        actions: The action mode of its logits, by default "absolute".
+        nodes: The simulations for a move; 200 if there is no other budget.
+        ms: The time for a move.
+        c_puct: The weight of exploration.
+        gumbel: Whether to explore at the root as in Gumbel AlphaZero, for self-play.
+        table_mb: The most memory that one tree may take.
+        seed: Decides its random choices.
+        name: Its name in results.
+
+    Returns:
+        An agent that can also `analyse`. Its `strategy` is the improved policy.
+
+    Raises:
+        InputError: If the network is recurrent or not callable, or a setting is out of range.
+    """
+    if not callable(network):
+        raise InputError(f"puct takes a network, not {type(network).__name__}")
+    wrapped = TorchNetwork(network) if is_module(network) else FunctionNetwork(network)
+    agent = Puct(nodes=nodes, ms=ms, c_puct=c_puct, gumbel=gumbel, table_mb=table_mb, seed=seed)
+    agent.name = name
+    agent.made_from = network, observation, actions, nodes, ms, c_puct, gumbel, table_mb, seed
+    return agent.with_model(Model(wrapped, observation, actions))

@@ -21,6 +21,7 @@ class BuiltIn(Agent):
     trained_teams: int | None = None  # the number of teams in that game, if it had any
     radius: int | None = None  # how far it sees, if not the whole state
     trusted = False  # If so, its errors are raised even in a match, and lose no game.
+    made_from: object = None  # a user's arguments, which identify it
     seconds_per_move = 1e-3  # an estimate, by which matches size their jobs
 
     def set_trained_for(self, example: Position) -> None:

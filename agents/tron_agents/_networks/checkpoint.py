@@ -11,14 +11,14 @@ import safetensors
 import safetensors.numpy
 from pydantic import AfterValidator, Field
 
-from tron_agents._networks.graph import GraphNetwork
-from tron_agents._networks.mlp import Mlp
+from tron_agents._networks.load import load_model
+from tron_agents._networks.model import Model
 from tron_agents._networks.spec import ModelSpec
 from tron_agents._storage.schema import StrictModel, validated
 from tron_agents._user_code.functions import Function, FunctionName, as_setting, confirm
 from tron_env import InputError
 from tron_env._jit import Array
-from tron_env._util.errors import short_repr
+from tron_env._util.errors import error_context, short_repr
 from tron_env._util.files import expand_path, write_atomically
 
 FORMATS = (1, 2)  # A file has the first that can describe it, so older releases open what they can.
@@ -115,34 +115,20 @@ class Checkpoint:
             raise InputError(f"{self.source}: its network is built in; leave out `network`")
         return None
 
-    def spec_to_play(self, observation: object) -> ModelSpec:
-        """With the user's observation function, which is confirmed in the same way."""
+    def model(self, network: object = None, observation: object = None) -> Model:
+        """Ready to play. The user's functions must be given again, unless they are plug-ins."""
         spec = self.spec
-        if spec.inputs is None:
-            if observation is not None:
-                raise InputError(f"{self.source}: it observes {spec.observation}; leave that out")
-            return spec
-        function = self._confirm("observation", spec.observation, observation)
-        confirmed = spec.model_copy(update={"observation": function})
-        if (found := confirmed.view().space()) != (trained := spec.view().space()):
-            raise InputError(
-                f"{self.source}: it was trained on {trained}, but {function} is {found}"
-            )
-        return confirmed
+        factory = self.factory(network)
+        function = None
+        if spec.inputs:
+            function = self._confirm("observation", spec.observation, observation).function
+        elif observation is not None:
+            raise InputError(f"{self.source}: it observes {spec.observation}; leave that out")
+        with error_context(self.path):
+            return load_model(spec, strip_prefix(WEIGHTS, self.tensors), factory, function)
 
-    def mlp(self) -> Mlp:
-        if not self.spec.runs_in_numba:
-            raise InputError(f"{self.path}: only a network of the kind 'mlp' can be used here")
-        return self.spec.mlp(self._checked_weights())
-
-    def graph_network(self) -> GraphNetwork:
-        return self.spec.graph_network(self._checked_weights())
-
-    def _checked_weights(self) -> dict[str, Array]:
-        weights = strip_prefix(WEIGHTS, self.tensors)
-        if {name: value.shape for name, value in weights.items()} != self.spec.weight_shapes():
-            raise self.damaged("a size mismatch between its weights and its network")
-        return weights
+    def spec_to_play(self, observation: object) -> object:
+        return observation
 
     def _confirm(self, setting: str, recorded: str, given: object) -> FunctionName:
         if function := confirm(recorded, given):

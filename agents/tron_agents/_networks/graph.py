@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tron_agents._networks.network import Network, NetworkOutput, State, unpack_outputs
 from tron_env._core.board_graph import BoardGraph
 from tron_env._jit import Array, kernel
 from tron_env._util.threads import run_chunks
@@ -37,13 +38,19 @@ def layer_sizes(
     return sizes | mlp("value", channels + len(graph.global_inputs), 1)
 
 
-class GraphNetwork:
-    """As in `Mlp`, output 0 is the value and the rest are the logits."""
-
+class GraphNetwork(Network):
     def __init__(
-        self, tensors: Mapping[str, Array], graph: BoardGraph, blocks: int, depth: int, actions: int
+        self,
+        tensors: Mapping[str, Array],
+        graph: BoardGraph,
+        *,
+        blocks: int,
+        depth: int,
+        actions: int,
+        bounded: bool,
     ) -> None:
         """`tensors` have torch's names and shapes, for MLPs with `depth` hidden layers."""
+        self._bounded = bounded
         self._tensors = {name: np.ascontiguousarray(value.T) for name, value in tensors.items()}
         self._graph = graph
         self._blocks = blocks
@@ -53,17 +60,16 @@ class GraphNetwork:
         action, point, role = graph.terms.T.astype(np.int64)
         self._terms = point * graph.roles + role, action + 1
 
-    def __call__(self, observations: Array, threads: int = 1) -> Array:
-        """[B, 1 + A] for observations [B, ...]."""
-        out = np.zeros((len(observations), 1 + self._actions), np.float32)
+    def __call__(self, obs: Array, state: State = (), threads: int = 1) -> NetworkOutput:
+        out = np.zeros((len(obs), 1 + self._actions), np.float32)
 
         def run(start: int, stop: int, thread: int) -> None:
             for first in range(start, stop, _CHUNK):
                 rows = slice(first, min(first + _CHUNK, stop))
-                self._forward(observations[rows], out[rows])
+                self._forward(obs[rows], out[rows])
 
         run_chunks(run, len(out), threads, _CHUNK)
-        return out
+        return unpack_outputs(out, self._bounded)
 
     def _forward(self, observations: Array, out: Array) -> None:
         """Activations are [B, points or groups, channels], so no row depends on the batch size."""

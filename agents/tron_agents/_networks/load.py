@@ -1,17 +1,108 @@
-"""The network in a checkpoint, ready to play."""
+"""The one loader: from a spec and weights to a network, without torch where that is possible."""
 
-from importlib.metadata import entry_points
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from tron_agents._agents.learned import Network
-from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks import graph, mlp
+from tron_agents._networks.foveal import foveate
+from tron_agents._networks.model import Model
+from tron_agents._networks.network import Network
+from tron_agents._networks.spec import Factory, ModelSpec
+from tron_env import InputError
+from tron_env._jit import Array
+from tron_env._util.errors import requires_extra
+
+Weights = Mapping[str, Array]
 
 
-def load_network(checkpoint: Checkpoint, factory: object) -> Network:
-    """Without torch where that is possible. `factory` is the user's, if given."""
-    if factory is None and (checkpoint.spec.runs_in_numba or checkpoint.spec.agent == "neural"):
-        return checkpoint.mlp()
-    if factory is None and checkpoint.spec.is_graph:
-        return checkpoint.graph_network()
-    (point,) = entry_points(group="tron_env.checkpoints", name="torch")
-    network: Network = point.load()(checkpoint, factory)
-    return network
+def load_model(
+    spec: ModelSpec,
+    weights: Weights,
+    factory: Factory | None = None,
+    observation: Callable[..., Any] | None = None,
+    device: str = "cpu",
+) -> Model:
+    """`factory` and `observation` are the user's functions, if the spec names them."""
+    model = Model(
+        _load_network(spec, weights, factory, device),
+        observation or spec.observation,
+        spec.actions,
+        example=spec.position(),
+        any_board=spec.takes_any_board,
+        has_policy=spec.agent == "policy",
+        shaping=spec.shaping if spec.value == "return" else None,
+        digest=_digest(weights),
+    )
+    if (found := model.view.space()) != (trained := spec.view().space()):
+        raise InputError(f"it was trained on {trained}, but its observation is {found}")
+    return model
+
+
+def _digest(weights: Weights) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(weights[name].tobytes())
+    return digest.hexdigest()
+
+
+def _load_network(
+    spec: ModelSpec, weights: Weights, factory: Factory | None, device: str
+) -> Network:
+    if not factory and spec.network.kind in _WITHOUT_TORCH:
+        return _WITHOUT_TORCH[spec.network.kind](spec, weights)
+    with requires_extra("train"):
+        from tron_agents._networks.torch_loader import snapshot
+    return snapshot(spec, weights, factory, device)
+
+
+def _load_mlp(spec: ModelSpec, weights: Weights) -> Network:
+    config = spec.network
+    sizes = mlp.layer_sizes(spec.dense_inputs(), config.hidden, spec.num_actions())
+    _check_shapes(weights, _shapes(sizes))
+    if spec.scale:
+        weights = {**weights, "trunk.0.weight": spec.scale * weights["trunk.0.weight"]}
+    return mlp.Mlp(
+        weights,
+        len(config.hidden),
+        logits=spec.agent == "policy",
+        bounded=config.bounded,
+        encoder=foveate if config.kind == "foveal" else None,
+    )
+
+
+def _load_graph(spec: ModelSpec, weights: Weights) -> Network:
+    config = spec.network
+    board = spec.board_graph()
+    sizes = graph.layer_sizes(board, config.channels, config.blocks, config.hidden)
+    embedding = len(board.point_inputs), config.channels
+    _check_shapes(weights, {"embedding": embedding, **_shapes(sizes, "layers.")})
+    return graph.GraphNetwork(
+        weights,
+        board,
+        blocks=config.blocks,
+        depth=len(config.hidden),
+        actions=spec.num_actions(),
+        bounded=config.bounded,
+    )
+
+
+_WITHOUT_TORCH = {"mlp": _load_mlp, "foveal": _load_mlp, "graph": _load_graph}
+
+
+def _shapes(layers: Mapping[str, tuple[int, int]], prefix: str = "") -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, (inputs, outputs) in layers.items():
+        shapes[f"{prefix}{name}.weight"] = outputs, inputs
+        shapes[f"{prefix}{name}.bias"] = (outputs,)
+    return shapes
+
+
+def _check_shapes(weights: Weights, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """Kernels trust them."""
+    if {name: value.shape for name, value in weights.items()} != shapes:
+        raise InputError("the weights do not fit the network (a size mismatch)")
+
+
+def load_network(checkpoint: Any, factory: object) -> Any:
+    return checkpoint, factory

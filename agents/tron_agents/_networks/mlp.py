@@ -1,9 +1,11 @@
 """Running a trained MLP in numba, with no torch."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from tron_agents._networks.network import Network, NetworkOutput, State, unpack_outputs
 from tron_env._jit import Array, inline, kernel
 from tron_env._jit.dense import LANES, sum_rows
 from tron_env._util.threads import run_chunks
@@ -12,17 +14,26 @@ MAX_LAYERS = 17
 _MIN_CHUNK_PRODUCTS = 10_000_000  # about 0.2 ms, which is worth another thread
 
 
-class Mlp:
-    """Dense layers with ReLU between them. Output 0 is the value, and the rest are the logits."""
+def layer_sizes(inputs: int, hidden: Sequence[int], actions: int) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each linear layer, by its name in torch."""
+    sizes = {f"trunk.{2 * k}": pair for k, pair in enumerate(itertools.pairwise([inputs, *hidden]))}
+    return {**sizes, "value": (hidden[-1], 1), "policy": (hidden[-1], actions)}
+
+
+class Mlp(Network):
+    """Dense layers with ReLU between them. The last has the value, and then the logits."""
 
     def __init__(
         self,
         tensors: Mapping[str, Array],
         depth: int,
+        *,
         logits: bool,
+        bounded: bool,
         encoder: Callable[[Array], Array] | None = None,
     ) -> None:
         """`tensors` have torch's names and shapes, for `depth` hidden layers after `encoder`."""
+        self.bounded = bounded
         self._encoder = encoder
         heads = ["value", "policy"] if logits else ["value"]
         names = [[f"trunk.{2 * k}"] for k in range(depth)] + [heads]
@@ -34,19 +45,21 @@ class Mlp:
         self.parameters = np.concatenate([_in_blocks(layer) for layer in layers], dtype=np.float32)
         self.buffer_size = int(self.sizes.max()) + LANES  # of the arrays that `forward` works in
 
-    def __call__(self, observations: Array, threads: int = 1) -> Array:
-        """[B, outputs] for observations [B, ...]."""
-        inputs = self._encoder(observations) if self._encoder else observations
-        obs = inputs.reshape(len(inputs), self.sizes[0])
+    def __call__(self, obs: Array, state: State = (), threads: int = 1) -> NetworkOutput:
+        inputs = (self._encoder(obs) if self._encoder else obs).reshape(len(obs), self.sizes[0])
         out = np.empty((len(obs), self.sizes[-1]), np.float32)
 
         def run(start: int, stop: int, thread: int) -> None:
             activations, factors = np.empty((2, self.buffer_size), np.float32)
             buffers = activations, factors, np.empty(self.buffer_size, np.int32)
-            _forward_batch(self.sizes, self.parameters, obs[start:stop], out[start:stop], *buffers)
+            rows = slice(start, stop)
+            _forward_batch(self.sizes, self.parameters, inputs[rows], out[rows], *buffers)
 
         run_chunks(run, len(obs), threads, 1 + _MIN_CHUNK_PRODUCTS // len(self.parameters))
-        return out
+        return unpack_outputs(out, self.bounded)
+
+    def compiled(self) -> "Mlp":
+        return super().compiled() if self._encoder else self
 
 
 def _in_blocks(layer: Array) -> Array:

@@ -1,9 +1,7 @@
-"""`ModelSpec`: a network's architecture and inputs, as a checkpoint records them."""
+"""`ModelSpec`: a network's architecture, inputs and outputs, as a checkpoint records them."""
 
-import functools
-import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -11,19 +9,19 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pydantic import AfterValidator, Field, InstanceOf
 
-from tron_agents._networks.foveal import foveal_size, foveate
-from tron_agents._networks.graph import GraphNetwork, layer_sizes
-from tron_agents._networks.mlp import MAX_LAYERS, Mlp
+from tron_agents._networks.foveal import foveal_size
+from tron_agents._networks.mlp import MAX_LAYERS
 from tron_agents._storage.schema import StrictModel
-from tron_agents._user_code.functions import FunctionName, short_name
+from tron_agents._user_code.functions import short_name
 from tron_env import BatchEnv, InputError, Position
 from tron_env._core.batch_env import engine_of
 from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import View
 from tron_env._core.position import game_of, record_of
-from tron_env._jit import Array
+from tron_env._core.states import Layout
 from tron_env._util.errors import error_context
 
+Factory = Callable[[Box, Discrete[Any]], Any]  # a user's, which makes a torch module
 Width = Annotated[int, Field(ge=1, le=8192)]
 
 
@@ -50,77 +48,66 @@ class InputSpace(StrictModel):
 
 
 class ModelSpec(StrictModel):
-    """What an agent needs beside the weights: the network's architecture, and its inputs."""
+    """What an agent needs beside the weights. It holds names, and no code."""
 
     agent: Literal["policy", "neural"]
-    observation: InstanceOf[str]  # a built-in one, or the name of a user's function
+    observation: str  # a built-in one, or the name of a user's function
+    observation_version: int = 1
     actions: str
     network: NetworkConfig
     example: str  # a position of the game, size and players that it was trained on
     inputs: InputSpace | None = None  # only for a function
-    scale: Annotated[float, Field(gt=0, le=1)] | None = (
-        None  # by which a built-in network multiplies
-    )
+    scale: Annotated[float, Field(gt=0, le=1)] | None = None  # for a built-in network's inputs
+    # The value head predicts the game's return or the sum of another reward, less the potential
+    # times `shaping`.
+    value: Literal["return", "reward"] = "return"
+    shaping: float = 0.0
 
     @classmethod
-    def of(
-        cls,
-        agent: Literal["policy", "neural"],
-        network: NetworkConfig,
-        env: BatchEnv,
-        name: str | None,
-    ) -> Self:
+    def of(cls, network: NetworkConfig, env: BatchEnv, name: str | None, **more: Any) -> Self:
         """For training in `env`, whose observation has this `name` in the recipe."""
         view = engine_of(env).view
         high: Any = int(view.high) if view.dtype == np.uint8 else None
         return cls(
-            agent=agent,
-            observation=name if name and view.function else view.observation,
+            observation=str(name) if name and view.function else view.observation,
             actions=view.actions,
             network=NetworkConfig.model_validate_json(network.model_dump_json()),
             example=env.position(0).to_text(),
             inputs=InputSpace(shape=list(view.shape), high=high) if view.function else None,
             scale=1 / view.high if view.observation == "pixels" and not network.factory else None,
+            **more,
         )
 
     @property
-    def runs_in_numba(self) -> bool:
-        return self.network.kind in ("mlp", "foveal") and not self.network.factory
-
-    @property
-    def is_graph(self) -> bool:
-        return self.network.kind == "graph" and not self.network.factory
-
-    @property
-    def format(self) -> int:
-        is_old_kind = self.network.kind in ("mlp", "conv")
-        return 1 if is_old_kind and not (self.network.factory or self.inputs or self.scale) else 2
+    def takes_any_board(self) -> bool:
+        """Whether the network takes planes of every size."""
+        return self.network.kind == "conv" and not self.network.factory
 
     def signature(self) -> str:
         """What two runs must have in common for one to start from the weights of the other."""
-        inputs = (
-            f"{short_name(self.observation) if self.inputs else self.observation}, {self.actions}"
-        )
+        observation = short_name(self.observation) if self.inputs else self.observation
+        inputs = f"{observation}, {self.actions}"
         if self.network.factory:
             return f"{inputs}, the network {short_name(self.network.factory)}"
-        shape = self.view().shape[:1] if self.network.kind == "conv" else self.view().shape
+        shape = self.view().shape[:1] if self.takes_any_board else self.view().shape
         return f"{inputs}, inputs {shape}, {self.network.model_dump(exclude={'factory'})}"
 
+    def num_actions(self) -> int:
+        return len(game_of(self.position()).action_names)
+
     def spaces(self) -> tuple[Box, Discrete[Any]]:
-        return self.view().space(), Discrete(len(game_of(self.position()).action_names))
+        return self.view().space(), Discrete(self.num_actions())
 
     def position(self) -> Position:
         return Position.from_text(self.example)
 
     def view(self) -> View:
-        """With a user's function that has not been confirmed, it only describes the inputs."""
+        """For a user's function, it only describes the inputs."""
         example = self.position()
-        view_of = functools.partial(game_of(example).checked_view, record_of(example))
-        if isinstance(self.observation, FunctionName):
-            return view_of(self.observation.function, self.actions)
+        layout = Layout(game_of(example), record_of(example))
         if self.inputs is None:
-            return view_of(self.observation, self.actions)
-        view = replace(view_of(None, self.actions), shape=tuple(self.inputs.shape))
+            return layout.view(self.observation, self.actions)
+        view = replace(layout.view(None, self.actions), shape=tuple(self.inputs.shape))
         if self.inputs.high:
             return replace(view, dtype=np.uint8, low=0, high=self.inputs.high)
         return replace(view, dtype=np.float32, low=-np.inf, high=np.inf)
@@ -147,39 +134,4 @@ class ModelSpec(StrictModel):
             return view.size
         if self.inputs or not view.observation.startswith("ego"):
             raise InputError("network.kind 'foveal' needs the observation 'ego' of Tron")
-        if self.agent != "policy":
-            raise InputError("network.kind 'foveal' is for policies; for `neural` use 'mlp'")
         return foveal_size(view.shape)
-
-    def layer_sizes(self) -> dict[str, tuple[int, int]]:
-        """The inputs and outputs of each linear layer of an MLP or a graph network, by name."""
-        config = self.network
-        if self.is_graph:
-            return layer_sizes(self.board_graph(), config.channels, config.blocks, config.hidden)
-        pairs = itertools.pairwise([self.dense_inputs(), *config.hidden])
-        sizes = {f"trunk.{2 * k}": pair for k, pair in enumerate(pairs)}
-        actions = int(self.spaces()[1].n)
-        return {**sizes, "value": (config.hidden[-1], 1), "policy": (config.hidden[-1], actions)}
-
-    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
-        """Those of an MLP or a graph network."""
-        prefix = "layers." if self.is_graph else ""
-        shapes: dict[str, tuple[int, ...]] = {}
-        for name, (inputs, outputs) in self.layer_sizes().items():
-            shapes[f"{prefix}{name}.weight"] = outputs, inputs
-            shapes[f"{prefix}{name}.bias"] = (outputs,)
-        if self.is_graph:
-            shapes["embedding"] = len(self.board_graph().point_inputs), self.network.channels
-        return shapes
-
-    def graph_network(self, weights: Mapping[str, Array]) -> GraphNetwork:
-        config = self.network
-        actions = int(self.spaces()[1].n)
-        return GraphNetwork(weights, self.board_graph(), config.blocks, len(config.hidden), actions)
-
-    def mlp(self, weights: Mapping[str, Array]) -> Mlp:
-        """The network for numba. For a search it has only the value head."""
-        if self.scale:
-            weights = {**weights, "trunk.0.weight": self.scale * weights["trunk.0.weight"]}
-        encoder = foveate if self.network.kind == "foveal" else None
-        return Mlp(weights, len(self.network.hidden), self.agent == "policy", encoder)

@@ -9,11 +9,6 @@ from typing import Any
 from tron_env._jit import Array
 
 
-def is_module(thing: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(thing, torch.nn.Module)
-
-
 @contextlib.contextmanager
 def evaluating(module: Any) -> Iterator[None]:
     """Eval mode without gradients. Afterwards every submodule is back in the mode that it had."""
@@ -43,3 +38,6 @@ def to_numpy(tensor: Any) -> Array:
     """As float32, since numpy has no bfloat16."""
     array: Array = tensor.float().cpu().numpy()
     return array
+
+
+from tron_agents._user_code.identity import is_module  # noqa: E402, F401

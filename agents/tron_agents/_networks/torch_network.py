@@ -11,51 +11,49 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.stateful import Memory
+from tron_agents._networks.network import Network, NetworkOutput, State
 from tron_agents._networks.torch_module import evaluating, to_numpy, to_tensor
 from tron_env import InputError
 from tron_env._jit import Array
 
-State = tuple[Any, ...]  # of tensors [B, ...]; empty for a network without memory
 
-
-class TorchNetwork:
+class TorchNetwork(Network):
     """A module with that contract, behind one signature whether it is recurrent or not."""
 
     def __init__(self, module: Any) -> None:
         self.module = module
-        self.recurrent = hasattr(module, "initial_state")
-        self._state_type = type(module.initial_state(1)) if self.recurrent else tuple
+        self._recurrent = hasattr(module, "initial_state")
+        self._state_type = type(module.initial_state(1)) if self._recurrent else tuple
 
-    def initial_state(self, count: int) -> State:
-        """On the module's device."""
-        if not self.recurrent:
+    def initial_tensors(self, count: int) -> State:
+        """`initial_state`, on the module's device."""
+        if not self._recurrent:
             return ()
         state = _flatten(self.module.initial_state(count))
         like = next(itertools.chain(self.module.parameters(), self.module.buffers(), state))
         return tuple(part.to(like.device) for part in state)
 
-    def forward(self, obs: Any, state: State) -> tuple[Any, Any, State]:
-        """Logits, values and the next state. A module that returns only logits has no values."""
-        if not self.recurrent:
+    def forward(self, obs: Any, state: State) -> NetworkOutput:
+        """In tensors, and in the mode that the module is in."""
+        if not self._recurrent:
             output = self.module(obs)
             logits, value = output[:2] if isinstance(output, tuple | list) else (output, None)
-            return logits, value, ()
+            return NetworkOutput(logits, value)
         output = self.module(obs, self._unflatten(state))
         if not isinstance(output, tuple | list) or len(output) != 3:
             raise InputError("a network with initial_state must return (logits, value, state)")
-        return output[0], output[1], _flatten(output[2])
+        return NetworkOutput(output[0], output[1], _flatten(output[2]))
 
-    def initial_memory(self, count: int) -> Memory:
-        return _to_memory(self.initial_state(count))
+    def initial_state(self, count: int) -> State:
+        return _to_arrays(self.initial_tensors(count))
 
-    def __call__(self, obs: Array, memory: Memory) -> tuple[Array, Array | None, Memory]:
-        """`forward` for numpy arrays, in eval mode and without gradients."""
+    def __call__(self, obs: Array, state: State = (), threads: int = 1) -> NetworkOutput:
         inputs = to_tensor(self.module, obs)
-        state = tuple(sys.modules["torch"].from_numpy(part).to(inputs.device) for part in memory)
+        state = tuple(sys.modules["torch"].from_numpy(part).to(inputs.device) for part in state)
         with evaluating(self.module):
-            logits, value, state = self.forward(inputs, state)
-        return to_numpy(logits), None if value is None else to_numpy(value), _to_memory(state)
+            output = self.forward(inputs, state)
+        value = None if output.value is None else to_numpy(output.value)
+        return NetworkOutput(to_numpy(output.logits), value, _to_arrays(output.state))
 
     def _unflatten(self, state: State) -> Any:
         if hasattr(self._state_type, "_fields"):  # a NamedTuple
@@ -67,5 +65,5 @@ def _flatten(state: Any) -> State:
     return tuple(state) if isinstance(state, tuple | list) else (state,)
 
 
-def _to_memory(state: State) -> Memory:
+def _to_arrays(state: State) -> State:
     return tuple(np.asarray(part.numpy(force=True)) for part in state)

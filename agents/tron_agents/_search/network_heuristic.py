@@ -12,6 +12,7 @@ from tron_env._jit.dense import LANES
 
 TAG = "network heuristic"
 BUFFER_SIZE = 2048  # for the activations of any layer
+_SURE = 0.99  # the most that an unbounded value can claim without a proof
 _MIN_PARAMETERS = 1 << 14  # Networks that round up to the same size share their kernels.
 
 
@@ -25,12 +26,14 @@ def weights_of(network: Mlp, view: View) -> Array:
     dtype = record(
         TAG,
         observation=view.record.dtype,  # numba takes a field named `view` for numpy's method
+        bounded=np.int64,
         layers=np.int64,
         sizes=(np.int64, MAX_LAYERS + 1),
         parameters=(np.float32, max(_MIN_PARAMETERS, 1 << size.bit_length())),
     )
     weights = np.zeros(1, dtype)
     weights["observation"] = view.record
+    weights["bounded"] = network.bounded
     weights["layers"] = len(network.sizes) - 1
     weights["sizes"][0, : len(network.sizes)] = network.sizes
     weights["parameters"][0, :size] = network.parameters
@@ -39,11 +42,14 @@ def weights_of(network: Mlp, view: View) -> Array:
 
 @inline
 def evaluate_observation(weights: Record, activations: Array) -> float:
-    """The network's output for the observation in `activations`, on the scale of a heuristic."""
+    """The evaluation that `to_value` turns into the network's value of `activations`."""
     factors = scratch(BUFFER_SIZE, np.float32)
     rows = scratch(BUFFER_SIZE, np.int32)
     forward(weights.sizes[: weights.layers + 1], weights.parameters[:], activations, factors, rows)
-    return float(activations[0]) * HALF_WON
+    if weights.bounded:  # The search squashes it as the network does.
+        return float(activations[0]) * HALF_WON
+    value = max(-_SURE, min(float(activations[0]), _SURE))
+    return value / (1 - abs(value)) * HALF_WON
 
 
 @kernel

@@ -12,7 +12,7 @@ from tron_agents._search.equilibrium import nodes, strategies
 from tron_agents._search.tree_learning import TreeLabeller
 from tron_env import InputError, Position
 from tron_env._core.game import Game
-from tron_env._core.heuristic import find_heuristic
+from tron_env._core.heuristic import default_heuristic
 from tron_env._jit import Array
 
 
@@ -36,7 +36,7 @@ class Specialist:
 
     def init_solver(self, game: Game, table_bytes: int) -> tuple[Array, nodes.Memory]:
         """The bot and the memory of `equilibrium`."""
-        weights = find_heuristic(game.search_heuristic or game.heuristic).weights_record({})
+        weights = default_heuristic(game, game.search_heuristic or game.heuristic).weights_record({})
         bot = nodes.new_bot(game, weights, "generic solver")
         return bot, nodes.solver_memory(game, table_bytes // 2)
 

@@ -208,7 +208,7 @@ class Imitation(Labelling):
         )
         metrics = {}
         with learner.features() as features:
-            if imitation.policy or not learner.spec.runs_in_numba:
+            if imitation.policy or learner.recurrent:
                 state = learner.initial_state(batch_sizes[0])
                 log_probs, values = learner.unroll(obs, masks, batch_sizes, state, actions.long())
                 metrics["policy_loss"] = -(policy * log_probs).sum(dim=1).mean()
@@ -279,4 +279,4 @@ class ExpertIteration(Imitation):
         # Its values become labels, in which a draw should be worth about 0.
         contempt = 1 if "contempt" in specialist(self.config.env.game).style else None
         search = Neural(nodes=nodes, table_mb=min(16, 1 + nodes // 5000), contempt=contempt)
-        return search.with_network(self.learner.spec.mlp(weights), self.learner.spec)
+        return search.with_model(self.learner.model(weights))

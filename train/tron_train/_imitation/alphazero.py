@@ -33,4 +33,4 @@ class AlphaZero(Imitation):
         settings = self.config.alphazero
         table_mb = 1 + settings.nodes // _NODES_PER_MB
         search = Puct(nodes=settings.nodes, c_puct=settings.c_puct, gumbel=True, table_mb=table_mb)
-        return search.with_network(self.learner.frozen_network(), self.learner.spec)
+        return search.with_model(self.learner.model())

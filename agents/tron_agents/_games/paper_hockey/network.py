@@ -38,6 +38,7 @@ class Network(NamedTuple):
     first: Array  # int16, flat [blocks of outputs, rows, SHORT_LANES]
     sizes: Array  # of the other layers, as in `Mlp`
     parameters: Array
+    bounded: bool
 
 
 def quantised(mlp: Mlp) -> Network:
@@ -50,7 +51,7 @@ def quantised(mlp: Mlp) -> Network:
     blocks = weights.reshape(len(weights), -1, SHORT_LANES).swapaxes(0, 1)
     first = aligned_zeros(np.dtype(np.int16), blocks.size)
     first[:] = (blocks.ravel() * _SCALE).round().clip(-(2**15), 2**15 - 1)
-    return Network(first, mlp.sizes[1:].copy(), mlp.parameters[size:].copy())
+    return Network(first, mlp.sizes[1:].copy(), mlp.parameters[size:].copy(), mlp.bounded)
 
 
 @kernel
@@ -99,4 +100,4 @@ def evaluate(network: Network, root: Record, board: Record) -> float:
         edges = load(board.used[slope]) ^ load(root.used[slope])
         listed = list_edges(edges, slope, image, rows, listed)
     output = _output(network, rows, list_points(board, layer, image, rows, listed))
-    return output / (1 + abs(output))
+    return output / (1 + abs(output)) if network.bounded else max(-1.0, min(output, 1.0))

@@ -6,10 +6,10 @@ in one batch, and another kernel expands them and backs their values up.
 
 import math
 import time
-from collections.abc import Callable
 
 import numpy as np
 
+from tron_agents._networks.model import Model
 from tron_agents._search.puct import selection
 from tron_agents._search.puct.tree import (
     EDGE,
@@ -24,7 +24,7 @@ from tron_agents._search.puct.tree import (
     find_child,
 )
 from tron_env import States
-from tron_env._core.game import Game, View
+from tron_env._core.game import Game
 from tron_env._core.hooks import (
     MAX_CHOICES,
     MAX_SEATS,
@@ -38,8 +38,6 @@ from tron_env._core.hooks import (
 from tron_env._core.states import layout_of, observe_seats, records_of
 from tron_env._jit import Array, Record, assign, inline, kernel, popcount, scratch, widen
 
-# From observations [B, ...] to logits [B, A] in the view's action mode, and values [B].
-Evaluate = Callable[[Array], tuple[Array, Array]]
 _LEAST_PRIOR = 1e-20
 
 
@@ -51,9 +49,7 @@ def _edges_per_node(game: Game, players: int) -> int:
     return min(len(game.action_names), MAX_CHOICES) * (players if game.simultaneous else 1)
 
 
-def search(
-    roots: States, rng_keys: Array, settings: Array, view: View, evaluate: Evaluate, seconds: float
-) -> Forest:
+def search(roots: States, rng_keys: Array, settings: Array, model: Model, seconds: float) -> Forest:
     """Search unfinished `roots` until the simulations or the time are used up, or all is solved."""
     deadline = time.perf_counter() + seconds
     size = int(settings["simulations"][0]) + 1
@@ -64,13 +60,16 @@ def search(
     forest = Forest(
         settings, trees, nodes, np.empty((len(roots), num_edges), EDGE), records_of(roots)
     )
+    view = model.view_in(roots)
     leaves = roots[:]
     pairs = np.empty((len(roots) * roots.players, 2), np.int64)
     for _ in range(size):
         count, searching = _descend(forest, records_of(leaves), pairs)
         if count:
-            logits, values = evaluate(observe_seats(leaves, view, pairs[:count])[0])
-            _expand(forest, view.record, records_of(leaves), pairs[:count], logits, values)
+            waiting = pairs[:count]
+            output = model.predict(leaves, observe_seats(leaves, view, waiting)[0])
+            values = model.game_values(output, leaves, waiting)
+            _expand(forest, view.record, records_of(leaves), waiting, output.logits, values)
         if not searching or time.perf_counter() >= deadline:
             break
     return forest
