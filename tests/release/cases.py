@@ -1,7 +1,11 @@
-"""The seeded runs that `record.py` recorded, and that the tests repeat."""
+"""The seeded cases that were recorded with the releases, and that the tests repeat.
+
+In `tests/stored`, a name that ends in -1 was written by commit 707023f, and -2 by 5a77821.
+"""
 
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -11,7 +15,6 @@ import tron_agents
 import tron_env
 
 STORED = Path(__file__).parents[1] / "stored"
-RECORDED = STORED / "release-1"
 ROOM = {"map": "room:7x7"}
 TRON_OBSERVATIONS = ("planes", "flat", "local", "chambers", "regions")
 BOTH_MODES = ("absolute", "relative")
@@ -45,6 +48,9 @@ PLAYERS = [
     ("tron", "neural:nodes=300"),
     ("tron", "policy"),
     ("codingame", "policy"),
+    *((game, "neural:nodes=300,version=2") for game in ("codingame", "yinsh", "paper-hockey")),
+    *((game, "policy:version=2") for game in ("yinsh", "paper-hockey")),
+    *((game, "puct:nodes=20,version=2") for game in GAMES),
 ]
 TOURNAMENTS = {
     "tournament-duels-1": {"agents": ["expert", "greedy", "random"], "map": "room:7x7", "games": 8},
@@ -62,12 +68,44 @@ TOURNAMENTS = {
         "games": 4,
         "seed": 2,
     },
+    "tournament-digests-2": {
+        "agents": ["py:bot.py:picker,place=1", "py:bot.py:module", "shaped-2", "policy"],
+        "map": "room:7x7",
+        "games": 4,
+        "seed": 3,
+    },
+    "tournament-three-seats-2": {
+        "agents": ["alphabeta:nodes=20000", "greedy", "random"],
+        "game": "codingame",
+        "map": "open:5x4",
+        "players": 3,
+        "games": 12,
+        "seed": 1,
+    },
 }
-AGENT_RUNS = ["ppo-1", "conv-1", "league-1", "imitation-1", "expert-1", "evolution-1"]
+RUNS = sorted(recipe.parent.name for recipe in STORED.glob("*/recipe.toml"))
+# The settings with which a run plays. A deeper search would solve the map, whatever its network.
+SETTINGS = {
+    "expert-1": "depth=1",
+    "expert-2": "depth=1",
+    "unbounded-2": "depth=1",
+    "treestrap-2": "nodes=5",
+    "own-2": "network=task.py:Net,observation=task.py:observe",
+}
+RUN_GAMES = {"graph-2": "yinsh", "treestrap-2": "paper-hockey"}
 
 
 def recorded(name):
-    return json.loads((RECORDED / f"{name}.json").read_text())
+    """The results of both releases under this name."""
+    files = sorted(STORED.glob(f"release-*/{name}.json"))
+    return {key: value for file in files for key, value in json.loads(file.read_text()).items()}
+
+
+def copy_to(folder, *names):
+    """Put stored folders there, beside the user's code that they name by relative paths."""
+    shutil.copytree(STORED / "code-2", folder, dirs_exist_ok=True)
+    for name in names:
+        shutil.copytree(STORED / name, folder / name)
 
 
 def digest(arrays):
@@ -117,7 +155,7 @@ def gymnasium_trace(env):
         mask, seat = info["action_mask"], info["seat"]
         after, reward, ended, truncated, info = env.step(int(_legal_actions(mask, number)))
         rows.append((obs, mask, seat, after, reward, ended, truncated))
-        obs, info = env.reset() if ended else (after, info)
+        obs, info = env.reset() if ended or truncated else (after, info)
     names = ("observation", "action_mask", "seat", "next", "reward", "terminated", "truncated")
     return dict(zip(names, map(digest, zip(*rows, strict=True)), strict=True))
 
@@ -138,17 +176,29 @@ def play_of(game, spec):
     return self_play(game, spec, steps=24 if game == "yinsh" else 60)[0]
 
 
-def outputs_of(name, source):
+def spec_of(source, *settings):
+    """The agent of a run's folder, or of a file in it."""
+    settings = ",".join(filter(None, [SETTINGS.get(Path(source).parts[0]), *settings]))
+    return f"{source}:{settings}" if settings else str(source)
+
+
+def _early_position(run):
+    game = RUN_GAMES.get(run, "tron")
+    options = ROOM if game == "tron" else GAMES[game]
+    return game, options, self_play(game, "random", steps=1, **options)[1]
+
+
+def outputs_of(source):
     """A stored agent's moves, and the numbers behind one of them."""
-    # A deeper search would solve this map, whatever its network says.
-    run = f"{source}:depth=1" if name == "expert-1" else source
-    agent = tron_agents.make(run, seed=0)
-    position = self_play("tron", "random", steps=1, **ROOM)[1]
+    game, options, position = _early_position(Path(source).parts[0])
+    agent = tron_agents.make(spec_of(source), seed=0)
     if hasattr(agent, "probabilities"):
-        numbers = agent.probabilities(position, 0)
+        agent = tron_agents.make(spec_of(source, "temperature=1"), seed=0)
+        numbers = agent.probabilities(position, position.active[0])
     else:
-        numbers = agent.analyse(position, 0).values
-    return {"moves": self_play("tron", run, **ROOM)[0], "numbers": numbers.tolist()}
+        numbers = agent.analyse(position, position.active[0]).values
+    moves = self_play(game, spec_of(source), steps=16 if game == "yinsh" else 40, **options)[0]
+    return {"moves": moves, "numbers": numbers[:8].tolist()}
 
 
 def games_in(source):
@@ -159,3 +209,16 @@ def games_in(source):
         short = hashlib.sha256(played.encode()).hexdigest()[:12]
         lines.append(f"{game.start.map_name} {' '.join(game.agents)} {game.seed} {short}")
     return sorted(lines)
+
+
+def faults_in(source):
+    games = tron_agents.load_replays(source)
+    return [[game.unfinished, [list(fault) for fault in game.faults]] for game in games]
+
+
+def episodes_of(dataset):
+    """Digests of a Minari dataset's episodes."""
+    fields = ("observations", "actions", "rewards", "terminations", "truncations")
+    episodes = list(dataset.iterate_episodes())
+    found = {field: digest(getattr(episode, field) for episode in episodes) for field in fields}
+    return {**found, "masks": digest(episode.infos["action_mask"] for episode in episodes)}

@@ -1,8 +1,8 @@
-"""A seed gives the observations, rewards and play that it gave in the release."""
+"""A seed gives the observations, rewards and play that it gave in the releases."""
 
 import pytest
 
-from tests.release import cases
+from tests.release import cases, searches
 from tests.release.cases import recorded
 
 
@@ -26,3 +26,8 @@ def test_gymnasium_against_random(game):
 def test_levels_and_shipped_networks_play_the_same_moves(game, spec):
     pinned = {"neural:nodes=300": "neural:nodes=300,version=1", "policy": "policy:version=1"}
     assert cases.play_of(game, pinned.get(spec, spec)) == recorded("play")[f"{game} {spec}"]
+
+
+@pytest.mark.parametrize("name", searches.SEARCHES)
+def test_the_search_signature(name):
+    assert searches.SEARCHES[name]() == recorded("searches")[name]
