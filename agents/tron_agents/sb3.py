@@ -9,7 +9,7 @@ from tron_agents._arena.match import Evaluation, check_faults, evaluate
 from tron_agents._envs.sb3_vec_env import VecEnv
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
-from tron_env._core.game import find_game
+from tron_env._core.game import checked_setup, find_game
 from tron_env._core.states import Layout
 from tron_env._util.errors import requires_extra
 from tron_env._util.validate import check_int
@@ -54,7 +54,7 @@ class LadderCallback(BaseCallback):
             raise InputError("LadderCallback needs a tron-env VecEnv, or one from gymnasium.make")
         game = find_game(given["game"])
         options = {name: value for name, value in given.items() if name in game.options}
-        setup = game.checked_setup(options)
+        setup = checked_setup(game, options)
         if "pad_to" in game.options and len(setup.names) > 1:  # as the batch pads its maps
             options["pad_to"] = Layout(game, setup.state).view().shape[1:]
         self._options = {"game": game.name, **options}

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete
 
 from tron_env._core.engine import Engine
 from tron_env._core.function_engine import FunctionEngine
-from tron_env._core.game import DEFAULT_GAME, Setup, find_game, with_radius
+from tron_env._core.game import DEFAULT_GAME, Setup, checked_setup, find_game, with_radius
 from tron_env._core.hooks import players_of
 from tron_env._core.options import EnvOptions, GameOptions, Observation, RewardFunction
 from tron_env._core.position import Position, record_of, start_position
@@ -85,7 +85,7 @@ class BatchEnv:
         InputError: If an option is unknown or out of range, or if the batch is too large.
     """
 
-    _flags: Mapping[str, bool] = {}  # more arguments for the engine
+    _flags: Mapping[str, Any] = {}  # more arguments for the engine
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class BatchEnv:
                 f"{name} is an option of {_FRAMEWORK_OPTIONS[name]}; leave it out here"
             )
         rules = find_game(game)
-        setup = rules.checked_setup(options, _OPTIONS)
+        setup = checked_setup(rules, options, _OPTIONS)
         example = record_of(start_position(rules, setup)) if callable(observation) else setup.state
         layout = Layout(rules, example, check_threads(threads))
         view = layout.view(with_radius(observation, radius), actions)
@@ -290,7 +290,7 @@ class BatchEnv:
         if "map" not in game.options:
             raise InputError(f"{game.name} has no maps; leave out `map`")
         with error_context("the map for this reset"):
-            setup = game.checked_setup({**self._game_options, "map": map, "players": self.players})
+            setup = checked_setup(game, {**self._game_options, "map": map, "players": self.players})
             self._engine.layout.fit(game, setup.state)
         return setup
 

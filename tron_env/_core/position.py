@@ -8,7 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from tron_env._core import batch_kernels
-from tron_env._core.game import DEFAULT_GAME, Game, Setup, find_game, with_radius
+from tron_env._core.game import (
+    DEFAULT_GAME,
+    Game,
+    Setup,
+    checked_setup,
+    checked_view,
+    find_game,
+    with_radius,
+)
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.options import GameOptions, Observation
 from tron_env._core.rng import STREAM, check_seed, seed_streams
@@ -293,7 +301,7 @@ class Position:
         if mode is None:
             return checked
         state = self._record
-        view = self._game.checked_view(state, None, mode)
+        view = checked_view(self._game, state, None, mode)
         pairs = np.array([(0, seat) for seat in active])
         return list(map(int, from_view(self._game, view, state, pairs, np.array(checked))))
 
@@ -301,7 +309,12 @@ class Position:
         self, seat: int, observation: Observation | None, actions: str | None
     ) -> tuple[Array, Array]:
         state = self._record
-        view = self._game.checked_view(state, observation, actions)
+        if callable(observation):
+            from tron_env._core.states import Layout  # It takes a `States`, which holds positions.
+
+            view = Layout(self._game, state).view(observation, actions)
+        else:
+            view = checked_view(self._game, state, observation, actions)
         obs, masks = observe_pairs(self._game, view, state, np.array([[0, check_seat(self, seat)]]))
         return obs[0], masks[0]
 
@@ -340,7 +353,7 @@ def new_position(
         InputError: If the game or an option is unknown or out of range.
     """
     rules = find_game(game)
-    return start_position(rules, rules.checked_setup(options, ("game", "seed")), check_seed(seed))
+    return start_position(rules, checked_setup(rules, options, ("game", "seed")), check_seed(seed))
 
 
 def start_position(game: Game, setup: Setup, seed: int = 0) -> Position:

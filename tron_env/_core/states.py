@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tron_env._core import batch_kernels
-from tron_env._core.game import Game, View, with_radius
+from tron_env._core.game import Game, View, checked_view, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.options import Observation
 from tron_env._core.position import Position, check_legal, game_of, record_of
 from tron_env._core.rows import MIN_CHUNK, run_rows
+from tron_env._core.user_functions import function_view
 from tron_env._core.views import all_masks, all_observations, from_view, observe_pairs
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, error_context, short_repr
@@ -39,8 +40,18 @@ class Layout:
         if (view := self._views.get(key)) is None:
             if len(self._views) >= _MAX_CACHED_VIEWS:
                 self._views.clear()
-            view = self._views[key] = self.game.checked_view(self.example, observation, actions)
+            if callable(observation):
+                wrap = Layout(self.game, self.example).wrap
+                view = function_view(observation, self.view(None, actions), self.example, wrap)
+            else:
+                view = checked_view(self.game, self.example, observation, actions)
+            self._views[key] = view
         return view
+
+    def wrap(self, records: Array, threads: int) -> "States":
+        """`wrap_records` for an observation function, whose layout is its own."""
+        self.threads = threads
+        return wrap_records(self, records)
 
     def fit(self, game: Game, records: Array) -> Array:
         """`records` of `game` in this layout. A smaller board is padded, if the game can."""

@@ -5,7 +5,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tron_env._core.game import DEFAULT_GAME, Game, View, find_game, with_radius
+from tron_env._core.game import (
+    DEFAULT_GAME,
+    Game,
+    View,
+    checked_setup,
+    checked_view,
+    find_game,
+    with_radius,
+)
 from tron_env._core.options import GameOptions
 from tron_env._core.position import Position, record_of
 from tron_env._jit import Array
@@ -134,6 +142,6 @@ def symmetries(
             "out, and observe `symmetry.position(position)` instead"
         )
     rules = find_game(game)
-    like = rules.checked_setup(options, ("observation", "radius", "actions")).state
-    view = rules.checked_view(like, with_radius(observation, radius), actions)
+    like = checked_setup(rules, options, ("observation", "radius", "actions")).state
+    view = checked_view(rules, like, with_radius(observation, radius), actions)
     return tuple(Symmetry(rules, view, like, index) for index in range(rules.symmetries))

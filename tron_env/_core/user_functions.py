@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._core.game import Game, View, make_view
+from tron_env._core.game import View
 from tron_env._core.options import RewardFunction
-from tron_env._core.states import Layout, States, wrap_records
 from tron_env._jit import Array
 from tron_env._util.errors import InputError
 from tron_env._util.validate import check_array
 
+_Wrap = Callable[[Array, int], Any]  # makes a `States` of records, with a number of threads
 _TRIAL_GAMES = 5  # unlike any number of players, so that swapped axes show
 
 
 class _CheckedObservation:
     """An observation function, held to the shape and dtype of a first call."""
 
-    def __init__(self, function: Callable[[States], Any], layout: Layout) -> None:
+    def __init__(self, function: Callable[[Any], Any], example: Array, wrap: _Wrap) -> None:
         self.name = _name(function)
         self._function = function
-        self._layout = layout
+        self._wrap = wrap
         self._what = f"the result of observation={self.name}"
-        states = wrap_records(layout, layout.example.repeat(_TRIAL_GAMES))
+        states = wrap(example.repeat(_TRIAL_GAMES), 1)
         first = _as_array(self._what, function(states))
         seats = _TRIAL_GAMES, states.players
         if first.dtype.kind not in "biuf" or first.shape[:2] != seats or first.ndim < 3:
@@ -37,12 +37,11 @@ class _CheckedObservation:
         self.shape = first.shape[2:]
         self.source_dtype = first.dtype
 
-    def __call__(self, states: States) -> Any:
+    def __call__(self, states: Any) -> Any:
         return self._function(states)
 
     def on_records(self, records: Array, threads: int) -> Array:
-        self._layout.threads = threads
-        states = wrap_records(self._layout, records)[:]  # a copy, which it may change or keep
+        states = self._wrap(records, threads)[:]  # a copy, which it may change or keep
         shape = len(states), states.players, *self.shape
         is_bytes = self.source_dtype in (bool, np.uint8)
         if not len(states):
@@ -58,12 +57,10 @@ class _CheckedObservation:
         return result.astype(np.uint8, order="C")
 
 
-@make_view.register(Callable)  # type: ignore[call-overload, untyped-decorator]
-def _function_view(function: Any, game: Game, state: Array, actions: str) -> View:
-    """The kernels mask and decode actions with the record of the game's default observation."""
-    checked = _CheckedObservation(function, Layout(game, state))
-    default = game.view(state, game.observations[0], actions)
-    view = View(f"{checked.name}()", actions, default.record, checked.shape, np.uint8)
+def function_view(function: Any, default: View, example: Array, wrap: _Wrap) -> View:
+    """The kernels mask and decode actions with the record of the game's `default` view."""
+    checked = _CheckedObservation(function, example, wrap)
+    view = View(f"{checked.name}()", default.actions, default.record, checked.shape, np.uint8)
     if checked.source_dtype == np.uint8:
         view = replace(view, high=255)
     elif checked.source_dtype != np.bool_:
@@ -71,7 +68,7 @@ def _function_view(function: Any, game: Game, state: Array, actions: str) -> Vie
     return replace(view, function=checked)
 
 
-def user_rewards(function: RewardFunction, before: States, after: States) -> Array:
+def user_rewards(function: RewardFunction, before: Any, after: Any) -> Array:
     """float32 [N, P], which is 0 for the seats that were out before."""
     playing = before.playing
     what = f"the result of reward={_name(function)}"
