@@ -17,6 +17,7 @@ import tron_env
 from benchmarks.timing import Row, medians
 
 SNAKE = "OpenSpiel snake"
+FAST = "BatchEnv, 1,024 games, copy=False"
 
 
 def snake_rate(ticks: int = 10_000) -> float:
@@ -43,7 +44,8 @@ def snake_rate(ticks: int = 10_000) -> float:
 
 
 def batch_rate(games: int, steps: int = 300, **options: Any) -> float:
-    env = tron_env.BatchEnv(games, seed=0, **options)
+    """With `copy=False`, unless `options` say otherwise."""
+    env = tron_env.BatchEnv(games, seed=0, **{"copy": False, **options})
     agent = tron_agents.make("random")
     seconds = 0.0
     env.reset()
@@ -87,21 +89,23 @@ def megabytes(games: int) -> float:
 
 
 def rows() -> Iterator[Row]:
-    snake, batch, copy, single, large = medians(
+    snake, batch, default, copy, single, large = medians(
         snake_rate,
         lambda: batch_rate(1024),
+        lambda: batch_rate(1024, copy=True),
         lambda: copy_rate(1024),
         parallel_rate,
         lambda: batch_rate(10_240),
     )
-    yield Row("BatchEnv, 1,024 games", batch, snake, "ticks/s", SNAKE, "at least 40")
-    yield Row("BatchEnv, 1,024 games", batch, copy, "ticks/s", "np.copyto", "at least 0.5")
+    yield Row(FAST, batch, snake, "ticks/s", SNAKE, "at least 40")
+    yield Row(FAST, batch, copy, "ticks/s", "np.copyto", "at least 0.5")
+    yield Row("BatchEnv, 1,024 games, copy=True", default, batch, "ticks/s", "copy=False", "")
     yield Row("one parallel_env", single, snake, "ticks/s", SNAKE, "at least 0.6")
-    small = "1,024 games"
-    yield Row("10,240 games", megabytes(10_240), megabytes(1024), "MB", small, "at most 11")
-    yield Row("10,240 games", 10_240e6 / large, 1024e6 / batch, "us/step", small, "at most 25")
+    small, many = "1,024 games", "10,240 games, copy=False"
+    yield Row(many, megabytes(10_240), megabytes(1024), "MB", small, "at most 11")
+    yield Row(many, 10_240e6 / large, 1024e6 / batch, "us/step", small, "at most 25")
     for games, actions in itertools.product((1024, 4096), ("absolute", "relative")):
         view: dict[str, Any] = {"observation": "ego", "radius": 5, "actions": actions}
         ego, copy = medians(partial(batch_rate, games, **view), partial(copy_rate, games, **view))
-        what = f"ego with radius 5, {actions}, {games:,} games"
+        what = f"ego with radius 5, {actions}, {games:,} games, copy=False"
         yield Row(what, ego, copy, "ticks/s", "np.copyto", "at least 0.4")

@@ -10,6 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.timing import Row, medians
+from tron_agents._envs.with_opponents import with_opponents
 from tron_agents.sb3 import VecEnv
 from tron_env import BatchEnv
 
@@ -60,14 +61,18 @@ def _against_loops(games: int) -> Iterator[Row]:
 
 def _against_batch(games: int) -> Iterator[Row]:
     same_step = gymnasium.make_vec(ID, games, autoreset_mode="SameStep")
+    opposed = with_opponents(BatchEnv(games, copy=False), "random")
     measures = {
+        "with_opponents, copy=False": functools.partial(batch_rate, opposed, 300),
         "Gymnasium vector": functools.partial(gymnasium_rate, gymnasium.make_vec(ID, games), 300),
         "Gymnasium vector, SameStep": functools.partial(gymnasium_rate, same_step, 300),
         "SB3 VecEnv": functools.partial(sb3_rate, VecEnv(games), 300),
     }
-    batch, *rates = medians(functools.partial(batch_rate, BatchEnv(games), 300), *measures.values())
+    plain = functools.partial(batch_rate, BatchEnv(games, copy=False), 300)
+    batch, *rates = medians(plain, *measures.values())
     for name, rate in zip(measures, rates, strict=True):
-        yield Row(f"{name}, {games:,} games", rate, batch, "steps/s", "BatchEnv", "at least 0.3")
+        what = f"{name}, {games:,} games"
+        yield Row(what, rate, batch, "steps/s", "BatchEnv, copy=False", "at least 0.3")
 
 
 def rows() -> Iterator[Row]:

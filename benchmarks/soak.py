@@ -29,7 +29,7 @@ MATCHES: list[tuple[str, str, dict[str, Any]]] = [
 
 
 def stepping(options: dict[str, Any]) -> Callable[[int], None]:
-    env, agent = tron_env.BatchEnv(BATCH, seed=0, **options), tron_agents.make("random")
+    env, agent = tron_env.BatchEnv(BATCH, seed=0, copy=False, **options), tron_agents.make("random")
     env.reset()
 
     def part(seed: int) -> None:

@@ -72,6 +72,6 @@ def rows() -> Iterator[Row]:
         lambda: call_rate(canonicals),
     )
     what = "States: gather 1,024, play, action_mask"
-    yield Row(what, gathered, batch, "ticks/s", "BatchEnv.step", "at least 0.4")
+    yield Row(what, gathered, batch, "ticks/s", "BatchEnv.step, copy=False", "at least 0.4")
     yield Row("Position.play", play, child, "calls/s", "OpenSpiel's child", "at least 0.25")
     yield Row("Position.canonical", canonical, play, "calls/s", "Position.play", "at least 0.1")

@@ -1,4 +1,4 @@
-"""Steps a second for every game and observation, on all cores and on one.
+"""Steps a second for every game and observation, on all cores and on one, with `copy=False`.
 
 Set BASELINE to the command of a Python that has an earlier version, to compare with that too.
 """
@@ -22,7 +22,7 @@ FEW_GAMES = 1024
 def scaling(game: str, observation: str, threads: int, rounds: int, target: str = "") -> Row:
     rates = [step_rate(GAMES, game, observation, count) for count in (threads, 1)]
     many, one = interleaved(*rates, rounds=rounds)
-    what = f"{game}, `{observation}`, {threads} threads"
+    what = f"{game}, `{observation}`, {threads} threads, copy=False"
     return Row(what, many, one, "steps/s", "one thread", target)
 
 
@@ -45,7 +45,9 @@ def against_baseline(python: list[str], observation: str) -> Row:
     options = json.dumps({"game": "tron", "observation": observation})
     with stopwatch(python, "time_batch_env", options, GAMES, 1) as earlier:
         now, before = medians(step_rate(GAMES, "tron", observation), earlier)
-    return Row(f"tron, `{observation}`, one thread", now, before, "steps/s", "BASELINE", "")
+    return Row(
+        f"tron, `{observation}`, one thread, copy=False", now, before, "steps/s", "BASELINE", ""
+    )
 
 
 def rows() -> Iterator[Row]:
@@ -55,7 +57,9 @@ def rows() -> Iterator[Row]:
     yield scaling("tron", "local", 2, rounds=11, target="at least 1.7")
     for game in ("yinsh", "paper-hockey"):
         ours, copy = medians(step_rate(FEW_GAMES, game), copy_rate(game))
-        yield Row(f"{game}, 1,024 games", ours, copy, "steps/s", "np.copyto", "at least 0.8")
+        yield Row(
+            f"{game}, 1,024 games, copy=False", ours, copy, "steps/s", "np.copyto", "at least 0.8"
+        )
     if python := command_in("BASELINE"):
         yield against_baseline(python, "local")
         yield against_baseline(python, "chambers")

@@ -30,11 +30,11 @@ def _all_stages(game: str, **options: Any) -> list[tron_env.Position]:
 def step_rate(
     games: int, game: str, observation: str = "planes", threads: int = 1, **options: Any
 ) -> Callable[[], float]:
-    """A function that measures the steps a second, restarts included."""
+    """A function that measures the steps a second, with restarts and without copies."""
     stages = _all_stages(game, **options)
     if threads > 1:
         options["threads"] = threads
-    env = tron_env.BatchEnv(games, game, seed=0, observation=observation, **options)
+    env = tron_env.BatchEnv(games, game, seed=0, observation=observation, copy=False, **options)
     agent = tron_agents.make("random", seed=0)
     env.reset(positions=[stages[i % STAGES] for i in range(games)])
 

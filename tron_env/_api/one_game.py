@@ -26,6 +26,7 @@ class _Seat:
     """One seat's slices of the batch's arrays. Memoryviews give Python scalars fastest."""
 
     def __init__(self, engine: Engine, seat: int, mask_in_observation: bool) -> None:
+        self.index = seat
         self._origin = engine, seat, mask_in_observation
         out = engine.out
         own = 0, slice(seat, seat + 1)
@@ -42,9 +43,7 @@ class _Seat:
 
     def set_action(self, action: object) -> None:
         if type(action) is not int or not 0 <= action <= self._max_action:
-            action = check_int(
-                f"the action of player_{self._origin[1]}", action, 0, self._max_action
-            )
+            action = check_int(f"the action of player_{self.index}", action, 0, self._max_action)
         self._action[0] = action
 
     def _info(self) -> dict[str, Any]:
@@ -161,20 +160,26 @@ class OneGame:
             position = options.get("position")
             other_map = options.get("map")
         if seed is None and position is None and other_map is None:
-            self._engine.start(self._engine.all_games)  # the usual case, with nothing to check
+            self._restart()
         else:
             self._batch.reset(seed, positions=position, map=other_map)
         if seed is not None:
             self._seed = seed
             vars(self).pop("np_random", None)
         has_all = position is None or self._keep_dead
-        seats = range(self._batch.players) if has_all else self.position.playing
-        self.agents = [self.possible_agents[seat] for seat in seats]
+        playing = () if has_all else self.position.playing
+        self.agents = [a for a, seat in self._seats.items() if has_all or seat.index in playing]
         if self.render_mode == "human":
             self.render()
 
-    def _advance(self) -> None:
+    def _restart(self) -> None:
+        self._engine.start(self._engine.all_games)  # `reset`, with nothing to check
+
+    def _take_actions(self) -> None:
         self._engine.advance()
+
+    def _advance(self) -> None:
+        self._take_actions()
         if self._keep_dead:  # Agents that are out terminate only with the game.
             out = self._engine.out
             out.terminated[0] = out.done[0] & ~out.truncated[0]

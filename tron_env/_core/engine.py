@@ -146,6 +146,12 @@ class Engine:
         finally:
             self._busy = False
 
+    def hand_over(self) -> bool:
+        """Leave all starts to a wrapper, the next one too. Returns whether games did restart."""
+        (autoreset,) = self.settings["autoreset"].tolist()
+        self.settings["autoreset"] = self.started = False
+        return bool(autoreset)
+
     def check_started(self) -> None:
         if not self.started:
             raise InputError("no game has started; call reset() first")
