@@ -44,7 +44,9 @@ def compare(peer: Peer, command: list[str], threads: int) -> list[Row]:
     ):
         peer_rate, *rates = interleaved(theirs, *ours, rounds=3)
     against = f"{peer.name} {peer.game}"
-    names = [", ".join([*options.values(), f"threads={threads}"]) for options in peer.ours]
+    names = [
+        ", ".join([*options.values(), f"threads={threads}, copy=False"]) for options in peer.ours
+    ]
     return [
         Row(name, rate, peer_rate, "steps/s", against, "at least 1")
         for name, rate in zip(names, rates, strict=True)

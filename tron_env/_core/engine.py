@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,16 @@ from tron_env._util.memory import check_memory
 from tron_env._util.threads import run_chunks
 
 _IN_USE = "another thread is using this environment; give each thread its own"
+
+
+class Watcher(Protocol):
+    """Is told what happens in the games of a batch, whoever drives it."""
+
+    def on_step(self, after: Array) -> None:
+        """`after` [N] has each stepped state before any restart."""
+
+    def on_reset(self, games: Array) -> None:
+        """`games` (bool [N]) were started anew by a call."""
 
 
 class Engine:
@@ -84,6 +94,7 @@ class Engine:
         self._given_names = np.full(num_envs, "", object)  # of maps that are not in `setup`
         self.all_games = np.ones(num_envs, bool)
         self._starting = np.ones(num_envs, bool)
+        self.watchers: dict[int, Watcher] = {}  # A copy of the engine has none.
         self.started = False
         self._seeded = False
         # Cheaper than a lock, and as safe: CPython switches threads only at calls and loops.
@@ -122,6 +133,9 @@ class Engine:
             self._start(games, source)
         finally:
             self._busy = False
+        if self.watchers:
+            for watcher in list(self.watchers.values()):
+                watcher.on_reset(games)
 
     def load(self, records: Array, seeds: Array, map_name: str) -> None:
         """Start every game from records in this batch's layout, all on one map."""
@@ -145,6 +159,15 @@ class Engine:
                 raise_refusal(self.states, self.view, self.actions, refusal)
         finally:
             self._busy = False
+        if self.watchers:
+            for watcher in list(self.watchers.values()):
+                watcher.on_step(self._after)
+
+    def watch(self, key: int, watcher: Watcher) -> None:
+        if not len(self._after):
+            self._after = np.zeros_like(self.records)
+            vars(self).pop("_step_kernel", None)
+        self.watchers[key] = watcher
 
     def hand_over(self) -> bool:
         """Leave all starts to a wrapper, the next one too. Returns whether games did restart."""
@@ -237,7 +260,8 @@ class Engine:
         return Batch(self.view.record, self.settings, *games, self.actions, chosen, out)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}
+        return kept | {"watchers": {}}
 
 
 def _publish_on_threads(batch: Batch, workers: int) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tron_agents._core.seating import CALLER
+from tron_env._core.hooks import players_in
 from tron_env._core.rng import fork
 from tron_env._jit import Array, Record, inline, kernel
 
@@ -29,13 +30,18 @@ class Outcome(NamedTuple):
 
 
 @inline
-def _update_status(state: Record, origin: Record, agent_ids: Array, i: int, status: Status) -> None:
+def _update_status(state: Record, origin: Record, agent_ids: Array, i: int, status: Status) -> bool:
+    """Returns whether the game waits."""
     own = 0
-    for seat in range(agent_ids.shape[1]):
+    for seat in range(players_in(state)):
         own |= (agent_ids[i, seat] == CALLER) << seat
-    status.is_out[i] = not state.playing & own
-    status.ended[i] = status.is_out[i] or origin.stopped
-    status.waiting[i] = not (status.ended[i] or state.active & own)
+    is_out = state.playing & own == 0
+    has_ended = is_out | origin.stopped
+    is_waiting: bool = (state.active & own == 0) & (not has_ended)
+    status.is_out[i] = is_out
+    status.ended[i] = has_ended
+    status.waiting[i] = is_waiting
+    return is_waiting
 
 
 @kernel
@@ -50,19 +56,19 @@ def collect(
     is_first: bool,
 ) -> bool:
     """Add the `step` that `games` have just taken to the `total`. Return whether any now waits."""
+    if is_first:
+        for k in range(agent_ids.size):
+            total.reward.flat[k] = 0
+            total.terminated.flat[k] = total.truncated.flat[k] = False
     any_waiting = False
     for i in range(len(games)):
-        for seat in range(agent_ids.shape[1]):
-            if is_first:
-                total.reward[i, seat] = 0
-                total.terminated[i, seat] = total.truncated[i, seat] = False
-            if games[i] and agent_ids[i, seat] == CALLER:
-                total.reward[i, seat] += step.reward[i, seat]
-                total.terminated[i, seat] |= step.terminated[i, seat]
-                total.truncated[i, seat] |= step.truncated[i, seat]
         if games[i]:
-            _update_status(states[i], origins[i], agent_ids, i, status)
-            any_waiting |= status.waiting[i]
+            for seat in range(players_in(states[i])):
+                is_own = agent_ids[i, seat] == CALLER  # A branch would be mispredicted.
+                total.reward[i, seat] += is_own * step.reward[i, seat]
+                total.terminated[i, seat] |= is_own & step.terminated[i, seat]
+                total.truncated[i, seat] |= is_own & step.truncated[i, seat]
+            any_waiting |= _update_status(states[i], origins[i], agent_ids, i, status)
     return any_waiting
 
 
@@ -107,8 +113,8 @@ def draw_seats(
                 else:
                     agent_ids[i, seat] = _draw_opponent(streams[i], seat, pools[i], shares)
                     origins[i].hidden |= hides_opponents << seat
-            _update_status(states[i], origins[i], agent_ids, i, status)
-            all_active &= not (status.waiting[i] or status.ended[i])
+            is_waiting = _update_status(states[i], origins[i], agent_ids, i, status)
+            all_active &= not (is_waiting or status.ended[i])
     return all_active
 
 

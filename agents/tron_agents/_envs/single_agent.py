@@ -53,6 +53,7 @@ class LearnerBatch:
         self._mask_in_observation = mask_in_observation
         self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), self._per_game))
         self._first_seat = 0 if seat is None else check_int("seat", seat, 0, self.env.players - 1)
+        self._ones = np.ones(self.env.players // self._per_game)  # to sum, faster than `sum`
         self.opposition = Opposition(self.env, self._sides(seat))
         self.opposition.set_pool(opponent)
 
@@ -115,7 +116,7 @@ class LearnerBatch:
         if refusal == kernels.ENDED:
             raise InputError("a game has ended; call reset() before stepping it again")
         opposition.step(learners[:: self._per_game])
-        reward: Array = opposition.outcome.reward[self.pairs[:, 0], self.seats]
+        reward: Array = opposition.outcome.reward.reshape(self.num_envs, -1) @ self._ones
         return reward
 
     def _sides(self, seat: int | None) -> Array:
