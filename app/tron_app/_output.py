@@ -2,13 +2,12 @@
 
 import contextlib
 import functools
-import io
 import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO, cast
 
 import typer
 from rich import box
@@ -23,16 +22,6 @@ _PIPE_WIDTH = 200
 _results: TextIO = sys.stdout
 
 
-class _Stderr(io.FileIO):
-    """It drops what it cannot write, so that a closed pipe is no fault of an agent that prints."""
-
-    def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except OSError:
-            return len(data)
-
-
 def reserve_stdout() -> None:
     """Let only `write` reach stdout. All else, even from C or a child process, goes to stderr."""
     global _results
@@ -43,37 +32,30 @@ def reserve_stdout() -> None:
     # A name may not fit the terminal's encoding.
     _results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(sys.stderr.fileno(), 1)
-    stderr = io.BufferedWriter(_Stderr(1, "w", closefd=False))
-    sys.stderr = io.TextIOWrapper(
-        stderr, sys.stderr.encoding, "backslashreplace", line_buffering=True
-    )
-    sys.stdout = sys.stderr
+    from tron_agents._parallel.processes import Lossy
+
+    # The stream itself stays, as on Windows only that can write Unicode to the console.
+    sys.stdout = sys.stderr = cast(TextIO, Lossy(sys.stderr))
 
 
 def write(text: str) -> None:
     """Print a result."""
-    if error := _print(text, _results):
+    try:
+        print(text, file=_results, flush=True)
+    except OSError as error:
+        # Else flushing the rest would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _results.fileno())
         fail(f"cannot write to stdout: {error.strerror}")
 
 
 def say(message: str) -> None:
     """Print to stderr. If that is closed, the work goes on."""
-    _print(message, sys.stderr)
+    print(message, file=sys.stderr, flush=True)
 
 
 def fail(message: str) -> NoReturn:
     say(f"error: {message}")
     raise typer.Exit(2)
-
-
-def _print(text: str, stream: TextIO) -> OSError | None:
-    try:
-        print(text, file=stream, flush=True)
-    except OSError as error:
-        # Else flushing the rest would fail again when Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        return error
-    return None
 
 
 def _console(stream: TextIO) -> Console:
@@ -151,9 +133,10 @@ def print_evaluation(result: "Evaluation") -> None:
     title = f"{result.agent}: {result.games:,} games against each ({setting(result.facts)})"
     print_scores(title, "Against", result.opponents)
     warn(result.facts)
-    for opponent, faults in zip(result.opponents, result.opponent_faults, strict=True):
+    rows = zip(result.opponents, result.opponent_faults, result.opponent_errors, strict=True)
+    for opponent, faults, errors in rows:
         if faults:
-            say(f"warning: {opponent.name} lost {faults} games by its own faults")
+            say(f"warning: {opponent.name} lost {faults} games by its own faults: {errors[0]}")
 
 
 @contextlib.contextmanager

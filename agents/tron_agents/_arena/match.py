@@ -3,19 +3,24 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from tron_agents._arena.pairing import Pairing
-from tron_agents._arena.saving import save_games
+from tron_agents._arena.runner import Played
 from tron_agents._arena.schedule import Schedule, unequal_sight
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats import sprt as sequential
-from tron_agents._arena.stats.intervals import Score, score_to_dict
-from tron_agents._core.replay import Replay
+from tron_agents._arena.stats.intervals import (
+    Score,
+    anytime_interval,
+    first_distinct,
+    score_to_dict,
+)
 from tron_agents._registry.specs import Spec, ladder
+from tron_agents._replays.replay import Replay, write_replays
 from tron_env import InputError
 from tron_env._core.hooks import MAX_SEATS
 from tron_env._core.options import GameOptions
@@ -35,9 +40,10 @@ class MatchResult:
         sprt: With `sprt`, its verdict: `stronger` (None if the games ran out first), the margin
             `elo`, the log-likelihood ratio `llr`, and the number of `openings`.
         replays: The games of one long opening.
-        facts: Metadata: `versions`, `game`, `players`, `options`, `maps`, `suite`, `seed` and
-            `warnings`. If an agent sees only a radius, `radius` has that of each agent by name,
-            with None for those that see the whole state.
+        facts: Metadata: `versions`, `game`, `players`, `options`, `maps`, `suite`, `seed`,
+            `weights` (a hash for each agent that played a network, by name) and `warnings`.
+            If an agent sees only a radius, `radius` has that of each agent by name, with None
+            for those that see the whole state.
     """
 
     games: int
@@ -69,6 +75,7 @@ class Evaluation:
         games: The number of games against each opponent.
         opponents: The agent's score against each opponent, under that opponent's name.
         opponent_faults: The number of faults of each opponent.
+        opponent_errors: The first few distinct messages of those faults.
         replays: One game against each opponent.
         facts: Metadata, as in `MatchResult`.
     """
@@ -77,6 +84,7 @@ class Evaluation:
     games: int
     opponents: tuple[Score, ...]
     opponent_faults: tuple[int, ...]
+    opponent_errors: tuple[tuple[str, ...], ...]
     replays: tuple[Replay, ...]
     facts: dict[str, Any]
 
@@ -90,8 +98,11 @@ class Evaluation:
         Returns:
             What `tron eval --json` prints.
         """
-        rows = zip(self.opponents, self.opponent_faults, strict=True)
-        opponents = [{**score_to_dict(row), "opponent_faults": faults} for row, faults in rows]
+        rows = zip(self.opponents, self.opponent_faults, self.opponent_errors, strict=True)
+        opponents = [
+            {**score_to_dict(row), "opponent_faults": faults, "opponent_errors": errors}
+            for row, faults, errors in rows
+        ]
         return {**self.facts, "agent": self.agent, "games": self.games, "opponents": opponents}
 
 
@@ -153,7 +164,8 @@ def match(
     if sides < len(agents):
         places = "seats" if sides == schedule.players else "teams"
         raise InputError(f"{len(agents)} agents need as many {places}, not {sides}")
-    (pairing,) = schedule.plan([[min(side, len(agents) - 1) for side in range(sides)]])
+    group = [min(side, len(agents) - 1) for side in range(sides)]
+    (pairing,) = schedule.plan([group], may_stop=sprt is not None)
     kept = []
     verdict = None
     with contextlib.closing(schedule.play()) as jobs:
@@ -162,19 +174,31 @@ def match(
                 kept.append(played)
             verdict = None if sprt is None else _verdict(pairing, sprt)
             if verdict and verdict.stronger is not None:
-                pairing.keep_first(verdict.openings)
+                schedule.keep_first(verdict.openings)
                 break
     scores = tuple(pairing.score_of(k, name) for k, name in enumerate(schedule.names))
+    if sprt is not None:
+        scores = tuple(
+            replace(one, ci95=anytime_interval(np.array(one.openings))) for one in scores
+        )
     if save is not None:
-        save_games(expand_path(save), schedule, kept, scores)
+        _save(save, schedule, kept, scores)
     return MatchResult(
         scores[0].games, scores, verdict, schedule.examples(pairing), schedule.facts()
     )
 
 
+def _save(
+    path: str | os.PathLike[str], schedule: Schedule, jobs: list[Played], scores: Sequence[Score]
+) -> None:
+    """If the file cannot be written, the error reports the scores, so that they are not lost."""
+    hint = f"save it elsewhere. The scores were {'; '.join(map(str, scores))}"
+    write_replays(path, schedule.replays(jobs), hint)
+
+
 def _verdict(pairing: Pairing, margin: float) -> sequential.Verdict:
     """The SPRT on the openings before the first unfinished one, so job order does not matter."""
-    returns = pairing.returns[: np.append(pairing.finished, False).argmin()]
+    returns = pairing.returns[: np.append(pairing.finished.all(axis=1), False).argmin()]
     return sequential.decide((returns[:, pairing.seatings == 0].mean(axis=1) + 1) / 2, margin)
 
 
@@ -233,12 +257,14 @@ def evaluate(
     kept = [played for played in schedule.play() if save is not None]
     scores = tuple(one.score_of(0, schedule.names[one.lineup[1]]) for one in pairings)
     if save is not None:
-        save_games(expand_path(save), schedule, kept, scores)
+        _save(save, schedule, kept, scores)
+    errors = [one.errors_of(one.lineup[1]) for one in pairings]
     return Evaluation(
         schedule.names[0],
         pairings[0].games,
         scores,
-        tuple(len(one.errors_of(one.lineup[1])) for one in pairings),
+        tuple(map(len, errors)),
+        tuple(map(first_distinct, errors)),
         tuple(schedule.examples(one)[0] for one in pairings),
         schedule.facts(),
     )

@@ -14,7 +14,7 @@ class Pairing:
     def __init__(self, lineup: Lineup, seatings: Array, openings: int) -> None:
         self.lineup = lineup
         self.seatings = seatings
-        self.finished = np.zeros(openings, bool)
+        self.finished = np.zeros((openings, len(seatings)), bool)
         self.returns = np.zeros((openings, *seatings.shape))  # [K, R, P]
         self.fingerprints = np.zeros((openings, len(seatings)), np.int64)
         self.errors: list[tuple[int, int, str]] = []  # an opening, an agent, and its error
@@ -28,12 +28,14 @@ class Pairing:
 
     def record(self, played: Played) -> None:
         numbers = played.numbers
-        self.finished[numbers] = True
-        self.returns[numbers] = played.returns.reshape(-1, *self.seatings.shape)
-        self.fingerprints[numbers] = played.fingerprints().reshape(-1, len(self.seatings))
+        columns = list(map(self.seatings.tolist().index, played.seatings.tolist()))
+        games = np.ix_(numbers, columns)
+        self.finished[games] = True
+        self.returns[games] = played.returns.reshape(-1, *played.seatings.shape)
+        self.fingerprints[games] = played.fingerprints().reshape(-1, len(columns))
         for game, seat, text in played.faults:
-            k, seating = divmod(game, len(self.seatings))
-            agent = int(self.seatings[seating, seat])
+            k, seating = divmod(game, len(columns))
+            agent = int(played.seatings[seating, seat])
             if played.forfeited(game, seat):
                 self.errors.append((int(numbers[k]), agent, text))
             else:

@@ -10,8 +10,8 @@ import numpy as np
 from tron_agents._arena.openings import Openings
 from tron_agents._arena.seatings import Lineup
 from tron_agents._core.agent import Agent
-from tron_agents._core.replay import Replay
 from tron_agents._core.seating import Seating, is_shared
+from tron_agents._replays.replay import Replay
 from tron_env import BatchEnv, Position
 from tron_env._core.batch_env import engine_of
 from tron_env._core.batch_kernels import FORFEIT

@@ -1,27 +1,27 @@
 """A schedule: line-ups of agents that all play the same openings, split into jobs."""
 
 import contextlib
-import functools
 import itertools
 import math
 import platform
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tron_agents._agents.learned import Learned
 from tron_agents._arena import runner
 from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Job, Played
-from tron_agents._arena.seatings import Lineup, by_seat, permutations, rotations
+from tron_agents._arena.seatings import Lineup, by_seat, permutations
 from tron_agents._arena.settings import Settings
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
-from tron_agents._core.replay import Replay
 from tron_agents._parallel.pool import check_workers, cores, map_jobs
+from tron_agents._replays.replay import Replay
 from tron_env import Position
 from tron_env._core.game import find_game
 from tron_env._core.hooks import players_of
@@ -37,6 +37,13 @@ _MOVES_PER_GAME = 50  # an estimate, for each seat
 _MIN_PARALLEL_SECONDS = 5.0
 _MAX_REPEAT_SHARE = 0.1
 _OPENING_COPIES = 3  # the schedule's, its job's, and one while duplicates are drawn again
+
+
+class Layout(NamedTuple):
+    """How the arguments became openings."""
+
+    games_per_opening: int  # by which `games` was divided
+    map_numbers: list[int]  # the maps that take turns, by their places among all
 
 
 def unequal_sight(radii: Mapping[str, int | None]) -> Iterator[str]:
@@ -66,41 +73,57 @@ class Schedule:
         self.players = players_of(self._setups[0].state)
         self.teams = self.game.teams(self._setups[0].state)  # Without teams, each seat is one.
         self.count = 0  # of the openings
+        self.layout = Layout(1, [])
         self.maps: list[str] = []
         self.pairings: dict[Lineup, Pairing] = {}
         self.warnings = [*(str(one.message) for one in caught), *settings.warnings(agents)]
         self._openings: list[Openings] = []
 
     def opening(self, number: int) -> Position:
-        k, map_index = divmod(number, len(self.maps))
+        k, map_index = divmod(number, len(self._openings))
         part = self._openings[map_index]
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
-    def plan(self, groups: Sequence[Sequence[int]], rotations_only: bool = False) -> list[Pairing]:
-        """Check the limits, and then make the openings.
+    def plan(
+        self,
+        groups: Sequence[Sequence[int]],
+        may_stop: bool = False,
+        begun: Layout | None = None,
+    ) -> list[Pairing]:
+        """Check the limits, and then make the openings. A resumed tournament has `begun`.
 
         Each group has an agent for each team, and all have equally many seatings.
         """
         lineups = [by_seat(group, self.teams) for group in groups]
-        permuted = functools.partial(permutations, names=self.names, teams=self.teams)
-        seat = rotations if rotations_only else permuted
-        per_opening = len(seat(lineups[0]))
+        seatings = [permutations(lineup, self.names, self.teams) for lineup in lineups]
+        per_opening = len(seatings[0])
+        unit = begun.games_per_opening if begun else per_opening
         if self.settings.games is None:  # Enough for every map, and equally many on each.
             tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * len(self.teams)))
             self.count = tours * len(self._setups)
         else:
-            games = check_int("games", self.settings.games, 1, MAX_GAMES)
-            self.count = math.ceil(games / per_opening)
-        self.maps = [setup.names[0] for setup in self._setups[: self.count]]
+            self.count = math.ceil(check_int("games", self.settings.games, 1, MAX_GAMES) / unit)
+        self.layout = Layout(unit, self._map_numbers(may_stop, begun))
+        setups = [self._setups[number] for number in self.layout.map_numbers]
+        self.maps = [setup.names[0] for setup in setups]
         check_int("the games in all", len(lineups) * self.count * per_opening, 1, MAX_GAMES)
-        largest = max(setup.state.itemsize for setup in self._setups)
+        largest = max(setup.state.itemsize for setup in setups)
         size = _OPENING_COPIES * self.count * largest
         check_memory("the openings", size, "play fewer games at a time")
-        self._openings = openings(self._setups, self.count, None if self._suite else self.seed)
+        self._openings = openings(setups, self.count, None if self._suite else self.seed)
         for agent, number in itertools.product(self.agents, range(len(self.maps))):
             traits(agent).check(self.opening(number))
-        self.pairings = {lineup: Pairing(lineup, seat(lineup), self.count) for lineup in lineups}
+        self.pairings = {
+            lineup: Pairing(lineup, seated, self.count)
+            for lineup, seated in zip(lineups, seatings, strict=True)
+        }
         return list(self.pairings.values())
+
+    def keep_first(self, openings: int) -> None:
+        """For a match that stops early."""
+        del self.maps[openings:]
+        for pairing in self.pairings.values():
+            pairing.keep_first(openings)
 
     def play(self) -> Generator[Played, None, None]:
         """Play the openings that the pairings still lack, earliest first, and record them."""
@@ -121,6 +144,7 @@ class Schedule:
         """The metadata that reproduces the games, and any warnings about them."""
         packages = {name: version(name) for name in ("tron-env", "numba", "numpy")}
         options = self.settings.options
+        weights = zip(self.names, map(self.weights_of, self.agents), strict=True)
         return {
             "versions": {**packages, "python": platform.python_version()},
             "game": self.game.name,
@@ -129,9 +153,22 @@ class Schedule:
             "maps": self.maps,  # opening k is on map k modulo their number
             "suite": SUITE_VERSION if self._suite else None,
             "seed": self.seed,
+            "weights": {name: digest for name, digest in weights if digest},
             **({"radius": self._radii} if any(self._radii.values()) else {}),
             "warnings": list(dict.fromkeys([*self.warnings, *self._warnings()])),
         }
+
+    def weights_of(self, agent: Agent) -> str | None:
+        """The hash of the network that a built-in agent plays here."""
+        return agent.weights_digest(self.game.name) if isinstance(agent, Learned) else None
+
+    def replays(self, jobs: Sequence[Played]) -> Iterator[Replay]:
+        """The games that count, by pairing and then by opening."""
+        places = {(one.lineup, int(n)): (one, k) for one in jobs for k, n in enumerate(one.numbers)}
+        for lineup, pairing in self.pairings.items():
+            for number in range(len(pairing.returns)):
+                played, k = places[lineup, number]
+                yield from played.replays(k, self.opening(number), self.names)
 
     def examples(self, pairing: Pairing) -> tuple[Replay, ...]:
         """The games of one opening: the longest of the first job."""
@@ -145,12 +182,25 @@ class Schedule:
     def _radii(self) -> dict[str, int | None]:
         return {name: traits(one).radius for name, one in zip(self.names, self.agents, strict=True)}
 
+    def _map_numbers(self, may_stop: bool, begun: Layout | None) -> list[int]:
+        """Unless all maps get their turn, those that do are a random sample."""
+        total = len(self._setups)
+        if (
+            begun
+            and len(begun.map_numbers) == min(self.count, total)
+            and max(begun.map_numbers) < total
+        ):
+            return begun.map_numbers
+        order = np.random.default_rng(0 if self._suite else self.seed).permutation(total)
+        numbers: list[int] = order[: self.count].tolist()
+        return numbers if may_stop else sorted(numbers)
+
     def _warnings(self) -> Iterator[str]:
         yield from unequal_sight(self._radii)
         if len(self.maps) < len(self._setups):
             yield (
-                f"only the first {len(self.maps):,} of the {len(self._setups):,} maps are played; "
-                "raise the number of games"
+                f"the games cover a random {len(self.maps):,} of the {len(self._setups):,} maps; "
+                "play more games for all"
             )
         keys = np.zeros(self.count, np.int64)
         for part in self._openings:
@@ -182,7 +232,12 @@ class Schedule:
         fitting = min(_JOB_SECONDS / self._seconds(pairing.lineup), _MAX_JOB_GAMES)
         size = max(1, int(fitting / len(pairing.seatings)))
         for part in self._openings:
-            left = np.flatnonzero(~pairing.finished[part.numbers])
-            for first in range(0, len(left), size):
-                chosen = part[left[first : first + size]]
-                yield Job(self.game, pairing.lineup, pairing.seatings, chosen, self.seed)
+            # The seatings that each has, as bits. Only in an upgraded tournament are they a part.
+            bits = 1 << np.arange(len(pairing.seatings))
+            finished = pairing.finished[part.numbers] @ bits
+            for done in np.setdiff1d(finished, bits.sum()):
+                seatings = pairing.seatings[done & bits == 0]
+                left = np.flatnonzero(finished == done)
+                for first in range(0, len(left), size):
+                    chosen = part[left[first : first + size]]
+                    yield Job(self.game, pairing.lineup, seatings, chosen, self.seed)

@@ -10,7 +10,6 @@ from tron_agents._external.agent import External
 from tron_agents._parallel.ray import LOCAL
 from tron_agents._registry.specs import Spec, make
 from tron_agents._search.budget import MAX_MS
-from tron_env import InputError
 from tron_env._core.game import DEFAULT_GAME
 from tron_env._util.validate import check_float
 
@@ -32,8 +31,6 @@ class Settings:
     options: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        if self.options.get("map") is not None and self.options.get("maps") is not None:
-            raise InputError("map and maps are the same option; give one")
         for name, ms in self._time_limits().items():
             check_float(name, ms, 1, MAX_MS)
 
@@ -49,7 +46,7 @@ class Settings:
         first = next((one for one in map(traits, agents) if one.trained_for), BuiltIn())
         default, players = first.trained_for or (DEFAULT_GAME, 2)
         game = default if self.game is None else self.game
-        options = {"map" if k == "maps" else k: v for k, v in self.options.items() if v is not None}
+        options = {k: v for k, v in self.options.items() if v is not None}
         if players > 2 and game == default and "players" not in options:
             options["players"] = players
             if first.trained_teams:

@@ -17,6 +17,7 @@ from tron_agents._arena.schedule import MAX_GAMES, Schedule
 from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
+from tron_agents._arena.stats.intervals import first_distinct
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
@@ -128,7 +129,7 @@ def tournament(
         InputError: As in `match`, or if `out` is in use, holds files but `resume` is false, or was
             begun with other arguments or before an agent's code or weights changed.
     """
-    from tron_agents._arena import store  # Bots start faster without pydantic.
+    from tron_agents._arena import store
 
     if not isinstance(agents, list | tuple) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes a list of 2 to {MAX_AGENTS} agents")
@@ -137,22 +138,22 @@ def tournament(
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
     made = settings.make_agents(agents)
     folder = None if out is None else expand_path(out)
-    is_format_1 = resume and folder is not None and store.is_format_1(folder)
-    if is_format_1:
-        made = [agent.pinned(1) if isinstance(agent, Learned) else agent for agent in made]
+    begun = store.begun_in(folder) if folder and resume else None
+    if begun:
+        version = begun.weights_version
+        made = [agent.pinned(version) if isinstance(agent, Learned) else agent for agent in made]
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
     sides = len(schedule.teams)
     check_int("the games in all", math.comb(len(made), sides) * sides, 0, MAX_GAMES)
-    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), rotations_only=is_format_1)
+    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), begun=begun and begun.layout)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     with contextlib.ExitStack() as stack:
-        if folder is not None:
-            stack.enter_context(store.claim(folder, schedule, resume))
+        save = folder and stack.enter_context(store.claim(folder, schedule, resume))
         for played in stack.enter_context(contextlib.closing(schedule.play())):
-            if folder is not None:
-                store.save(folder, played)
+            if save:
+                save(played)
     return _rated(schedule, pairings)
 
 
@@ -206,7 +207,7 @@ def _rated(schedule: Schedule, pairings: list[Pairing]) -> TournamentResult:
                 float(scores.mean()),
                 sum(pairing.games for pairing in pairings if k in pairing.lineup),
                 len(errors),
-                tuple(dict.fromkeys(errors))[:5],
+                first_distinct(errors),
                 tuple(won / met if met else None for won, met in taken),
                 tuple(float(scores[first::maps].mean()) for first in range(maps)),
                 tuple(scores.tolist()),

@@ -35,6 +35,7 @@ class External(BuiltIn):
     def __init__(self, command: str) -> None:
         if os.name != "posix":
             raise InputError("exec: agents need Linux or macOS; on Windows use WSL")
+        self.made_from = command
         self._command = split_command(command)
         self.move_ms: float | None = None
         self.first_move_ms: float | None = None

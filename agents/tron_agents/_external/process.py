@@ -9,7 +9,7 @@ import time
 import weakref
 from collections.abc import Sequence
 
-import psutil
+from tron_agents._parallel.processes import kill_descendants
 
 _MAX_ANSWER_BYTES = 4096
 _KEPT_STDERR_BYTES = 200
@@ -18,13 +18,6 @@ _GRACE_SECONDS = 0.05
 
 class BotError(Exception):
     """The program broke the protocol."""
-
-
-def kill_descendants(pid: int) -> None:
-    with contextlib.suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                child.kill()
 
 
 def _end(child: subprocess.Popen[bytes], selector: selectors.BaseSelector) -> None:

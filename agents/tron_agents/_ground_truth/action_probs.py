@@ -12,6 +12,8 @@ from tron_env._jit import Array
 from tron_env._util.validate import check_array
 
 _CHUNK = 4096  # positions whose observations are held at once
+_REPEATS = 2
+_FEWEST_ROWS = 256
 
 
 def action_probs(agent: Agent, states: States, seats: Array) -> Array | None:
@@ -28,13 +30,31 @@ def action_probs(agent: Agent, states: States, seats: Array) -> Array | None:
     for first in range(0, len(states), _CHUNK):
         chunk = pairs[first : first + _CHUNK]
         if isinstance(agent, BuiltIn):
-            known = agent.action_probs(states, chunk)
+            known = (
+                agent.action_probs(states, chunk)
+                if agent.trusted
+                else _repeated_probs(agent, states, chunk)
+            )
         else:
             known = _declared_probs(agent, states, chunk, probs.shape[1])
         if known is None:
             return None
         probs[first : first + _CHUNK] = known
     return probs
+
+
+def _repeated_probs(agent: BuiltIn, states: States, pairs: Array) -> Array | None:
+    """Of a user's function or module: None if it answers in two ways, and so samples."""
+    first = agent.action_probs(states, pairs)
+    if first is None:
+        return None
+    rng = np.random.default_rng(0)  # A new order, in case it seeds its generator in each call.
+    for _ in range(_REPEATS):
+        rows = np.resize(rng.permutation(len(pairs)), max(len(pairs), _FEWEST_ROWS))
+        again = agent.action_probs(states, pairs[rows])
+        if again is None or not np.allclose(again, first[rows], atol=1e-2):
+            return None
+    return first
 
 
 def _declared_probs(agent: Agent, states: States, pairs: Array, actions: int) -> Array | None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import Batched
-from tron_agents._core.replay import Replay
 from tron_agents._ground_truth.best_response import state_bytes
 from tron_agents._ground_truth.equilibrium import Solver
+from tron_agents._replays.replay import Replay
 from tron_env import States
 from tron_env._core.position import record_of
 from tron_env._jit import Array

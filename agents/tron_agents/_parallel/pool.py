@@ -2,21 +2,19 @@
 
 import math
 import multiprocessing
-import os
-import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import as_completed
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 import loky
 
-from tron_agents._external.process import kill_descendants
 from tron_agents._parallel import payload
+from tron_agents._parallel.processes import follow_parent
 from tron_agents._parallel.ray import map_on_ray
 from tron_env import InputError
-from tron_env._util.memory import check_memory
+from tron_env._util.memory import check_memory, machine_bytes
 from tron_env._util.validate import check_int
 
 S = TypeVar("S")
@@ -36,8 +34,8 @@ _payload = b""  # set in each worker
 
 
 def cores() -> int:
-    """The cores that the CPU affinity and the cgroup quota allow."""
-    return int(loky.cpu_count())
+    """The cores that the CPU affinity and the cgroup quota allow, within the limits on workers."""
+    return max(1, min(int(loky.cpu_count()), MAX_WORKERS, machine_bytes() // _WORKER_BYTES))
 
 
 def check_workers(workers: object) -> int:
@@ -109,14 +107,6 @@ def _run(job: Any) -> Any:
 
 
 def _init_worker(packed: bytes, parent: Connection) -> None:
-    """Leave Ctrl-C to the parent, and exit when the parent does, which loky does not see to."""
     global _payload
     _payload = packed
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _exit)
-    threading.Thread(target=lambda: _exit(wait([parent])), daemon=True).start()
-
-
-def _exit(*_: object) -> None:
-    kill_descendants(os.getpid())
-    os._exit(1)
+    follow_parent(parent)

@@ -43,11 +43,12 @@ def on_loopback() -> Iterator[None]:
     """
     with requires_extra("ray"):
         from ray._private import ray_constants
-    with tempfile.TemporaryDirectory(prefix="tron-env-") as home:
+    with tempfile.TemporaryDirectory(prefix="tron-env-", ignore_cleanup_errors=True) as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         values = {
             **_STAY_LOCAL,
             "HOME": home,
+            "USERPROFILE": home,  # the same on Windows
             # Workers must still find these, which are under the real home folder by default.
             "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir(),
             "PYTHONUSERBASE": site.getuserbase(),

@@ -89,13 +89,13 @@ def catalogue() -> list[Entry]:
     ]
 
 
-def files_of(text: str) -> list[Path]:
-    """The paths that a spec may name: its code, weights or program, and its settings' values."""
+def files_of(agent: Agent) -> list[Path]:
+    """The paths that its spec may name: code, weights or a program, and its settings' values."""
     from tron_agents._networks.checkpoint import FILE_NAME
 
     words = []
     with contextlib.suppress(ValueError):  # An agent's name need not be a spec.
-        spec = _parse(text)
+        spec = _parse(f"exec:{agent.made_from}" if isinstance(agent, External) else agent.name)
         if spec.kind == "exec":
             program, *arguments = split_command(spec.target)
             words = [shutil.which(program) or program, *arguments]
@@ -166,7 +166,6 @@ def _build(text: str, seed: int | None) -> Agent:
         return _made_by(code.load() if code.name else _class_in(Path(code.file)), settings)
     if spec.kind == "plug-in":
         return _made_by(_plug_in(spec.target), settings)
-    # Other bots start faster without pydantic.
     from tron_agents._networks.checkpoint import Checkpoint
     from tron_agents._registry.trained import load_agent
 

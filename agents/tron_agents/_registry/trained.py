@@ -6,7 +6,6 @@ from tron_agents._agents.learned import Learned
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import BuiltIn
 from tron_agents._networks.checkpoint import Checkpoint, Tuned
-from tron_agents._networks.load import load_network
 from tron_agents._registry.built_in import built_in
 from tron_agents._search.heuristics import named_heuristic
 from tron_env import InputError, Position
@@ -21,12 +20,12 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
         if "heuristic" not in settings:
             settings = {**settings, "heuristic": _stored_heuristic(spec.heuristic, checkpoint)}
         return tuned_agent(spec, settings)
-    network = load_network(checkpoint, settings.get("network"))
+    model = checkpoint.model(settings.get("network"), settings.get("observation"))
     agent = built_in(
         spec.agent, {k: v for k, v in settings.items() if k not in ("network", "observation")}
     )
     assert isinstance(agent, Learned)
-    return agent.with_network(network, checkpoint.spec_to_play(settings.get("observation")))
+    return agent.with_model(model)
 
 
 def _stored_heuristic(name: str, checkpoint: Checkpoint) -> Heuristic:

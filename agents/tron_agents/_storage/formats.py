@@ -41,7 +41,7 @@ class Format:
         if self.unnamed and isinstance(name, int):
             version = name
         elif name != self.header["format"]:
-            raise InputError(f"it is not a file of {self.header['format']}; is it the right one?")
+            raise InputError(f"not a {self.kind.removesuffix('s')} file; is it the right one?")
         if version not in range(1, len(self.upgrades) + 2):
             raise InputError(f"version {short_repr(version)} is not known here; upgrade tron-env")
         try:

@@ -1,4 +1,8 @@
-"""Checking settings, from recipes and from stored files, against pydantic models."""
+"""Checking settings, from recipes and from stored files, against pydantic models.
+
+`import tron_agents` does not import this, nor what builds on it: that waits until a checkpoint or a
+tournament is opened, as pydantic would use up a part of a bot's time for its first move.
+"""
 
 from typing import TypeVar, get_args
 

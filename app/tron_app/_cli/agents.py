@@ -19,8 +19,6 @@ def bot(
     seed: Annotated[int, shared.int_option("Seeds the agent's random choices.")] = 0,
 ) -> None:
     """Play one game as a contest entry, on stdin and stdout."""
-    for library in ("OMP", "OPENBLAS", "MKL"):  # Contests allow one thread.
-        os.environ[f"{library}_NUM_THREADS"] = "1"
     import tron_agents
     from tron_agents._external.agent import answers
     from tron_env._util.files import decode_lines

@@ -1,5 +1,6 @@
 """The `tron` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
+import os
 import signal
 import sys
 import warnings
@@ -47,11 +48,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _global_options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand == "bot":  # Contests allow one thread. Nothing is imported yet.
+        for library in ("OMP", "OPENBLAS", "MKL"):
+            os.environ[f"{library}_NUM_THREADS"] = "1"
 
 
 def main() -> None:

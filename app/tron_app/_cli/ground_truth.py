@@ -31,12 +31,14 @@ def exploit(
         ),
     ] = None,
     positions: Annotated[
-        int | None, Option(help="The largest tree for an exact response.", show_default="3 million")
+        int | None,
+        shared.int_option("The largest tree for an exact response.", show_default="3 million"),
     ] = None,
     games: Annotated[
-        int | None, Option(help="The games to learn a response in.", show_default="200 to 50,000")
+        int | None,
+        shared.int_option("The games to learn a response in.", show_default="200 to 50,000"),
     ] = None,
-    seed: Annotated[int, Option(help="Seeds the games.")] = 0,
+    seed: Annotated[int, shared.int_option("Seeds the games.")] = 0,
     save: shared.Save = None,
     as_json: shared.Json = False,
 ) -> None:

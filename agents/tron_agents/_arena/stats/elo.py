@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tron_agents._arena.stats.student_t import t_975
+from tron_agents._arena.stats.intervals import t_975
 from tron_env._jit import Array
 
 ANCHOR_ELO = 1500.0

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._arena.stats.student_t import t_975
 from tron_env._jit import Array
+
+_MEANS = 2000  # the steps of the grid of means that are tested
+_STAKES = np.geomspace(0.01, 0.9, 8)
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class Score:
         draws: The games in which it shared first place.
         losses: All other games.
         score: (mean return + 1) / 2, which in a duel is (wins + draws / 2) / games.
-        ci95: The 95% confidence interval of `score`, with each opening as one sample.
+        ci95: The 95% confidence interval of `score`, with each opening as one sample. With
+            `sprt` it is a wider one, which holds wherever the match stops.
         faults: The number of its errors, timeouts and illegal actions. Each forfeits a game.
         errors: The first few distinct messages of those faults.
         openings: Its score in each opening.
@@ -52,6 +55,17 @@ def score_to_dict(result: Score) -> dict[str, Any]:
     return {key: value for key, value in asdict(result).items() if key != "traceback"}
 
 
+def first_distinct(errors: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(errors))[:5]
+
+
+def t_975(freedom: int) -> float:
+    """The 97.5% quantile of Student's t."""
+    from scipy.special import stdtrit  # A bot never needs it.
+
+    return float(stdtrit(freedom, 0.975))
+
+
 def interval(samples: Array) -> tuple[float, float]:
     """A 95% interval for the mean of independent scores in [0, 1].
 
@@ -61,6 +75,22 @@ def interval(samples: Array) -> tuple[float, float]:
     padded = np.append(samples, [0.0, 1.0])
     half = t_975(len(padded) - 1) * padded.std(ddof=1) / np.sqrt(len(padded))
     return float(max(0, padded.mean() - half)), float(min(1, padded.mean() + half))
+
+
+def anytime_interval(samples: Array) -> tuple[float, float]:
+    """A 95% interval that holds whenever the sampling stops: a confidence sequence by betting.
+
+    A gambler stakes a fixed share of the capital on each score being above a mean, or below it. If
+    that is the true mean the game is fair, so by Ville's inequality the average capital of such
+    gamblers ever grows twentyfold with a probability of at most 5%.
+    """
+    scores, counts = np.unique(samples, return_counts=True)
+    means = np.linspace(0, 1, _MEANS + 1)[1:-1, None]
+    gains = np.stack([scores / means - 1, (1 - scores) / (1 - means) - 1])  # [2, means, scores]
+    log_capital = np.concatenate([np.log1p(stake * gains) @ counts for stake in _STAKES])
+    log_average = np.logaddexp.reduce(log_capital) - np.log(len(log_capital))
+    kept = np.append(means[log_average < np.log(20)], samples.mean())
+    return float(max(0, kept.min() - 1 / _MEANS)), float(min(1, kept.max() + 1 / _MEANS))
 
 
 def score(
@@ -80,7 +110,7 @@ def score(
         float(by_opening.mean()),
         interval(by_opening),
         len(errors),
-        tuple(dict.fromkeys(errors))[:5],
+        first_distinct(errors),
         tuple(by_opening.tolist()),
         traceback,
     )
