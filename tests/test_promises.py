@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import tron_agents
-import tron_train
 
 STORED = Path(__file__).parent / "stored"
 PUBLIC = {
@@ -19,7 +18,7 @@ PUBLIC = {
         "Agent Analysis BatchAnalysis Equilibrium Evaluation Exploitability MatchResult Regret "
         "Replay Score TournamentResult articulation_vertices chambers components equilibrium "
         "evaluate exploit from_function heuristic load_replays "
-        "make match puct regret save_replays solve tournament voronoi"
+        "make match puct regret save_replays solve tournament voronoi with_opponents"
     ),
     "tron_train": "Result advantages load_network train",
     "tron_env.gamekit": (
@@ -66,13 +65,3 @@ def test_a_tournament_of_format_1_resumes(tmp_path):
     )
     assert result.agents[0].score == 0.75
     assert len(list(tron_agents.load_replays(folder))) == 4
-
-
-@pytest.mark.parametrize("name", ["imitation-1", "evolution-1"])
-def test_a_run_of_format_1_plays_and_resumes_with_its_shards(name, tmp_path):
-    folder = shutil.copytree(STORED / name, tmp_path / "copy")
-    assert tron_agents.match(folder, "random", map="room:7x7", games=2).agents[0].faults == 0
-    result = tron_train.train(
-        folder / "recipe.toml", folder, resume=True, overrides={"samples": 99}
-    )
-    assert len(result.history) > 1

@@ -8,6 +8,7 @@ from tron_agents._arena.stats.intervals import Score
 from tron_agents._arena.tournament import TournamentResult, tournament
 from tron_agents._core.agent import Agent
 from tron_agents._core.analysis import Analysis, BatchAnalysis
+from tron_agents._envs.with_opponents import with_opponents
 from tron_agents._games.tron.endgame.solver import solve
 from tron_agents._games.tron.regions import articulation_vertices, chambers, components, voronoi
 from tron_agents._ground_truth.equilibrium import Equilibrium, equilibrium
@@ -46,4 +47,5 @@ __all__ = [
     "solve",
     "tournament",
     "voronoi",
+    "with_opponents",
 ]

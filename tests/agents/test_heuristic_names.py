@@ -3,9 +3,9 @@ import pytest
 from tests.reference import position
 from tron_agents import make
 from tron_agents._agents.simple import Greedy
+from tron_env import InputError
 from tron_env._core.game import find_game
 from tron_env._core.heuristic import DEFINED
-from tron_env._util.errors import InputWarning
 
 SOURCE = """import tron_agents
 @tron_agents.heuristic("{game}", sign={sign})
@@ -25,7 +25,7 @@ def test_two_files_with_one_name_each_play_their_own(tmp_path):
     east, west = make("greedy:heuristic=~/east.py"), Greedy(heuristic=tmp_path / "west.py")
     now = position("  1    2")
     assert (now.name(east.act(now, 0)), now.name(west.act(now, 0))) == ("E", "W")
-    with pytest.warns(InputWarning, match=r"the one in .*west.py, not the one in .*east.py"):
+    with pytest.raises(InputError, match=r"east.py and in .*west.py"):
         make("greedy:heuristic=drift")
 
 
@@ -37,4 +37,4 @@ def test_a_namesake_does_not_replace_the_default_of_a_plug_in_game(tmp_path):
     try:
         assert Greedy().heuristic_for(game) is own
     finally:
-        DEFINED.remove(mine)
+        assert DEFINED.pop().name == mine.name

@@ -10,6 +10,7 @@ import pytest
 import tron_agents
 import tron_env
 from tests.env.test_maps import is_fair
+from tests.release.cases import STORED
 from tron_agents import Agent, match
 from tron_agents._arena.match import check_faults
 from tron_agents._arena.openings import fair_setups, openings
@@ -158,7 +159,7 @@ def test_an_interval_is_not_empty_when_all_games_are_won():
         (["random"] * 3, {"players": 2}, "as many seats"),
         (["random"] * 2, {"games": 0}, "games must be"),
         (["random"] * 2, {"move_ms": -1}, "move_ms must be"),
-        (["random"] * 2, {"map": "room:9x9", "maps": "room:7x7"}, "give one"),
+        (["random"] * 2, {"maps": "room:7x7"}, "did you mean 'map'"),
         (["random"] * 2, {"workers": 0}, "workers must be"),
         (["random"] * 2, {"mapp": "room:9x9"}, "did you mean 'map'"),
         (["random", tron_agents.from_function(max, observation="locl")], {}, "'local'"),
@@ -173,7 +174,9 @@ def test_a_bad_match_is_refused(agents, options, message):
 
 def test_an_evaluation_counts_the_faults_of_its_opponents():
     result = tron_agents.evaluate("random", against=Faulty(0), games=2).to_dict()
-    assert json.loads(json.dumps(result))["opponents"][0]["opponent_faults"] == 2
+    (row,) = json.loads(json.dumps(result))["opponents"]
+    assert row["opponent_faults"] == 2
+    assert row["opponent_errors"][0].startswith("ZeroDivisionError")
 
 
 def test_a_score_from_nothing_but_faults_is_an_error_with_the_first_traceback():
@@ -230,12 +233,38 @@ def test_the_order_of_three_agents_changes_nothing():
     [
         ({"move_ms": 5}, "move_ms limits only exec: agents"),
         ({"first_move_ms": 5}, "first_move_ms limits only"),
-        ({"map": ["room:9x9", "room:8x7"]}, "only the first 1 of the 2 maps"),
+        ({"map": ["room:9x9", "room:8x7"]}, "the games cover a random 1 of the 2 maps"),
     ],
 )
 def test_an_argument_with_no_effect_gets_a_warning(options, warning):
     (found,) = match("greedy", "random", games=2, **options).facts["warnings"]
     assert found.startswith(warning)
+
+
+@pytest.mark.parametrize("limit", [{"games": 8}, {"sprt": 300}])
+def test_a_part_of_the_maps_is_a_random_sample(limit, tmp_path):
+    maps = [Map(["1    ", "     ", "    2"], f"{k:02}") for k in range(40)]
+    played = set()
+    for seed in range(4):
+        save = tmp_path / str(seed)
+        result = match("greedy", "random", map=maps, seed=seed, save=save, **limit)
+        names = [game.start.map_name for game in tron_agents.load_replays(save)]
+        assert list(dict.fromkeys(names)) == result.facts["maps"]
+        played.update(names[:8])
+    assert len(played) > 10
+
+
+def test_an_sprt_widens_the_interval():
+    stopped = match("greedy", "random", map="room:9x9", sprt=30).agents[0]
+    fixed = match("greedy", "random", map="room:9x9", games=stopped.games).agents[0]
+    assert stopped.score == fixed.score
+    assert stopped.ci95[0] < fixed.ci95[0]
+
+
+def test_a_result_has_the_hash_of_the_weights_that_played():
+    specs = "policy", str(STORED / "imitation-1")
+    weights = tron_agents.evaluate("random", specs, map="room:7x7", games=2).facts["weights"]
+    assert (*weights, len(set(weights.values()))) == (*specs, 2)
 
 
 def test_a_skipped_map_is_named_in_the_results(tmp_path):

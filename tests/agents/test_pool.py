@@ -1,22 +1,32 @@
-import operator
 import threading
 import time
 
 import pytest
-from loky.backend.queues import Queue
 
 from tron_agents._parallel.pool import map_jobs
 
 
-def test_no_thread_outlives_a_failed_job(monkeypatch):
-    feed = Queue._feed
+class SlowToSend:
+    """It keeps the thread that feeds the workers busy until after the job before it has failed."""
 
-    def slow_to_end(*args):
-        feed(*args)
-        time.sleep(0.3)
+    def __init__(self, marker):
+        self.marker = marker
 
-    monkeypatch.setattr(Queue, "_feed", staticmethod(slow_to_end))
+    def __reduce__(self):
+        deadline = time.monotonic() + 60
+        while not self.marker.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(0.5)
+        return int, ()
+
+
+def test_no_thread_outlives_a_failed_job(tmp_path):
+    def fail(marker, job):
+        marker.touch()
+        raise KeyError
+
+    marker = tmp_path / "failed"
     before = set(threading.enumerate())
-    with pytest.raises(ZeroDivisionError):
-        list(map_jobs(operator.truediv, 1, [0, 0, 0], workers=2))
+    with pytest.raises(KeyError):
+        list(map_jobs(fail, marker, [0, SlowToSend(marker)], workers=2))
     assert set(threading.enumerate()) <= before

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from tron_agents._arena.stats import elo, sprt
-from tron_agents._arena.stats.student_t import t_975
+from tron_agents._arena.stats.intervals import anytime_interval, interval
 
 ELOS = np.array([1500, 1350, 1600, 1800])
 
@@ -57,6 +56,14 @@ def test_the_sprt_keeps_its_error_rates(true_elo, draws):
     assert verdicts.count(not true_elo) / 1500 <= 0.06  # 5%, and the error of this simulation
 
 
-def test_students_t_is_scipys():
-    freedoms = [*range(1, 60), 1000, 10**7]
-    assert list(map(t_975, freedoms)) == pytest.approx(stats.t.ppf(0.975, freedoms), rel=1e-6)
+@pytest.mark.parametrize("probs", [(0.4, 0.2, 0.4), (0.3, 0.3, 0.4), (0.1, 0.2, 0.7)])
+def test_the_interval_after_an_sprt_covers_the_truth(probs):
+    rng, truth = np.random.default_rng(0), np.dot(probs, (0, 0.5, 1))
+    covered = []
+    for _ in range(300):
+        scores = rng.choice((0, 0.5, 1), (4000, 2), p=probs).mean(axis=1)
+        low, high = anytime_interval(scores[: sprt.decide(scores, 30).openings])
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.95
+    low, high = anytime_interval(scores)
+    assert high - low < 2 * np.ptp(interval(scores))

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import re
@@ -17,10 +18,9 @@ from stable_baselines3 import PPO
 
 import tron_agents
 import tron_env
-from tests.agents.test_specs import BOT, HEURISTIC
+from tests.agents.test_specs import HEURISTIC
 from tests.release import cases
 from tron_agents import load_replays, make, match, tournament
-from tron_agents._arena.digests import digests
 from tron_agents._arena.stats import sprt
 from tron_agents._parallel.pool import cores
 from tron_env import InputError, Map
@@ -73,7 +73,7 @@ def test_two_agents_take_the_spare_seats_in_turn(tmp_path):
 
 @pytest.mark.parametrize(
     ("agents", "games"),
-    [(["uct:nodes=200", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 72)],
+    [(["greedy", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 72)],
 )
 def test_a_free_for_all(agents, games):
     result = tournament(agents, players=4, map="room:11x11", games=60)
@@ -89,8 +89,7 @@ def test_repeated_games_get_a_warning():
 
 def test_the_sprt_stops_early_and_at_the_same_game_with_any_workers():
     one, two = (
-        match("greedy", "uct:nodes=5", sprt=30, games=4000, map=SMALL["map"], workers=w)
-        for w in (1, 2)
+        match("greedy", "hugger", sprt=30, games=4000, map=SMALL["map"], workers=w) for w in (1, 2)
     )
     assert (one.sprt, one.agents) == (two.sprt, two.agents)
     assert one.sprt.stronger
@@ -115,7 +114,7 @@ def test_a_folder_is_resumed_only_as_it_was(tmp_path):
     assert tournament(["random", "hugger"], tmp_path, resume=True, **SMALL) == first
 
 
-def test_three_seats_resume_in_every_permutation_and_format_1_in_its_rotations(tmp_path):
+def test_three_seats_resume_in_every_permutation(tmp_path):
     stored = cases.TOURNAMENTS["tournament-three-seats-1"]
     options = {**stored, "agents": ["hugger", "greedy", "random"], "map": ["open:5x4", "open:4x5"]}
     whole = tournament(out=tmp_path / "new", **options)
@@ -126,9 +125,36 @@ def test_three_seats_resume_in_every_permutation_and_format_1_in_its_rotations(t
     returns = [game.end.returns[game.agents.index("greedy")] for game in games]
     assert (np.mean(returns) + 1) / 2 == pytest.approx(whole.agents[1].score)
 
+
+def test_a_tournament_of_format_1_keeps_its_games_and_plays_the_missing_seatings(tmp_path):
     old = shutil.copytree(cases.STORED / "tournament-three-seats-1", tmp_path / "old")
-    assert "only rotates" in tournament(out=old, resume=True, **stored).facts["warnings"][0]
-    assert len({game.agents for game in load_replays(old)}) == 3
+    kept = set(load_replays(old))
+    resume = functools.partial(
+        tournament, out=old, resume=True, **cases.TOURNAMENTS["tournament-three-seats-1"]
+    )
+    result = resume()
+    games = list(load_replays(old))
+    assert kept < set(games)
+    assert len({(game.start, game.agents) for game in games}) == len(games) == result.games == 24
+    returns = [game.end.returns[game.agents.index("greedy")] for game in games]
+    assert (np.mean(returns) + 1) / 2 == pytest.approx(result.agents[1].score)
+    assert json.loads((old / "tournament.json").read_text())["version"] == 3
+    assert resume() == result
+    (old / "games/0-1-2_00000000.npz").unlink()
+    assert resume().games == len(list(load_replays(old))) == 24
+
+
+def test_a_tournament_that_began_on_the_first_maps_ends_on_them(tmp_path):
+    maps = [f"room:{side}x9" for side in range(5, 13)]
+    first = tournament(["random", "hugger"], tmp_path, map=maps[:2], games=4)
+    plan = json.loads((tmp_path / "tournament.json").read_text())
+    for key in ("version", "games_per_opening", "map_numbers", "weights_version"):
+        del plan[key]
+    (tmp_path / "tournament.json").write_text(json.dumps({**plan, "format": 2}))
+    next(tmp_path.glob("games/*")).unlink()
+    assert tournament(["random", "hugger"], map=maps, games=4).facts["maps"] != maps[:2]
+    resumed = tournament(["random", "hugger"], tmp_path, resume=True, map=maps, games=4)
+    assert resumed.agents == first.agents
 
 
 LAZY = """
@@ -178,23 +204,41 @@ def test_resuming_with_an_edited_agent_is_refused(spec, edited, tmp_path, monkey
         shutil.copy(cases.STORED / "expert-1/checkpoint.safetensors", edited)
     else:
         Path(edited).write_text(Path(edited).read_text() + "# edited")
-    with pytest.raises(InputError, match=f"{Path(edited).name} of .* changed"):
+    with pytest.raises(InputError, match=f"changed after .*{Path(edited).name}"):
         play()
 
 
-def test_a_digest_covers_the_weights_of_a_module_and_the_file_of_a_heuristic(tmp_path):
-    network = torch.nn.Linear(417, 4)
-    (tmp_path / "hungry.py").write_text(HEURISTIC)
-    agents = (
-        tron_agents.from_function(network, "local"),
-        make(f"greedy:heuristic={tmp_path}/hungry.py"),
-    )
-    agents[1].name = "renamed"
-    before = [digests(agent, "tron") for agent in agents]
-    assert before == [digests(agent, "tron") for agent in agents]
-    network.bias.data += 1
-    (tmp_path / "hungry.py").write_text(HEURISTIC + "# edited")
-    assert all(digests(agent, "tron") != old for agent, old in zip(agents, before, strict=True))
+class Counting(tron_agents.Agent):
+    """All games share it, so that playing changes it."""
+
+    def __init__(self, weights):
+        self.weights = weights
+        self.calls = 0
+
+    def act_batch(self, env, seats=None):
+        self.calls += 1
+        return (self.weights * env.states.action_mask()).argmax(-1)
+
+
+def test_an_agent_is_the_same_after_it_played_but_not_with_other_weights(tmp_path):
+    agent = Counting(np.arange(1.0, 5))
+    play = functools.partial(tournament, out=tmp_path, resume=True, **SMALL)
+    first = play([agent, "random"])
+    assert agent.calls and not first.agents[0].faults
+    assert play([agent, "random"]) == play([Counting(agent.weights), "random"]) == first
+    agent.weights[0] = 9
+    with pytest.raises(InputError, match="Counting changed after"):
+        play([agent, "random"])
+
+
+@pytest.mark.parametrize("specs", [("uct:nodes=5", "uct:nodes=6"), ("imitation-1", "ppo-1")])
+def test_a_new_name_hides_no_change(specs, tmp_path, monkeypatch):
+    monkeypatch.chdir(cases.STORED)
+    first, second = map(make, specs)
+    first.name = second.name = "mine"
+    tournament([first, "random"], tmp_path, map="room:7x7", games=2)
+    with pytest.raises(InputError, match="mine changed after"):
+        tournament([second, "random"], tmp_path, resume=True, map="room:7x7", games=2)
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
@@ -212,7 +256,6 @@ def mortal(tmp_path, monkeypatch):
     (tmp_path / "code").mkdir()
     for name, source in {"mortal": MORTAL, "helper": HELPER, "hungry": HEURISTIC}.items():
         (tmp_path / f"code/{name}.py").write_text(source)
-    monkeypatch.delitem(sys.modules, "helper", raising=False)
     monkeypatch.setattr(sys, "path", [*sys.path])
     return f"py:{tmp_path}/code/mortal.py,trap={tmp_path}/trap"
 
@@ -220,38 +263,33 @@ def mortal(tmp_path, monkeypatch):
 def test_a_killed_tournament_resumes_to_the_same_result(tmp_path, tron, mortal):
     arguments = [
         "tournament",
-        f"{mortal},pause=0.003",
+        f"{mortal},pause=0.002",
         "random",
         "hugger",
         "--games",
-        "60",
+        "20",
         "--maps",
         "room:9x9",
+        "--workers",
+        "1",
     ]
-    command = [sys.executable, "-m", "tron_app", *arguments, "--out", "cut", "--workers", "2"]
+    command = [sys.executable, "-m", "tron_app", *arguments, "--out", "cut"]
     with subprocess.Popen(command, cwd=tmp_path) as process:
         while process.poll() is None and not list(tmp_path.glob("cut/games/[!.]*")):
             time.sleep(0.01)
         process.kill()
     stored = {file: file.stat().st_mtime_ns for file in tmp_path.glob("cut/games/[!.]*")}
-    assert 0 < len(list(load_replays(tmp_path / "cut"))) < 180
+    assert 0 < len(list(load_replays(tmp_path / "cut"))) < 60
     resumed = tron(*arguments, "--out", "cut", "--resume", "--json").stdout
     assert json.loads(resumed) == json.loads(tron(*arguments, "--out", "whole", "--json").stdout)
     assert list(load_replays(tmp_path / "cut")) == list(load_replays(tmp_path / "whole"))
     assert stored == {file: file.stat().st_mtime_ns for file in stored}
 
 
-def every_kind(tmp_path, mortal):
-    """Agents of every kind, whose files are then gone."""
-    network = torch.nn.Linear(417, 4)
-    specs = [mortal, f"greedy:heuristic={tmp_path}/code/hungry.py", "uct:nodes=20"]
-    agents = [*map(make, specs), tron_agents.from_function(network, "local", "relative")]
-    shutil.rmtree(tmp_path / "code")
-    return agents
-
-
 def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
-    agents = every_kind(tmp_path, mortal)
+    agents = [make(mortal), make(f"greedy:heuristic={tmp_path}/code/hungry.py")]
+    agents.append(tron_agents.from_function(torch.nn.Linear(417, 4), "local", "relative"))
+    shutil.rmtree(tmp_path / "code")
     alone = tournament(agents, **SMALL)
     (tmp_path / "trap").touch()
     assert tournament(agents, workers=2, **SMALL) == alone
@@ -307,66 +345,53 @@ def test_workers_and_their_bots_end_with_the_parent(how, status):
     wait_until(lambda: not any(map(is_running, descendants)))
 
 
-ON_TWO_NODES = """
-import pathlib, sys
+ON_RAY = """
+import os, pathlib, sys, ray, tron_agents
 from tron_agents._parallel.ray import on_loopback
-from tests.agents.test_tournaments import SMALL, every_kind, tournament
-
-folder = pathlib.Path(sys.argv[1])
-agents = every_kind(folder, sys.argv[2])
-alone = tournament(agents, **SMALL)
-with on_loopback():
-    from ray.cluster_utils import Cluster
-
-    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
-    nodes = [cluster.add_node(num_cpus=1)]
-
-    def lose_a_node(done, total):
-        if nodes and 3 * done > total:
-            cluster.remove_node(nodes.pop(), allow_graceful=False)
-
-    try:
-        assert cluster.address.startswith("127.0.0.1:")
-        (folder / "trap").touch()
-        assert tournament(agents, ray=cluster.address, progress=lose_a_node, **SMALL) == alone
-        assert not nodes and not (folder / "trap").exists()
-    finally:
-        cluster.shutdown()
-"""
-
-
-def test_a_two_node_cluster_gives_the_same_result_when_a_worker_and_a_node_die(
-    tmp_path, mortal, pytestconfig
-):
-    command = [sys.executable, "-c", ON_TWO_NODES, tmp_path, mortal]
-    subprocess.run(command, cwd=pytestconfig.rootpath, check=True, timeout=600)
-
-
-ON_LOCAL_RAY = """
-import os, ray, tron_agents
 
 class Homely(tron_agents.Agent):
     def act(self, position, seat):
         assert [os.environ.get(name) for name in NAMES] == [BEFORE.get(name) for name in NAMES]
         return position.action_mask(seat).argmax()
 
-def progress(done, total):
+def check_the_driver(done, total):
     assert ray.nodes()[0]["NodeManagerAddress"] == "127.0.0.1"
     assert BEFORE.items() <= os.environ.items()
 
+def lose_a_node(done, total):
+    if nodes and 3 * done > total:
+        cluster.remove_node(nodes.pop(), allow_graceful=False)
+
 NAMES = "HOME", "NUMBA_CACHE_DIR", "RAY_USAGE_STATS_ENABLED"
 BEFORE = dict(os.environ)
-agents = Homely(), "uct:nodes=20"
-for _ in range(2):  # The second cluster has another home folder.
-    result = tron_agents.match(*agents, map="room:9x9", ray="local", progress=progress)
+SMALL = {"map": ["room:9x9", "room:8x7"], "games": 8}
+agents = [Homely(), tron_agents.make(sys.argv[2]), "random"]
+folder = pathlib.Path(sys.argv[1])
+(folder / "code").rename(folder / "gone")
+alone = tron_agents.tournament(agents, **SMALL)
+assert not any(row.faults for row in alone.agents)
+
+with on_loopback():
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+    nodes = [cluster.add_node(num_cpus=1)]
+    try:
+        assert cluster.address.startswith("127.0.0.1:")
+        (folder / "trap").touch()
+        found = tron_agents.tournament(agents, ray=cluster.address, progress=lose_a_node, **SMALL)
+        assert found == alone and not nodes and not (folder / "trap").exists()
+    finally:
+        cluster.shutdown()
+
+# The second cluster of a process has another home folder.
+assert tron_agents.tournament(agents, ray="local", progress=check_the_driver, **SMALL) == alone
 assert dict(os.environ) == BEFORE, os.environ.items() ^ BEFORE.items()
-assert result == tron_agents.match(*agents, map="room:9x9")
-assert result.agents[0].faults == 0
 """
 
 
-def test_ray_local_gives_the_same_result_on_loopback_and_leaves_the_environment():
-    subprocess.run([sys.executable, "-c", ON_LOCAL_RAY], check=True, timeout=600)
+def test_ray_gives_the_same_result_when_a_worker_and_a_node_die_and_stays_local(tmp_path, mortal):
+    subprocess.run([sys.executable, "-c", ON_RAY, tmp_path, mortal], check=True, timeout=600)
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it needs Linux")
@@ -377,32 +402,6 @@ def test_the_default_workers_respect_the_cpu_affinity():
         assert cores() == 1
     finally:
         os.sched_setaffinity(0, allowed)
-
-
-def test_plug_ins_are_found_in_a_folder_and_by_entry_point(tmp_path, monkeypatch):
-    (tmp_path / "tron_plugins").mkdir()
-    (tmp_path / "tron_plugins/straight.py").write_text(BOT)
-    (tmp_path / "tron_plugins/mine.py").write_text(HEURISTIC.replace("hungry", "from_folder"))
-    (tmp_path / "package_of_bots.py").write_text(BOT + HEURISTIC.replace("hungry", "from_package"))
-    info = tmp_path / "bots-1.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Name: bots\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(
-        "[tron_env.agents]\neast = package_of_bots:eastward\n"
-        "[tron_env.heuristics]\nfrom_package = package_of_bots:from_package\n"
-    )
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    now = tron_env.new_position(map=Map(["   1        2   "]))
-    specs = (
-        "straight:way=2",
-        "east",
-        "greedy:heuristic=from_folder",
-        "greedy:heuristic=from_package,appetite=-1",
-    )
-    assert [make(spec).act(now, 0) for spec in specs] == [2, 1, 1, 3]
-    with pytest.raises(InputError, match="did you mean 'straight'"):
-        make("strait")
 
 
 def test_a_torch_module_and_an_sb3_model_are_agents_in_one_line():

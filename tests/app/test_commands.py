@@ -3,6 +3,7 @@ import json
 import os
 import re
 import resource
+import runpy
 import shlex
 import signal
 import subprocess
@@ -17,6 +18,7 @@ import typer
 from PIL import Image
 
 import tron_agents
+from tests.agents.test_specs import BOT
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_agents._registry.built_in import BUILT_IN
 from tron_agents._registry.specs import catalogue
@@ -28,7 +30,7 @@ samples = 6000
 checkpoint_seconds = 0
 env = { map = "room:9x9", observation = "local", actions = "relative" }
 ppo = { num_envs = 64, rollout = 16, minibatch = 256 }
-evaluation = { times = 2, games = 10, final_games = 10 }
+evaluation = { times = 2, games = 10, final_games = 10, against = ["random", "greedy"] }
 """
 SCORE_KEYS = {"name", "wins", "draws", "losses", "score", "ci95", "faults", "openings"}
 
@@ -136,18 +138,18 @@ class Chatty(tron_agents.Agent):
         self.quits = quits
 
     def act(self, position, seat):
-        print("torch", "torch" in sys.modules)
+        print("loaded", {"torch", "pydantic", "scipy.special", "filelock"} & {*sys.modules})
         ctypes.CDLL(None).puts(b"from C")
         os.system("echo from a child; cat > /dev/null")
         return os._exit(0) if self.quits else 1
 """
 
 
-def test_a_bot_keeps_its_pipes_to_itself_and_does_not_import_torch(tron, tmp_path):
+def test_a_bot_keeps_its_pipes_to_itself_and_imports_no_slow_library(tron, tmp_path):
     (tmp_path / "chatty.py").write_text(CHATTY)
     board = "3 1\n1 2\n" + "\n" * 20_000  # more than Python reads ahead
     done = tron("bot", "py:chatty.py", "--protocol", "2010", stdin=board * 2)
-    assert (done.stdout, done.stderr.count("torch False")) == ("2\n2\n", 2)
+    assert (done.stdout, done.stderr.count("loaded set()")) == ("2\n2\n", 2)
     done = tron("bot", "py:chatty.py,quits=true", stdin=board, status=2)
     assert "an agent or a plug-in exited" in done.stderr
 
@@ -159,7 +161,7 @@ def test_an_agent_that_prints_or_exits_leaves_json_whole(tron, tmp_path, setting
     for name in "ab":  # a job for each worker
         (tmp_path / f"maps/{name}.txt").write_text("1    \n     \n    2\n")
     flags = "--maps", "maps", "--games", 4, "--workers", workers, "--json"
-    done = tron("match", f"chatty.py{settings}", "random", *flags)
+    done = tron("match", f"chatty.py{settings}", "random", *flags, stdin="")
     assert json.loads(done.stdout)["agents"][0]["faults"] == faults
     assert "from a child" in done.stderr
 
@@ -176,10 +178,11 @@ def test_a_match_is_saved_although_its_pipes_are_closed(tmp_path):
     )
     command[command.index("greedy")] = tmp_path / "prints.py"
     both = subprocess.run([*command, tmp_path / "b", "--workers=1"], stdout=writer, stderr=writer)
+    subprocess.run([*command, tmp_path / "c", "--workers=2"], stdout=writer, stderr=writer)
     os.close(writer)
     assert done.returncode == both.returncode == 2
-    games = list(tron_agents.load_replays(tmp_path / "b"))
-    assert len(games) == 100
+    games = [game for name in "bc" for game in tron_agents.load_replays(tmp_path / name)]
+    assert len(games) == 200
     assert not any(game.faults for game in games)
 
 
@@ -209,6 +212,13 @@ def test_a_gif_reads_only_its_own_game(tron, tmp_path):
         assert gif.n_frames == len(game.moves) + 1
 
 
+def test_stderr_stays_the_stream_that_python_opened(tron, tmp_path):
+    """On Windows only that one writes to the console."""
+    check = "import sys; assert sys.stderr.buffer is sys.stdout.buffer is sys.__stderr__.buffer\n"
+    (tmp_path / "bot.py").write_text(check + BOT)
+    assert tron("bot", "bot.py", stdin="3 1\n1 2\n").stdout == "1\n"
+
+
 def test_help_imports_neither_numba_nor_torch():
     command = [sys.executable, "-X", "importtime", "-m", "tron_app", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -224,6 +234,7 @@ def test_help_imports_neither_numba_nor_torch():
         ("match random random --option seed=1", "not an option of the game"),
         ("match random random --maps a --option map=b", "disagree"),
         ("match quits.py random --json", "importing it raised SystemExit"),
+        ("exploit quits.py", "SystemExit: 0 (quits.py, line 1)"),
         ("eval . ", "checkpoint.safetensors: no such file"),
         ("match random random --sprt-elo 9", "--sprt-elo works only with --sprt"),
         ("replay games --number 2", "--number works only with --gif or --html"),
@@ -274,11 +285,26 @@ PAGES = [
 ]
 
 
+NUMBER = r"(?<![\w.])-?\d+(?:\.\d+)?"
+
+
+@pytest.mark.filterwarnings("default")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_python_in_the_docs_runs(page, tmp_path):
+def test_the_python_in_the_docs_runs_and_prints_the_numbers_in_its_comments(
+    page, tmp_path, monkeypatch
+):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    (tmp_path / "page.py").write_text(code)
-    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True)
+
+    def check(*values, **_):
+        line = code.splitlines()[inspect.currentframe().f_back.f_lineno - 1]
+        comment = re.sub(r"seat \d|\[.*?]", "", line.partition("  # ")[2])
+        printed = list(map(float, re.findall(NUMBER, " ".join(map(str, values)))))
+        for number in map(float, re.findall(NUMBER, comment)):
+            assert pytest.approx(number, abs=1e-4) in printed, line
+
+    monkeypatch.chdir(tmp_path)
+    Path("page.py").write_text(code)
+    runpy.run_path(str(tmp_path / "page.py"), {"print": check}, "__main__")
 
 
 def test_the_commands_in_the_docs_parse():

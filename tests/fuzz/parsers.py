@@ -12,12 +12,11 @@ import safetensors.numpy
 import tron_agents
 import tron_env
 from tests.fuzz import damage
-from tron_agents._core import replay
 from tron_agents._external.agent import External, answers
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_agents._networks.shipped import shipped_files
+from tron_agents._replays import replay
 from tron_agents._search.budget import with_time
-from tron_agents._storage import archive
 from tron_env import InputError, Map, Position
 from tron_env._core.position import drawing_of
 from tron_env._util.files import decode_lines
@@ -214,7 +213,10 @@ class Folders(Parser):
         ]
         arrays[name] = rng.choice([sound] * 9 + [*others, np.flip(sound), np.array("x")])
         with contextlib.suppress(ValueError, RecursionError):
-            data = archive.pack(key, json.loads(text), arrays)
+            np.savez_compressed(
+                file := io.BytesIO(), **{key: json.dumps(json.loads(text))}, **arrays
+            )
+            data = file.getvalue()
             return damage.spoilt(rng, data) if rng.random() < 0.3 else data
         raise InputError("the header is no JSON")
 

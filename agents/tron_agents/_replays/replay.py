@@ -15,7 +15,8 @@ from tron_env._util.errors import error_context
 from tron_env._util.files import check_new, expand_path, file_errors, write_new
 
 REPLAYS = Format("replays")
-_FORFEIT_NAME = "-"
+WALKOVER = -3  # in place of the mover's action: the waiting seats have resigned
+_MARKS = {"-": FORFEIT, "+": WALKOVER}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Replay:
         start: The first position.
         agents: The agents' names, by seat. They are never run.
         seed: The seed of the game.
-        moves: For each step, the absolute actions of the active seats. -1 forfeits.
+        moves: For each step, the absolute actions of the active seats. -1 forfeits, and -3 says
+            that the waiting seats resigned.
         faults: A seat and its agent's error, for each forfeit that was a fault.
         unfinished: Whether the game was saved before its end. Only then may its moves stop early.
     """
@@ -68,6 +70,8 @@ class Replay:
 def after(position: Position, step: tuple[int, ...]) -> Position:
     if position.over:
         raise InputError("the game has ended already")
+    if step == (WALKOVER,):
+        return position.forfeit(*(seat for seat in position.playing if seat not in position.active))
     if FORFEIT in step and len(step) == len(position.active):
         leaving = [seat for seat, a in zip(position.active, step, strict=True) if a == FORFEIT]
         position = position.forfeit(*leaving)
@@ -78,7 +82,8 @@ def after(position: Position, step: tuple[int, ...]) -> Position:
 
 
 def to_line(replay: Replay) -> str:
-    names = {FORFEIT: _FORFEIT_NAME, **dict(enumerate(game_of(replay.start).action_names))}
+    names = dict(enumerate(game_of(replay.start).action_names))
+    names |= {action: mark for mark, action in _MARKS.items()}
     game: dict[str, object] = {
         "map": replay.start.map_name,
         "agents": replay.agents,
@@ -108,9 +113,7 @@ def from_line(line: str) -> Replay:
         raise InputError(f"it names {len(agents)} agents for {start.players} seats")
     if not all(0 <= seat < start.players for seat, _ in faults):
         raise InputError("it has a fault of a seat that is not in the game")
-    moves = tuple(
-        tuple(FORFEIT if a == _FORFEIT_NAME else start.parse(a) for a in s) for s in steps
-    )
+    moves = tuple(tuple(_MARKS.get(a) or start.parse(a) for a in s) for s in steps)
     return Replay(start, agents, seed, moves, faults, unfinished=game.get("unfinished") is True)
 
 
