@@ -1,11 +1,14 @@
 """Work past a limit is refused before it begins. Without the refusal each would end the tests."""
 
+from dataclasses import replace
+
 import pytest
 
 import tron_agents
 import tron_env
 import tron_train
 from tron_agents import make, match
+from tron_agents._parallel import pool
 from tron_env import BatchEnv, InputError
 from tron_env._util import memory
 
@@ -29,6 +32,12 @@ BIG = {"map": "open:64x64"}
         (lambda: match("random", "random", games=10**7 + 1), "to 10,000,000"),
         (lambda: match("random", "random", games=10**7, **BIG), "the openings would take"),
         (lambda: tron_agents.tournament([f"uct:nodes={k + 1}" for k in range(65)]), "64"),
+        (lambda: tron_agents.tournament(["random"] * 64, players=4, games=1), "games in all"),
+        (lambda: tron_agents.evaluate("random", ["random"] * 3, games=4 * 10**6), "games in all"),
+        (lambda: match("random", "random", workers=1025, ray="local"), "to 1,024"),
+        (lambda: make("puct:table_mb=4097"), "to 4,096"),
+        (lambda: tron_agents.solve(tron_env.new_position(), ms=4e6), "to 3,600,000"),
+        (lambda: tron_agents.equilibrium(tron_env.new_position(), nodes=10**13), "nodes must"),
     ],
 )
 def test_past_a_limit(work, message):
@@ -68,3 +77,20 @@ def test_a_small_machine_refuses_sooner(work, monkeypatch):
     monkeypatch.setattr(memory, "machine_bytes", lambda: 2**30)
     with pytest.raises(InputError, match="over this machine's 1;"):
         work()
+
+
+def test_the_default_workers_keep_the_limits(monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 2000)
+    for size, workers in ((2**30, 4), (2**50, 1024)):
+        monkeypatch.setattr(pool, "machine_bytes", lambda size=size: size)
+        assert pool.cores() == workers
+
+
+def test_no_saved_game_is_too_long_to_read(tmp_path):
+    wordy = tron_agents.from_function(lambda obs, masks: {}["x" * 2**21])
+    result = match(wordy, "random", games=2, save=tmp_path / "games")
+    assert tuple(tron_agents.load_replays(tmp_path / "games")) == result.replays
+    with pytest.raises(InputError, match="over the limit"):
+        tron_agents.save_replays(
+            tmp_path / "more", [replace(result.replays[0], agents=("x" * 2**20, ""))]
+        )

@@ -95,8 +95,7 @@ class Schedule:
         Each group has an agent for each team, and all have equally many seatings.
         """
         lineups = [by_seat(group, self.teams) for group in groups]
-        seatings = [permutations(lineup, self.names, self.teams) for lineup in lineups]
-        per_opening = len(seatings[0])
+        per_opening = len(permutations(lineups[0], self.names, self.teams))
         unit = begun.games_per_opening if begun else per_opening
         if self.settings.games is None:  # Enough for every map, and equally many on each.
             tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * len(self.teams)))
@@ -114,8 +113,8 @@ class Schedule:
         for agent, number in itertools.product(self.agents, range(len(self.maps))):
             traits(agent).check(self.opening(number))
         self.pairings = {
-            lineup: Pairing(lineup, seated, self.count)
-            for lineup, seated in zip(lineups, seatings, strict=True)
+            lineup: Pairing(lineup, permutations(lineup, self.names, self.teams), self.count)
+            for lineup in lineups
         }
         return list(self.pairings.values())
 

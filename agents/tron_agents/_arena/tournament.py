@@ -145,7 +145,8 @@ def tournament(
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
     sides = len(schedule.teams)
-    check_int("the games in all", math.comb(len(made), sides) * sides, 0, MAX_GAMES)
+    if not gauntlet:  # for one opening, before the line-ups are listed
+        check_int("the games in all", math.perm(len(made), sides), 0, MAX_GAMES)
     pairings = schedule.plan(_lineups(len(made), sides, gauntlet), begun=begun and begun.layout)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")

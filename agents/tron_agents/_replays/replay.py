@@ -12,7 +12,7 @@ from tron_env import InputError, Position
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.position import game_of, with_map_name
 from tron_env._util.errors import error_context
-from tron_env._util.files import check_new, expand_path, file_errors, write_new
+from tron_env._util.files import MAX_TEXT, check_new, expand_path, file_errors, write_new
 
 REPLAYS = Format("replays")
 WALKOVER = -3  # in place of the mover's action: the waiting seats have resigned
@@ -93,7 +93,10 @@ def to_line(replay: Replay) -> str:
     }
     optional = {"faults": replay.faults, "unfinished": replay.unfinished}
     game |= {key: value for key, value in optional.items() if value}
-    return json.dumps(game, separators=(",", ":"))
+    line = json.dumps(game, separators=(",", ":"))
+    if len(line) >= MAX_TEXT:
+        raise InputError("a game with its names and faults is over the limit of 1 MiB")
+    return line
 
 
 def from_line(line: str) -> Replay:

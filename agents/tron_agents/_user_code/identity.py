@@ -34,9 +34,9 @@ def digests(thing: object, files: Iterable[Path] = ()) -> Digests:
     return _before_use.get(_combined(found), found)
 
 
-def digest(thing: object) -> str:
+def digest(thing: object, files: Iterable[Path] = ()) -> str:
     """One hash of all its `digests`."""
-    return _combined(digests(thing))[:16]
+    return _combined(digests(thing, files))[:16]
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from tron_env import InputError
 from tron_env._util.files import expand_path, file_errors
 
 Sources = dict[str, bytes]  # of a file, and then of its helpers
+_MAX_MESSAGE = 2000  # A fault is stored with its game, in a line of limited length.
 _loaded: dict[str, Sources] = {}  # by the name of the module
 _helpers: dict[str, tuple[Path, bytes]] = {}  # by the name of the module, as it was last imported
 _folders: list[str] = []  # those that were added to the end of `sys.path`
@@ -110,7 +111,7 @@ def describe(error: BaseException) -> str:
         if not is_ours(frame.f_globals.get("__name__"))
         and not is_installed(frame.f_code.co_filename)
     ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+    return f"{type(error).__name__}: {str(error)[:_MAX_MESSAGE]}{''.join(places[-1:])}"
 
 
 @contextlib.contextmanager
