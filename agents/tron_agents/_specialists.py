@@ -1,12 +1,16 @@
-"""The one place where the generic agents meet those that know a game."""
+"""Temporary."""
 
-from tron_agents._games.paper_hockey.specialist import PaperHockey
-from tron_agents._games.tron.specialist import Tron
-from tron_agents._search.specialist import Specialist
+from types import SimpleNamespace
+from typing import Any
 
-SPECIALISTS = (Tron(), PaperHockey())
-PROTOCOLS = {protocol.name: protocol for one in SPECIALISTS for protocol in one.protocols}
+from tron_agents._games.formats import PROTOCOLS, RECORD_FORMATS  # noqa: F401
+from tron_agents._games.overlays import legends, overlays
+from tron_agents._games.searches import AGENTS, searches
+
+SPECIALISTS = [SimpleNamespace(agents=AGENTS, **RECORD_FORMATS[0]._asdict())]
 
 
-def specialist(game: str) -> Specialist:
-    return next((one for one in SPECIALISTS if game in one.games), Specialist())
+def specialist(game: str) -> Any:
+    own = searches(game)
+    more = {"legends": legends(game), "overlays": overlays, "tree_labeller": own.turns}
+    return SimpleNamespace(**own._asdict(), **more)

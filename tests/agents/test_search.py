@@ -18,8 +18,8 @@ from tests import reference
 from tests.reference import position
 from tron_agents import make
 from tron_agents._agents.simple import Greedy
-from tron_agents._core import compiled
 from tron_agents._registry.built_in import LEVELS
+from tron_agents._search import stack
 from tron_agents._search.budget import with_time
 
 N, E, S, W = range(4)
@@ -159,7 +159,7 @@ def test_tables_keep_their_stated_size_over_a_thousand_games():
 
 @pytest.mark.parametrize("stack_bytes", [0, 1 << 26], ids=["in this thread", "in another"])
 def test_ctrl_c_ends_a_long_search(stack_bytes, monkeypatch):
-    monkeypatch.setattr(compiled, "_BASE_STACK_BYTES", stack_bytes)
+    monkeypatch.setattr(stack, "_BASE_STACK_BYTES", stack_bytes)
     now = tron_env.new_position(seed=1)
     make("alphabeta:nodes=10").act(now, 0)
     threads = set(threading.enumerate())

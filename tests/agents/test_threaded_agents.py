@@ -10,7 +10,7 @@ import pytest
 
 import tron_env
 from tron_agents import make
-from tron_agents._core import compiled
+from tron_agents._search import kernel_agent
 
 
 def games(count, threads, game="tron", **options):
@@ -26,7 +26,7 @@ def searchers(monkeypatch):
     """The threads that have run a search. Each waits for a second one, so both must take part."""
     found = set()
     second = threading.Event()
-    select_actions = compiled._select_actions
+    select_actions = kernel_agent._select_actions
 
     def spy(bot, *args):
         if "budget" in bot.dtype.names:
@@ -36,7 +36,7 @@ def searchers(monkeypatch):
             assert second.wait(120)
         select_actions(bot, *args)
 
-    monkeypatch.setattr(compiled, "_select_actions", spy)
+    monkeypatch.setattr(kernel_agent, "_select_actions", spy)
     return found
 
 

@@ -4,21 +4,23 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from tron_agents._agents.policy import Policy
+from tron_agents._agents.recurrent import RecurrentStates
 from tron_agents._agents.sb3_policy import SB3Policy, env_options, is_sb3
 from tron_agents._core.agent import Agent
-from tron_agents._core.stateful import Memory, Stateful
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._core.turns import Turns
 from tron_agents._networks.model import Model
+from tron_agents._networks.network import State
 from tron_agents._networks.torch_network import TorchNetwork
 from tron_agents._user_code.identity import is_module
 from tron_env import InputError, Position, States
 from tron_env._core.game import View, split_radius, with_radius
 from tron_env._core.options import Observation
-from tron_env._core.position import game_of, record_of
 from tron_env._core.states import layout_of, observe_seats, records_of
 from tron_env._core.views import from_view
 from tron_env._jit import Array
@@ -26,53 +28,49 @@ from tron_env._util.errors import error_context
 from tron_env._util.validate import check_array
 
 
-class BatchPolicy(Protocol):
-    """Maps observations [B, ...], masks [B, A] and a memory to actions [B] and the next memory."""
-
-    def check(self, view: View) -> None:
-        """Refuse observations that it cannot take."""
-
-    def initial_memory(self, count: int) -> Memory: ...
-
-    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]: ...
-
-
 @dataclass(frozen=True)
-class _Memoryless:
+class _Stateless:
+    """A function from observations [B, ...] and masks [B, A] to actions, in `SB3Policy`'s form."""
+
     function: Callable[[Array, Array], Any]
 
     def check(self, view: View) -> None:
         """Nothing is known of what it takes."""
 
-    def initial_memory(self, count: int) -> Memory:
+    def initial_state(self, count: int) -> State:
         return ()
 
-    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
+    def __call__(self, obs: Array, masks: Array, state: State) -> tuple[Any, State]:
         return self.function(obs, masks), ()
 
 
-class FunctionAgent(Stateful):
+class FunctionAgent(BatchAgent):
     seconds_per_move = 1e-5
     deterministic = True
 
     def __init__(
-        self, policy: BatchPolicy, observation: Observation | None, actions: str | None
+        self, policy: _Stateless | SB3Policy, observation: Observation | None, actions: str | None
     ) -> None:
         super().__init__()
+        if hasattr(policy, "initial_memory"):  # temporary
+            vars(policy)["initial_state"] = policy.initial_memory
         self._policy = policy
         self._observation = observation
         self._actions = actions
+        self._recurrent = RecurrentStates()
         self.radius = split_radius(observation)[1]
 
     def check(self, position: Position) -> None:
-        view = game_of(position).checked_view(record_of(position), self._observation, self._actions)
+        view = layout_of(States([position])).view(self._observation, self._actions)
         with error_context(self.name):
             self._policy.check(view)
 
-    def initial_memory(self, states: States, count: int) -> Memory:
-        return self._policy.initial_memory(count)
+    def on_start(self, position: Position, seat: int, seed: int) -> None:
+        self._recurrent.restart(seat)
 
     def action_probs(self, states: States, pairs: Array) -> Array | None:
+        if self._policy.initial_state(1):
+            return None
         if self.deterministic:
             return self._pure_probs(states, pairs)
         if not isinstance(self._policy, SB3Policy):
@@ -86,20 +84,20 @@ class FunctionAgent(Stateful):
         probs = np.take_along_axis(in_view, np.argsort(ids), axis=1).astype(np.float64)
         return np.asarray(probs / probs.sum(axis=1, keepdims=True))
 
-    def select_with_memory(
-        self, states: States, pairs: Array, rng_keys: Array, memory: Memory
-    ) -> tuple[Array, Memory]:
-        game = layout_of(states).game
+    def choose(self, turns: Turns) -> Array:
+        game, states, pairs = turns.game, turns.states, turns.pairs
         view = layout_of(states).view(self._observation, self._actions)
         if not len(pairs):
-            return np.zeros(0, np.int64), memory
+            return np.zeros(0, np.int64)
         self._policy.check(view)
-        answer, memory = self._policy(*observe_seats(states, view, pairs), memory)
+        state = self._recurrent.load(turns, self._policy.initial_state)
+        answer, state = self._policy(*observe_seats(states, view, pairs), state)
+        self._recurrent.store(turns, state)
         chosen = check_array(f"the actions of {self.name}", answer, (len(pairs),), np.int64)
         if not 0 <= chosen.min() <= chosen.max() < len(game.action_names):
             last = len(game.action_names) - 1
             raise InputError(f"the actions of {self.name} must be from 0 to {last}")
-        return from_view(game, view, records_of(states), pairs, chosen), memory
+        return from_view(game, view, records_of(states), pairs, chosen)
 
 
 def _predict(model: Any, deterministic: bool, obs: Array, masks: Array) -> Any:
@@ -159,7 +157,7 @@ def from_function(
         return module_agent
     if temperature is not None:
         raise InputError("temperature is for a torch module; here say deterministic=False")
-    policy: BatchPolicy
+    policy: _Stateless | SB3Policy
     if is_sb3(function):
         policy = SB3Policy(function, deterministic)
         trained_with = env_options(getattr(function, "env", None))
@@ -168,9 +166,9 @@ def from_function(
             radius = trained_with.get("radius")
         actions = actions or trained_with.get("actions")
     elif hasattr(function, "predict"):
-        policy = _Memoryless(functools.partial(_predict, function, deterministic))
+        policy = _Stateless(functools.partial(_predict, function, deterministic))
     elif callable(function):
-        policy = _Memoryless(function)
+        policy = _Stateless(function)
     else:
         raise InputError(f"from_function takes a function, not {type(function).__name__}")
     agent = FunctionAgent(policy, with_radius(observation, radius), actions)

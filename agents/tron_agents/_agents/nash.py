@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from tron_agents._agents.alphabeta import AlphaBeta
-from tron_agents._core.compiled import strategies_in
 from tron_agents._core.turns import Turns
+from tron_agents._games.searches import searches
 from tron_agents._search.equilibrium.nodes import check_two_players
-from tron_agents._specialists import specialist
+from tron_agents._search.kernel_agent import strategies_in
 from tron_env import Position, States
 from tron_env._core.game import Game
 from tron_env._core.states import layout_of
@@ -32,20 +32,18 @@ class Nash(AlphaBeta):
     def init_search(self, game: Game) -> tuple[Array, Any]:
         if not game.simultaneous:
             return super().init_search(game)
-        settings = self.budget, self._weights(game), self._table_bytes
-        return specialist(game.name).init_nash(game, *settings, **self._style_for(game))
+        init = searches(game.name).init_nash
+        return init(game, self.budget, self._weights(game), **self._style_for(game))
 
     def action_probs(self, states: States, pairs: Array) -> Array | None:
-        if np.isfinite(self.budget["seconds"][0]) or not layout_of(states).game.simultaneous:
+        if np.isfinite(self.budget.seconds) or not layout_of(states).game.simultaneous:
             return None
         return super().action_probs(states, pairs)
 
-    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+    def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
         with error_context(self.name):
-            check_two_players(states.players)
-        return super()._search(states, pairs, rng_keys, reports)
-
-    def _report(self, turns: Turns) -> tuple[Array, Array]:
-        actions, reports = super()._report(turns)
-        reports["strategy"] = strategies_in(reports, actions)
-        return actions, reports
+            check_two_players(turns.states.players)
+        actions = super().search(turns, rng_keys, reports)
+        if reports["wanted"].any():
+            reports["strategy"] = strategies_in(reports, actions)
+        return actions

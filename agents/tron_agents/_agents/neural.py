@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from tron_agents._agents.alphabeta import AlphaBeta
-from tron_agents._agents.learned import Learned
+from tron_agents._core.turns import Turns
+from tron_agents._games.searches import searches
+from tron_agents._networks.choice import ModelChoice
 from tron_agents._search.budget import MAX_MS, TABLE_MB
 from tron_agents._search.network_heuristic import weights_of
-from tron_agents._specialists import specialist
-from tron_env import InputError, States
+from tron_env import InputError
 from tron_env._core.game import Game
 from tron_env._core.states import layout_of
 from tron_env._jit import Array
@@ -19,7 +20,7 @@ from tron_env._util.validate import check_float
 _PLANS = 1 << 18  # steps that are planned and not yet played
 
 
-class Neural(Learned, AlphaBeta):
+class Neural(AlphaBeta):
     """A search that evaluates with a trained network: alpha-beta, or best-first in paper hockey.
 
     Args:
@@ -28,7 +29,6 @@ class Neural(Learned, AlphaBeta):
         version: That of the shipped network, by default the latest.
     """
 
-    _kind = "neural"
     nodes_in_10_ms = 14_000
 
     def __init__(
@@ -55,30 +55,30 @@ class Neural(Learned, AlphaBeta):
             contempt=contempt,
             apart=apart,
         )
-        self.set_version(version)
+        self.models = ModelChoice("neural", version)
         self._plans = np.zeros(0 if turn_ms is None else _PLANS, np.int64)
 
-    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+    def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
+        states = turns.states
         if len(states.teams) < states.players:
             raise InputError(f"{self.name}: its network values a seat, not a team; use alphabeta")
         layout = layout_of(states)
         with error_context(self.name):  # Kernels trust that the observation fits the network.
-            view = self._model(layout.game).view
+            view = self.models.for_game(layout.game.name).view
             if layout.view(view.observation, view.actions).size != view.size:
                 raise InputError("it plays only the size and players that it was trained on")
-        return super()._search(states, pairs, rng_keys, reports)
+        return super().search(turns, rng_keys, reports)
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
-        own = specialist(game.name)
-        model = self._model(game)
-        if own.tree_labeller and own.tree_labeller.observation == model.view.observation:
+        by_turns = searches(game.name).turns
+        model = self.models.for_game(game.name)
+        if by_turns and by_turns.can_evaluate(model):
             self._style_for(game)  # It refuses the settings of another game.
-            network = model.network.compiled()
-            return own.init_turn_search(self.budget, network, self._table_bytes, self._plans)
+            return by_turns.init_search(self.budget, model.network.compiled(), self._plans)
         if len(self._plans):
             raise InputError("with this network it does not plan whole turns; use ms, not turn_ms")
         return super().init_search(game)
 
     def _weights(self, game: Game) -> Array:
-        model = self._model(game)
+        model = self.models.for_game(game.name)
         return weights_of(model.network.compiled(), model.view)

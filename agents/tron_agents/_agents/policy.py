@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from tron_agents._agents.learned import Learned
-from tron_agents._core.built_in import sample_actions
-from tron_agents._core.stateful import Memory, Stateful
+from tron_agents._agents.recurrent import RecurrentStates
+from tron_agents._core.batch_agent import BatchAgent, sample_actions
 from tron_agents._core.turns import Turns
+from tron_agents._networks.choice import ModelChoice
+from tron_agents._networks.network import State
 from tron_env import Position, States
-from tron_env._core.states import layout_of, observe_seats, records_of
+from tron_env._core.states import observe_seats, records_of
 from tron_env._core.views import from_view
 from tron_env._jit import Array
 from tron_env._util.errors import error_context
 from tron_env._util.validate import check_float
 
 
-class Policy(Learned, Stateful):
+class Policy(BatchAgent):
     """A trained network: one forward pass a move, and no search."""
 
-    _kind = "policy"
     trusted = True
     seconds_per_move = 1e-5
 
@@ -25,13 +25,14 @@ class Policy(Learned, Stateful):
         self, *, temperature: float = 0.0, seed: int | None = None, version: int | None = None
     ) -> None:
         super().__init__(seed)
-        self.set_version(version)
+        self.models = ModelChoice("policy", version)
         self._temperature = check_float("temperature", temperature, 0, 100)
+        self._recurrent = RecurrentStates()
 
     def probabilities(self, position: Position, seat: int) -> Array:
         """The distribution that it samples from, or at temperature 0 takes the best action of.
 
-        A recurrent network is in its initial state.
+        A recurrent network is in the state that `act` has left it in for this seat.
 
         Args:
             position: The game as it stands.
@@ -43,28 +44,27 @@ class Policy(Learned, Stateful):
         Raises:
             InputError: If the seat is not active, or the network cannot play this game.
         """
-        turns = Turns.single(position, seat)
-        return np.asarray(self._distribution(turns.states, turns.pairs)[0])
+        return np.asarray(self._distribution(Turns.single(position, seat))[0])
 
-    def initial_memory(self, states: States, count: int) -> Memory:
-        return self._own.network.initial_state(count) if self._own else ()
+    def on_start(self, position: Position, seat: int, seed: int) -> None:
+        self._recurrent.restart(seat)
 
-    def select_with_memory(
-        self, states: States, pairs: Array, rng_keys: Array, memory: Memory
-    ) -> tuple[Array, Memory]:
-        logits, memory = self._logits(states, pairs, memory)
+    def choose(self, turns: Turns) -> Array:
+        logits, state = self._logits(turns)
+        self._recurrent.store(turns, state)
         if not self._temperature:
-            return np.asarray(logits.argmax(1)), memory
-        return sample_actions(self._weights(logits), rng_keys), memory
+            return np.asarray(logits.argmax(1))
+        return sample_actions(self._weights(logits), self.rng_keys(turns))
 
-    def action_probs(self, states: States, pairs: Array) -> Array:
+    def action_probs(self, states: States, pairs: Array) -> Array | None:
+        if self.models.own and self.models.own.network.initial_state(1):
+            return None
         if not self._temperature:
             return self._pure_probs(states, pairs)
-        return self._distribution(states, pairs)
+        return self._distribution(Turns(states, pairs))
 
-    def _distribution(self, states: States, pairs: Array) -> Array:
-        logits, _ = self._logits(states, pairs, self.initial_memory(states, len(pairs)))
-        weights = self._weights(logits).astype(np.float64)
+    def _distribution(self, turns: Turns) -> Array:
+        weights = self._weights(self._logits(turns)[0]).astype(np.float64)
         return np.asarray(weights / weights.sum(1, keepdims=True))
 
     def _weights(self, logits: Array) -> Array:
@@ -73,17 +73,19 @@ class Policy(Learned, Stateful):
             relative = logits - logits.max(1, keepdims=True)
             return np.asarray(np.exp(relative / (self._temperature or 1)))
 
-    def _logits(self, states: States, pairs: Array, memory: Memory) -> tuple[Array, Memory]:
-        """Logits [B, A] by absolute action, minus infinity where masked, and the next memory."""
-        game = layout_of(states).game
+    def _logits(self, turns: Turns) -> tuple[Array, State]:
+        """Logits [B, A] by absolute action, minus infinity where masked, and the next state."""
+        game = turns.game
+        pairs = turns.pairs
         with error_context(self.name):
-            model = self._model(game)
-            states = model.fit(states)
+            model = self.models.for_game(game.name)
+            states = model.fit(turns.states)
             view = model.view_in(states)
             obs, masks = observe_seats(states, view, pairs)
             if not len(pairs):
-                return np.zeros(masks.shape), memory
-            output = model.predict(states, obs, memory)
+                return np.zeros(masks.shape), ()
+            state = self._recurrent.load(turns, model.network.initial_state)
+            output = model.predict(states, obs, state)
         logits = np.where(masks, output.logits, -np.inf)
         if view.actions != game.action_modes[0]:
             ids = from_view(game, view, records_of(states), pairs, np.indices(logits.shape)[1])

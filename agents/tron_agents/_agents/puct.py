@@ -6,12 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from tron_agents._agents.learned import Learned
 from tron_agents._core.agent import Agent
+from tron_agents._core.analysis import blank_reports
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._core.turns import Turns
+from tron_agents._networks.choice import ModelChoice
 from tron_agents._networks.model import Model
 from tron_agents._networks.network import FunctionNetwork
 from tron_agents._networks.torch_network import TorchNetwork
-from tron_agents._search.budget import MAX_NODES, TABLE_MB, Searching
+from tron_agents._search.budget import MAX_NODES, TABLE_MB, Budget
 from tron_agents._search.puct.results import read_results
 from tron_agents._search.puct.search import node_bytes, search
 from tron_agents._search.puct.tree import SETTINGS
@@ -28,7 +31,7 @@ _FOREST_BYTES = 256 << 20  # for the trees that are searched together
 _MAX_TREES = 1024
 
 
-class Puct(Learned, Searching):
+class Puct(BatchAgent):
     """Monte Carlo tree search guided by a trained policy and value, as in AlphaZero.
 
     Args:
@@ -44,8 +47,8 @@ class Puct(Learned, Searching):
         version: That of the shipped network, by default the latest.
     """
 
-    _kind = "policy"
-    nodes_in_10_ms = 200
+    trusted = True
+    analyses = True
 
     def __init__(
         self,
@@ -61,16 +64,18 @@ class Puct(Learned, Searching):
         seed: int | None = None,
         version: int | None = None,
     ) -> None:
-        super().__init__(ms=ms, nodes=nodes, table_mb=table_mb, seed=seed)
+        super().__init__(seed)
+        self.budget = Budget(ms, nodes, None, table_mb, nodes_in_10_ms=200)
+        self.seconds_per_move = self.budget.expected_seconds
         self._settings = np.zeros(1, SETTINGS)
         self._settings["c_puct"] = check_float("c_puct", c_puct, 0, 1000)
         self._settings["gumbel"] = check_bool("gumbel", gumbel)
         self._settings["value_scale"] = _VALUE_SCALE
         if gumbel and ms is not None:
             raise InputError("gumbel plans its simulations in advance; give nodes, and no ms")
-        self.set_version(version)
+        self.models = ModelChoice("policy", version)
         if run is not None:
-            from tron_agents._networks.checkpoint import Checkpoint  # Bots start without pydantic.
+            from tron_agents._networks.checkpoint import Checkpoint
 
             self.with_model(Checkpoint(str(run)).model(network, observation))
         elif network is not None or observation is not None:
@@ -84,11 +89,14 @@ class Puct(Learned, Searching):
         model.check_value()
         return super().with_model(model)
 
-    def _search(self, states: States, pairs: Array, rng_keys: Array, reports: Array) -> Array:
+    def choose(self, turns: Turns) -> Array:
+        return self.search(turns, self.rng_keys(turns), blank_reports(turns, 0))
+
+    def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
         """Seats of one game that are asked together share a tree."""
         with error_context(self.name):
-            model = self._model(layout_of(states).game)
-            return self._search_with(model, model.fit(states), pairs, rng_keys, reports)
+            model = self.models.for_game(turns.game.name)
+            return self._search_with(model, model.fit(turns.states), turns.pairs, rng_keys, reports)
 
     def _search_with(
         self, model: Model, states: States, pairs: Array, rng_keys: Array, reports: Array
@@ -96,7 +104,7 @@ class Puct(Learned, Searching):
         node_size = node_bytes(layout_of(states).game, states.players)
         settings = self._settings.copy()
         settings["simulations"] = simulations = self._simulations(node_size)
-        seconds = float(self.budget["seconds"][0])
+        seconds = self.budget.seconds
         together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_size * (simulations + 1))))
         size = together if math.isinf(seconds) else 1  # A clock runs for one move at a time.
 
@@ -109,13 +117,12 @@ class Puct(Learned, Searching):
             roots = states[games[part]]
             forest = search(roots, rng_keys[firsts[part]], settings, model, seconds)
             seats = np.column_stack([trees[rows] - start, pairs[rows, 1]])
-            wanted = reports[rows] if reports["wanted"].any() else reports[:0]
-            read_results(forest, seats, wanted, actions[rows])
+            read_results(forest, seats, reports[rows], actions[rows])
         return actions
 
     def _simulations(self, node_size: int) -> int:
-        fitting = self._table_bytes // node_size - 1
-        wanted = int(self.budget["max_nodes"][0])
+        fitting = self.budget.table_bytes // node_size - 1
+        wanted = self.budget.max_nodes
         if fitting < wanted < MAX_NODES:
             needed = math.ceil((wanted + 1) * node_size / 2**20)
             raise InputError(f"a tree of {wanted:,} nodes needs table_mb={needed}")

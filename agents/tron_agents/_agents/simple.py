@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import (
+from tron_agents._search.heuristics import HeuristicChoice
+from tron_agents._search.kernel_agent import (
     NO_MEMORY,
-    Analysing,
-    Compiled,
+    KernelAgent,
     argmax_update,
     bot_record,
     report_tie,
     select_action,
 )
-from tron_agents._search.heuristics import HeuristicChoice
 from tron_agents._search.scores import to_value
 from tron_env import States
 from tron_env._core.game import Game
@@ -32,7 +31,7 @@ from tron_env._jit import Array, Record, inline, scratch, variant, widen
 _MAX_EVALUATION = 1e12  # Beyond it, a score is a return x WIN_SCORE.
 
 
-class Random(Compiled):
+class Random(KernelAgent):
     """A random move, among those that do not crash.
 
     Args:
@@ -54,7 +53,7 @@ def _random(bot: Record, memory: Any, state: Record, seat: int, report: Record) 
     return random_choice(state, seat, bot.stream)
 
 
-class Greedy(Analysing):
+class Greedy(KernelAgent):
     """One-ply lookahead with a heuristic, in Tron by default the Voronoi difference.
 
     Args:
@@ -63,6 +62,7 @@ class Greedy(Analysing):
         **weights: Parameters of the heuristic.
     """
 
+    analyses = True
     reports_probs = True
 
     def __init__(self, *, heuristic: Any = None, seed: int | None = None, **weights: float) -> None:

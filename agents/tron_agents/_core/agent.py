@@ -1,19 +1,16 @@
 """The `Agent` interface."""
 
-from dataclasses import dataclass, field
 from typing import Any, SupportsIndex
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis
-from tron_agents._core.copies import Copies, start_seeds
+from tron_agents._core.analysis import Analysis, BatchAnalysis, batch_analysis, wanted_reports
+from tron_agents._core.copies import Copies, act_once
 from tron_agents._core.turns import Turns
 from tron_agents._user_code.loader import by_source
 from tron_env import BatchEnv, InputError, Position, States
 from tron_env._core.engine import Engine
 from tron_env._core.rng import MAX_SEED
-from tron_env._core.states import layout_of
 from tron_env._jit import Array
 
 
@@ -54,7 +51,8 @@ class Agent:
         """Choose actions in N games.
 
         By default it asks a copy of the agent for each game and seat. In a `BatchEnv` a copy lasts
-        as long as its game. `States` have no past, so there it lasts for this one action.
+        as long as its game, and is told of each step. `States` have no past, so there it lasts for
+        this one action.
 
         Args:
             env: The games. Environments and matches always pass a `BatchEnv`.
@@ -68,7 +66,8 @@ class Agent:
             InputError: If an action is illegal, or the agent cannot play this game.
         """
         turns = Turns.in_batch(env, seats)
-        chosen = _ask_lasting(self, turns, turns.engine) if turns.engine else _ask_once(self, turns)
+        engine = turns.engine
+        chosen = _ask_lasting(self, turns, engine, seats) if engine else _ask_once(self, turns)
         return turns.scatter(turns.to_mode(np.array(chosen, np.int64)))
 
     def analyse(self, position: Position, seat: int) -> Analysis:
@@ -100,20 +99,15 @@ class Agent:
             InputError: If this agent cannot analyse, or the result is too large.
         """
         turns = Turns.in_batch(env, seats)
-        count = len(layout_of(turns.states).game.action_names)
-        fields = [
-            ("values", np.float32, count),
-            ("proven", bool, count),
-            ("strategy", np.float32, count),
-        ]
-        rows = np.zeros(
-            len(turns.pairs), [("action", int), *fields, ("depth", int), ("nodes", int)]
-        )
+        reports = wanted_reports(turns)
+        actions = np.zeros(len(reports), np.int64)
         for k, (game, seat) in enumerate(turns.pairs.tolist()):
             found = self.analyse(turns.position(game), seat)
-            strategy = 0 if found.strategy is None else found.strategy
-            rows[k] = found.action, found.values, found.proven, strategy, found.depth, found.nodes
-        return batch_analysis(turns, rows["action"], rows)
+            actions[k] = found.action
+            for name in "values", "proven", "strategy", "depth", "nodes":
+                if (value := getattr(found, name)) is not None:
+                    reports[name][k] = value
+        return batch_analysis(turns, actions, reports)
 
     def on_start(self, position: Position, seat: int, seed: int) -> None:
         """Called when a game begins.
@@ -145,40 +139,20 @@ class Agent:
         return *(by_source(type(self)) or plain[:2]), *plain[2:]
 
 
-@dataclass
-class _Lasting:
-    """The copies that `act_batch` has made of one agent in one environment."""
-
-    agent: Agent  # Holding it keeps its id from being reused.
-    copies: Copies = field(default_factory=Copies)
-    serials: dict[tuple[int, int], int] = field(default_factory=dict)  # of the games they play
-
-
-_LASTING: WeakKeyDictionary[Engine, dict[int, _Lasting]] = WeakKeyDictionary()
-
-
-def _ask_lasting(agent: Agent, turns: Turns, engine: Engine) -> list[int]:
-    lasting = _LASTING.setdefault(engine, {}).setdefault(id(agent), _Lasting(agent))
-    seeds = start_seeds(engine, turns.pairs)
-    chosen = []
-    for (game, seat), seed in zip(turns.pairs.tolist(), seeds, strict=True):
-        position = engine.position(game)
-        serial = int(engine.origins["serial"][game])
-        if lasting.serials.get((game, seat)) != serial:
-            lasting.copies.start(game, seat, agent, position, seed)
-            lasting.serials[game, seat] = serial
-        chosen.append(lasting.copies.act(game, seat, position))
-    return chosen
+def _ask_lasting(agent: Agent, turns: Turns, engine: Engine, seats: Array | None) -> list[int]:
+    """Seats that wait get their copies too, so that these miss no step."""
+    copies = engine.watchers.get(id(agent))
+    if not isinstance(copies, Copies):
+        copies = Copies(engine, agent)
+    pairs = np.argwhere(np.logical_and(turns.states.playing, True if seats is None else seats))
+    copies.start(pairs, [agent] * len(pairs))
+    return [copies.act(game, seat) for game, seat in turns.pairs.tolist()]
 
 
 def _ask_once(agent: Agent, turns: Turns) -> list[int]:
     """Each copy is seeded by its position and seat, so the answers are repeatable."""
     keys = turns.states.keys().tolist()
-    copies = Copies()
-    chosen = []
-    for game, seat in turns.pairs.tolist():
-        position = turns.position(game)
-        copies.start(game, seat, agent, position, (keys[game] + seat) % MAX_SEED)
-        chosen.append(copies.act(game, seat, position))
-        copies.end(game, position)
-    return chosen
+    return [
+        act_once(agent, turns.position(game), seat, (keys[game] + seat) % MAX_SEED)
+        for game, seat in turns.pairs.tolist()
+    ]

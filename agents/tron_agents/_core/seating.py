@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Batched, traits
-from tron_agents._core.copies import Copies, start_seeds
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._core.built_in import traits
+from tron_agents._core.copies import Copies
 from tron_agents._core.turns import Turns
-from tron_env import BatchEnv, InputError, Position, Step
+from tron_env import BatchEnv, InputError, Step
 from tron_env._core.batch_env import engine_of
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.states import check_actions
@@ -20,8 +21,6 @@ CALLER = -1  # in `agent_ids`: the caller acts for this seat
 
 def is_shared(agent: Agent) -> bool:
     """Whether one instance acts for all games, or each game and seat gets a copy."""
-    if isinstance(agent, Batched):
-        return type(agent).act is Batched.act
     return type(agent).act_batch is not Agent.act_batch
 
 
@@ -45,16 +44,16 @@ def _scatter(actions: Array, pairs: Array, chosen: Array) -> None:
 class Seating:
     """`agent_ids` [N, P] says which of `agents` has each seat. `games` are bool [N].
 
-    An agent's error is raised, unless this is a `referee`. Then its seat forfeits, and `faults` has
-    the message under (game, seat).
+    The caller steps the env. An agent's error is raised, unless this is a `referee`. Then its seat
+    forfeits, which the env must allow, and `faults` has the message under (game, seat).
     """
 
     def __init__(self, env: BatchEnv, agents: Sequence[Agent], referee: bool = False) -> None:
         self.env = env
         self.engine = engine_of(env)
-        self.engine.settings["may_forfeit"] = referee
+        self.engine.settings["may_forfeit"] = referee  # temporary
         self.agent_ids = np.full((env.num_envs, env.players), CALLER)
-        self._copies = Copies(referee)
+        self._copies = Copies(self.engine, self, referee)
         self.faults = self._copies.faults
         self.tracebacks = self._copies.tracebacks
         self.set_agents(agents)
@@ -71,22 +70,15 @@ class Seating:
         if not self._copied:
             return
         self.leave(games)
-        pairs = np.ascontiguousarray(np.argwhere(games[:, None] & np.isin(agent_ids, self._copied)))
-        for (game, seat), seed in zip(pairs.tolist(), start_seeds(self.engine, pairs), strict=True):
-            agent = self.agents[agent_ids[game, seat]]
-            self._copies.start(game, seat, agent, self.engine.position(game), seed)
+        copied = games[:, None] & np.isin(agent_ids, self._copied)
+        self._copies.start(np.argwhere(copied), [self.agents[k] for k in agent_ids[copied]])
 
-    def positions(self, games: Array | None) -> dict[int, Position]:
-        """The positions of those of `games`, or of all, in which a copy of an agent is seated."""
-        if not self._copies.by_game:
-            return {}
-        seated = (game for game in self._copies.by_game if games is None or games[game])
-        return {game: self.engine.position(game) for game in seated}
+    def positions(self, games: Array | None) -> None:  # temporary
+        pass
 
-    def leave(self, games: Array, positions: dict[int, Position] | None = None) -> None:
-        """Tell the agents in `games` that these have ended: as they stand, or in `positions`."""
-        for game, position in (positions or self.positions(games)).items():
-            self._copies.end(game, position)
+    def leave(self, games: Array, positions: None = None) -> None:
+        """Tell the agents in `games` that these are abandoned, as a reset does."""
+        self._copies.on_reset(games)
 
     def act(self, actions: Array, games: Array | None = None) -> None:
         """Write into `actions` [N, P] those of the seated agents, in `games` or in all."""
@@ -96,36 +88,16 @@ class Seating:
             pairs = np.empty((self.agent_ids.size, 2), np.int64)
             if count := _list_turns(active, self.agent_ids, k, games, pairs):
                 _scatter(actions, pairs, self._ask_shared(self.agents[k], pairs[:count]))
-        for game, position in self.positions(games).items():
-            for seat in self._copies.by_game[game]:
-                if seat in position.active:
-                    actions[game, seat] = self._ask_copy(game, seat, position)
+        for game, seated in self._copies.games.items():
+            for seat in seated.players:
+                if games[game] and active[game] >> seat & 1:
+                    actions[game, seat] = self._ask_copy(game, seat)
 
-    def step(self, actions: Array, games: Array | None = None) -> Step:
-        """Step the env, and tell the agents."""
-        before = self.positions(games)
-        taken = {game: self._absolute(actions, game, before[game]) for game in before}
-        step = self.env.step(actions, games)
-        for game in before:
-            position = self.engine.position(game)
-            self._copies.notify(game, position, taken[game])
-            if position.over:
-                self._copies.end(game, position)
-        return step
+    def step(self, actions: Array, games: Array | None = None) -> Step:  # temporary
+        return self.env.step(actions, games)
 
-    def advance(self, actions: Array, games: Array) -> None:
-        """`step`, for a caller whose arrays need no check and who reads `engine.out` itself."""
-        if self._copies.by_game:
-            self.step(actions, games)
-        else:
-            self.engine.advance((actions, games))
-
-    def _absolute(self, actions: Array, game: int, position: Position) -> dict[int, int]:
-        """By seat, the actions that are about to be taken in one game."""
-        movers = [seat for seat in position.active if actions[game, seat] != FORFEIT]
-        pairs = np.array([[game, seat] for seat in movers])
-        absolute = self.engine.from_view(pairs, actions[game, movers])
-        return dict(zip(movers, absolute.tolist(), strict=True))
+    def advance(self, actions: Array, games: Array) -> None:  # temporary
+        self.engine.advance((actions, games))
 
     def _ask_shared(self, agent: Agent, pairs: Array) -> Array:
         may_fault = self._copies.referee and not traits(agent).trusted
@@ -144,8 +116,9 @@ class Seating:
         return np.concatenate([self._ask_shared(agent, half) for half in halves])
 
     def _actions_of(self, agent: Agent, pairs: Array) -> Array:
-        if isinstance(agent, Batched):
-            return agent.answer(Turns(self.engine.states, pairs, self.engine))
+        if isinstance(agent, BatchAgent):
+            turns = Turns(self.engine.states, pairs, self.engine)
+            return turns.to_mode(agent.choose(turns))
         what = f"the actions of {agent.name}"
         answer = check_array(what, agent.act_batch(self.env), self.agent_ids.shape, np.int64)
         chosen: Array = answer[pairs[:, 0], pairs[:, 1]]
@@ -153,8 +126,8 @@ class Seating:
             raise InputError(f"an action of {agent.name} is out of range")
         return chosen
 
-    def _ask_copy(self, game: int, seat: int, position: Position) -> int:
-        action = self._copies.act(game, seat, position)
+    def _ask_copy(self, game: int, seat: int) -> int:
+        action = self._copies.act(game, seat)
         if action == FORFEIT:
             return FORFEIT
         return int(self.engine.to_view(np.array([[game, seat]]), np.array([action]))[0])

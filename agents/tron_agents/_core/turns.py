@@ -7,19 +7,21 @@ import numpy as np
 from tron_env import BatchEnv, InputError, Position, States
 from tron_env._core.batch_env import engine_of
 from tron_env._core.engine import Engine
+from tron_env._core.game import Game
 from tron_env._core.position import check_seat, game_of, record_of
-from tron_env._core.states import Layout, active_pairs, wrap_records
+from tron_env._core.states import Layout, active_pairs, layout_of, wrap_records
 from tron_env._jit import Array
 from tron_env._util.validate import check_array
 
 
 @dataclass(frozen=True)
 class Turns:
-    """B active seats. With an `engine`, answers are in its action mode; otherwise absolute."""
+    """B active seats. Their action mode is that of the `engine`, and without one absolute."""
 
     states: States
     pairs: Array  # int [B, 2]: a game and a seat
     engine: Engine | None = None
+    is_single: bool = False  # whether `act` was called, which may go on with an earlier game
 
     @staticmethod
     def in_batch(batch: BatchEnv | States, seats: Array | None) -> "Turns":
@@ -44,24 +46,25 @@ class Turns:
             raise InputError(f"seat {seat} does not act now; the active ones are {position.active}")
         record = record_of(position)
         states = wrap_records(Layout(game_of(position), record), record)
-        return Turns(states, np.array([[0, int(seat)]]))
+        return Turns(states, np.array([[0, int(seat)]]), is_single=True)
+
+    @property
+    def game(self) -> Game:
+        return layout_of(self.states).game
 
     def position(self, game: int) -> Position:
         return self.engine.position(game) if self.engine else self.states[game]
 
     def to_mode(self, actions: Array) -> Array:
-        """Absolute actions [B] or [B, K], in the mode of the answers."""
+        """Absolute actions [B] or [B, K], in their action mode."""
         return self.engine.to_view(self.pairs, actions) if self.engine else actions
 
-    def from_mode(self, actions: Array) -> Array:
-        """The inverse of `to_mode`."""
-        return self.engine.from_view(self.pairs, actions) if self.engine else actions
-
     def per_action(self, values: Array) -> Array:
-        """[B, A] by absolute action, in the order of the mode of the answers."""
+        """[B, A] by absolute action, in the order of their action mode."""
         if not self.engine or self.engine.view.actions == self.engine.game.action_modes[0]:
             return values
-        return np.take_along_axis(values, self.from_mode(np.indices(values.shape)[1]), 1)
+        absolute = self.engine.from_view(self.pairs, np.indices(values.shape)[1])
+        return np.take_along_axis(values, absolute, 1)
 
     def scatter(self, values: Array) -> Array:
         """[N, P, ...] from `values` [B, ...], with zeros for the other seats."""

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import MAX_PV, bot_record, select_action
+from tron_agents._core.analysis import MAX_PV
 from tron_agents._search import transposition_table
 from tron_agents._search.budget import (
     BUDGET,
     MAX_DEPTH,
+    Budget,
     aligned_table,
     open_budget,
     spend,
     start_iteration,
 )
+from tron_agents._search.kernel_agent import bot_record, select_action
 from tron_agents._search.scores import EVAL_SCALE, INFINITE, MATE, MAX_EVAL, to_score, to_value
 from tron_agents._search.transposition_table import (
     DEPTH_SOLVED,
@@ -29,6 +31,7 @@ from tron_agents._search.transposition_table import (
     probe,
     store,
 )
+from tron_env import InputError
 from tron_env._core.game import Game
 from tron_env._core.hooks import MAX_CHOICES, MAX_SEATS, choices, evaluate, key, play, play_alone
 from tron_env._core.rng import randint
@@ -39,9 +42,9 @@ _LMR_MIN_DEPTH = 3
 _CHECK_INTERVAL = 256
 
 
-def init_search(
-    game: Game, budget: Array, weights: Array, table_bytes: int, selective: bool
-) -> tuple[Array, Any]:
+def init_search(game: Game, budget: Budget, weights: Array, selective: bool) -> tuple[Array, Any]:
+    if game.simultaneous:
+        raise InputError(f"its generic search needs a turn-based game; try uct for {game.name}")
     bot = bot_record(
         "plain search",
         budget=BUDGET,
@@ -52,10 +55,10 @@ def init_search(
         horizon_hits=np.int64,  # scores from the static evaluation; a subtree with none is solved
         history=(np.int32, (2, len(game.action_names))),  # the history heuristic: [side, action]
     )
-    bot["budget"] = budget
+    bot["budget"] = budget.record
     bot["weights"] = weights
     bot["selective"] = selective
-    return bot, aligned_table(ENTRY, table_bytes)
+    return bot, aligned_table(ENTRY, budget.table_bytes)
 
 
 @kernel

@@ -3,12 +3,11 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.compiled import Analysing
 from tron_env._jit import Array, Record, check_signals, inline, now, record
 from tron_env._util.memory import check_memory
 from tron_env._util.validate import check_float, check_int
@@ -17,6 +16,8 @@ MAX_MS = 3_600_000
 MAX_NODES = 10**12
 MAX_DEPTH = 100
 NO_DEPTH_LIMIT = MAX_DEPTH + 1
+MAX_PLIES = 2 * MAX_DEPTH  # with extensions
+NODES_IN_10_MS = 20_000  # of alpha-beta in Tron
 TABLE_MB = 16
 MAX_TABLE_MB = 4096
 _CACHE_LINE = 64
@@ -87,40 +88,45 @@ def budget_record(ms: float | None, nodes: int | None, depth: int | None) -> Arr
     return budget
 
 
-class Searching(Analysing):
-    """An agent with a budget and tables of a fixed size."""
+class Budget:
+    """An agent's limits for one move, and the memory of its tables.
 
-    nodes_in_10_ms = 20_000
-    max_plies = 2 * MAX_DEPTH  # with extensions
+    With no limit it has `nodes_in_10_ms`, which is about what the agent searches in that time.
+    """
 
     def __init__(
         self,
-        *,
-        ms: float | None = None,
-        nodes: int | None = None,
-        depth: int | None = None,
-        table_mb: int = TABLE_MB,
-        seed: int | None = None,
+        ms: float | None,
+        nodes: int | None,
+        depth: int | None,
+        table_mb: int,
+        nodes_in_10_ms: int = NODES_IN_10_MS,
     ) -> None:
-        super().__init__(seed)
         if ms is None and nodes is None and depth is None:
-            nodes = self.nodes_in_10_ms
-        self.budget = budget = budget_record(ms, nodes, depth)
-        self._table_bytes = check_table_mb(table_mb)
-        expected_nodes = min(float(budget["max_nodes"][0]), 10 * 4.0 ** budget["max_depth"][0])
-        expected_seconds = 0.01 * expected_nodes / self.nodes_in_10_ms
-        self.seconds_per_move = min(budget["seconds"][0], expected_seconds)
+            nodes = nodes_in_10_ms
+        self.record = budget_record(ms, nodes, depth)
+        self.table_bytes = check_table_mb(table_mb)
+        expected_nodes = min(self.max_nodes, 10 * 4.0 ** self.record["max_depth"][0])
+        self.expected_seconds = min(self.seconds, 0.01 * expected_nodes / nodes_in_10_ms)
 
-    def with_time(self, seconds: Callable[[float], float]) -> Self:
-        clone = copy.copy(self)
-        clone.budget = self.budget.copy()
-        clone.budget["seconds"] = seconds(float(self.budget["seconds"][0]))
-        return clone
+    @property
+    def seconds(self) -> float:
+        return float(self.record["seconds"][0])
+
+    @property
+    def max_nodes(self) -> int:
+        return int(self.record["max_nodes"][0])
 
 
 def with_time(agent: Agent, seconds: Callable[[float], float]) -> Agent:
     """The agent with its time for a move changed by `seconds`, if it has a clock."""
-    return agent.with_time(seconds) if isinstance(agent, Searching) else agent
+    budget = getattr(agent, "budget", None)
+    if not isinstance(budget, Budget):
+        return agent
+    hurried = copy.copy(agent)
+    vars(hurried)["budget"] = own = copy.deepcopy(budget)
+    own.record["seconds"] = seconds(budget.seconds)
+    return hurried
 
 
 def check_table_mb(table_mb: object) -> int:

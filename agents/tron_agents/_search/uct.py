@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import MAX_PV, argmax_update, bot_record, select_action
+from tron_agents._core.analysis import MAX_PV
 from tron_agents._search.budget import (
     BUDGET,
     NO_DEPTH_LIMIT,
-    Searching,
+    TABLE_MB,
+    Budget,
     aligned_table,
     open_budget,
     spend,
 )
+from tron_agents._search.kernel_agent import KernelAgent, argmax_update, bot_record, select_action
 from tron_env._core.game import Game
 from tron_env._core.hooks import (
     MAX_CHOICES,
@@ -46,7 +48,7 @@ class _Tree(NamedTuple):
     edges: Array
 
 
-class Uct(Searching):
+class Uct(KernelAgent):
     """Monte Carlo tree search (UCT) with random playouts.
 
     Args:
@@ -57,8 +59,20 @@ class Uct(Searching):
         seed: Makes the playouts repeatable.
     """
 
-    nodes_in_10_ms = 6000
-    max_plies = 0
+    analyses = True
+
+    def __init__(
+        self,
+        *,
+        ms: float | None = None,
+        nodes: int | None = None,
+        depth: int | None = None,
+        table_mb: int = TABLE_MB,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(seed)
+        self.budget: Budget = Budget(ms, nodes, depth, table_mb, nodes_in_10_ms=6000)
+        self.seconds_per_move = self.budget.expected_seconds
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         bot = bot_record(
@@ -69,10 +83,10 @@ class Uct(Searching):
             nodes_used=np.int64,
             edges_used=np.int64,
         )
-        bot["budget"] = self.budget
+        bot["budget"] = self.budget.record
         bot["round_length"] = [game.steps_in_a_round(players) for players in range(MAX_SEATS + 1)]
-        nodes = aligned_table(_NODE, self._table_bytes // 3)
-        edges = np.zeros((self._table_bytes - nodes.nbytes) // _EDGE.itemsize, _EDGE)
+        nodes = aligned_table(_NODE, self.budget.table_bytes // 3)
+        edges = np.zeros((self.budget.table_bytes - nodes.nbytes) // _EDGE.itemsize, _EDGE)
         return bot, _Tree(nodes, edges)
 
 

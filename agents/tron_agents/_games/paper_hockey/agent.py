@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import MAX_PV, select_action
+from tron_agents._core.analysis import MAX_PV
 from tron_agents._games.paper_hockey.search import TAG, best_child, estimate, search
 from tron_agents._games.paper_hockey.tree import NO_STEP, Tree
+from tron_agents._search.kernel_agent import select_action
 from tron_env._core.hooks import key, play_alone
 from tron_env._games.paper_hockey.board import CELLS, write_board
 from tron_env._jit import Array, Record, clone, inline, lowest_bit, scratch, variant, widen
@@ -14,7 +15,7 @@ from tron_env._jit import Array, Record, clone, inline, lowest_bit, scratch, var
 _MAX_STEPS = 4 * CELLS
 
 
-class Memory(NamedTuple):
+class TreeWithPlans(NamedTuple):
     tree: Tree
     plans: Array  # int64, perhaps empty: a position's key with the planned step in its 3 low bits
 
@@ -66,7 +67,9 @@ def _write_report(bot: Record, tree: Tree, truncated: int, report: Record) -> No
 
 
 @variant(select_action, TAG)
-def _select_step(bot: Record, memory: Memory, state: Record, seat: int, report: Record) -> int:
+def _select_step(
+    bot: Record, memory: TreeWithPlans, state: Record, seat: int, report: Record
+) -> int:
     tree, plans = memory
     ways = widen(state.ways[state.y, state.x])
     if len(plans) and not report.wanted:

@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 
-from tron_agents._core.compiled import bot_record
 from tron_agents._games.paper_hockey.network import WON, quantised, set_root
 from tron_agents._games.paper_hockey.tree import (
     FIELDS,
@@ -23,6 +22,7 @@ from tron_agents._games.paper_hockey.tree import (
 )
 from tron_agents._networks.mlp import Mlp
 from tron_agents._search.budget import BUDGET, open_budget, spend
+from tron_agents._search.kernel_agent import bot_record
 from tron_env._core.rng import mix
 from tron_env._games.paper_hockey.board import CELLS
 from tron_env._games.paper_hockey.rules import UNTOUCHED

@@ -2,47 +2,20 @@
 
 import numpy as np
 
-from tron_agents._games.paper_hockey.search import best_child, init_search, search
+from tron_agents._games.paper_hockey.search import best_child, search
 from tron_agents._games.paper_hockey.tree import Tree, play_turn
-from tron_agents._networks.mlp import Mlp
-from tron_agents._search.budget import budget_record
-from tron_agents._search.tree_learning import TreeGames, TreeLabeller
 from tron_env._core.rng import randint
-from tron_env._games.paper_hockey.board import BOARD, CELLS, write_board
-from tron_env._games.paper_hockey.distances import MAX_ACTIVE, list_inputs
-from tron_env._games.paper_hockey.distances import NAME as DISTANCES
+from tron_env._games.paper_hockey.board import CELLS, write_board
+from tron_env._games.paper_hockey.distances import list_inputs
 from tron_env._jit import Array, Record, assign, inline, kernel, scratch
 
 _MAX_OPENING = 8  # random turns
-_MAX_EXPANDED = 4096  # the nodes of one tree that may become samples
-_BYTES_PER_NODE = 100
+MAX_EXPANDED = 4096  # the nodes of one tree that may become samples
 _RESOLUTION = 1 << 20
 
 
-class Labeller(TreeLabeller):
-    observation = DISTANCES
-    position_bytes = BOARD.itemsize
-
-    def play(self, network: Mlp, starts: Array, games: TreeGames, seed: int) -> tuple[Array, Array]:
-        table_bytes = (1 << 20) + games.nodes * _BYTES_PER_NODE
-        bot, tree = init_search(budget_record(None, games.nodes, None), network, table_bytes)
-        bot["stream"]["counter"] = seed
-        boards = np.zeros(games.positions + CELLS * (1 + _MAX_EXPANDED), BOARD)
-        targets = np.zeros(len(boards), np.float32)
-        expanded = np.zeros(_MAX_EXPANDED, BOARD)
-        settings = games.positions, games.explore, games.inner, games.td_lambda
-        count = _play_games(bot, tree, starts, *settings, expanded, boards, targets)
-        return boards[:count].copy(), targets[:count].copy()
-
-    def inputs(self, positions: Array) -> tuple[Array, Array]:
-        rows = np.empty(len(positions) * MAX_ACTIVE, np.int32)
-        offsets = np.zeros(len(positions) + 1, np.int32)
-        _list_batch(positions, rows, offsets)
-        return rows[: offsets[-1]], offsets
-
-
 @kernel
-def _list_batch(boards: Array, rows: Array, offsets: Array) -> None:
+def list_batch(boards: Array, rows: Array, offsets: Array) -> None:
     for k in range(len(boards)):
         offsets[k + 1] = offsets[k] + list_inputs(boards[k], rows[offsets[k] :])
 
@@ -75,7 +48,7 @@ def _sample_tree(
     bot: Record, tree: Tree, share: float, expanded: Array, boards: Array, targets: Array
 ) -> int:
     """Write a `share` of the inner nodes below the root. Returns their number."""
-    indices = scratch(_MAX_EXPANDED, np.int32)
+    indices = scratch(MAX_EXPANDED, np.int32)
     indices[0] = 0
     assign(expanded[0], bot.root)
     found = 1
@@ -84,7 +57,7 @@ def _sample_tree(
         node = tree.nodes[indices[parent]]
         for index in range(node.children, node.children + node.count):
             child = tree.nodes[index]
-            if child.children and found < _MAX_EXPANDED:
+            if child.children and found < MAX_EXPANDED:
                 assign(expanded[found], expanded[parent])
                 play_turn(tree, expanded[found], child)
                 if _happens(bot, share):
@@ -98,7 +71,7 @@ def _sample_tree(
 
 
 @kernel
-def _play_games(
+def play_games(
     bots: Array,
     tree: Tree,
     starts: Array,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tron_agents._core.compiled import (
+from tron_agents._search.kernel_agent import (
     NO_MEMORY,
-    Compiled,
+    KernelAgent,
     argmax_update,
     bot_record,
     report_tie,
@@ -20,7 +20,7 @@ GAMES = ("tron", "codingame")
 UNREACHABLE = 1 << 20
 
 
-class Hugger(Compiled):
+class Hugger(KernelAgent):
     """Hugs walls: takes the cell with the most adjacent walls, unless it is a dead end.
 
     Args:
@@ -35,7 +35,7 @@ class Hugger(Compiled):
         return bot_record("hugger agent"), NO_MEMORY
 
 
-class Chaser(Compiled):
+class Chaser(KernelAgent):
     """Follows a shortest path to the nearest opponent, and hugs walls when there is none.
 
     Args:

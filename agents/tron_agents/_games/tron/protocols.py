@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._core.protocol import Protocol
+from tron_agents._games.protocol import Protocol
 from tron_env import InputError, Position
 from tron_env._core.game import find_game
 from tron_env._core.position import record_of

@@ -11,6 +11,11 @@ from tron_env._jit import Array, Record, inline, kernel
 from tron_env._jit.bitboard import row
 
 NOBODY = -1
+LEGENDS = {
+    "Territory": "Territory: the cells that each seat reaches first, in its colour.",
+    "Chambers": "Chambers: areas that no single cell cuts in two, each in its own colour.",
+    "Articulation": "Articulation: cells that cut their area in two once they are filled.",
+}
 
 
 def tron_state(position: Position) -> Array:

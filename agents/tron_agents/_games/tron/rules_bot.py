@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import NO_MEMORY, Compiled, bot_record, report_dtype, select_action
+from tron_agents._core.analysis import blank_reports
 from tron_agents._core.turns import Turns
 from tron_agents._games.tron.baselines import GAMES
+from tron_agents._search.kernel_agent import NO_MEMORY, KernelAgent, bot_record, select_action
 from tron_env import Position
 from tron_env._core.game import Game
 from tron_env._core.hooks import alive, players_in, rivals_of
@@ -60,7 +61,7 @@ class Decision(NamedTuple):
     reason: str
 
 
-class Rules(Compiled):
+class Rules(KernelAgent):
     """Orders the moves by eleven tests, after a CodinGame entry ranked 31 of 672.
 
     Args:
@@ -87,9 +88,9 @@ class Rules(Compiled):
         Raises:
             InputError: If the game is not Tron, or the seat is not active.
         """
-        report = np.zeros(1, report_dtype(4))
         turns = Turns.single(position, seat)
-        action = self._search(turns.states, turns.pairs, self._rng_keys(turns), report)
+        report = blank_reports(turns, 1)
+        action = self.search(turns, self.rng_keys(turns), report)
         test = int(report["depth"][0])
         return Decision(int(action[0]), test, TESTS[test - 1])
 

@@ -8,7 +8,7 @@ most is narrowed: by `maximin` for one seat, then for the other, and last by sol
 from tron_agents._search.equilibrium.matrix_game import solve_matrix
 from tron_agents._search.equilibrium.maximin import maximin
 from tron_agents._search.equilibrium.nodes import (
-    Memory,
+    SolverMemory,
     estimate,
     final_value,
     one_less,
@@ -32,7 +32,7 @@ def _value_key(bot: Record, state: Record) -> int:
 
 
 @kernel
-def _open_node(bot: Record, memory: Memory, states: Array, ply: int, depth: int) -> None:
+def _open_node(bot: Record, memory: SolverMemory, states: Array, ply: int, depth: int) -> None:
     """Fill the matrix with what the table knows of the children."""
     frame, state, child = memory.frames[ply], states[ply], states[ply + 1]
     open_frame(bot, frame, state, 0, depth, _value_key(bot, state))
@@ -66,7 +66,7 @@ def bound_node(bot: Record, frame: Record) -> int:
 
 
 @inline
-def _narrow_by_maximin(bot: Record, memory: Memory, child: Record, ply: int) -> None:
+def _narrow_by_maximin(bot: Record, memory: SolverMemory, child: Record, ply: int) -> None:
     """For the seat that seems to be ahead, or else for the one whose bound is still missing."""
     frame = memory.frames[ply]
     cell, stage = frame.cell, frame.stages[frame.cell]
@@ -83,7 +83,7 @@ def _narrow_by_maximin(bot: Record, memory: Memory, child: Record, ply: int) -> 
 
 
 @kernel
-def resume(bot: Record, memory: Memory, root: Record) -> None:
+def resume(bot: Record, memory: SolverMemory, root: Record) -> None:
     """Go on until the root and its `required` cells are solved, or until the budget is spent."""
     states, ply = as_records(memory.states, root), 0
     while True:
@@ -115,7 +115,7 @@ def resume(bot: Record, memory: Memory, root: Record) -> None:
 
 
 @kernel
-def induce(bot: Record, memory: Memory, root: Record, depth: int) -> None:
+def induce(bot: Record, memory: SolverMemory, root: Record, depth: int) -> None:
     """Solve an unfinished game to `depth` steps, or to the end with NO_DEPTH_LIMIT.
 
     The first frame gets the bounds, and `bot.solver.safe` the strategies that guarantee them.

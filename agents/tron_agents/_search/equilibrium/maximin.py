@@ -9,7 +9,7 @@ import numpy as np
 from tron_agents._search.budget import spend
 from tron_agents._search.equilibrium.nodes import (
     OPEN,
-    Memory,
+    SolverMemory,
     estimate,
     final_value,
     known_value,
@@ -75,7 +75,7 @@ def _estimate_cells(bot: Record, frame: Record, state: Record, seat: int, child:
 @inline
 def _enter(
     bot: Record,
-    memory: Memory,
+    memory: SolverMemory,
     states: Array,
     ply: int,
     seat: int,
@@ -111,7 +111,7 @@ def _enter(
 
 
 @inline
-def _back_up(bot: Record, memory: Memory, frame: Record, value: float) -> float:
+def _back_up(bot: Record, memory: SolverMemory, frame: Record, value: float) -> float:
     """Take a child's value. Returns the node's own, or OPEN if another child is to be searched."""
     frame.worst_in_row = min(frame.worst_in_row, value)
     if frame.worst_in_row > max(frame.alpha, frame.best) and _next_column(frame):
@@ -129,7 +129,7 @@ def _back_up(bot: Record, memory: Memory, frame: Record, value: float) -> float:
 @kernel
 def maximin(
     bot: Record,
-    memory: Memory,
+    memory: SolverMemory,
     root: Record,
     base: int,
     seat: int,

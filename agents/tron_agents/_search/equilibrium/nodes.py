@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import NO_MEMORY, bot_record
 from tron_agents._search import transposition_table
 from tron_agents._search.budget import BUDGET, NO_DEPTH_LIMIT, aligned_table
 from tron_agents._search.equilibrium.matrix_game import simplex_dtype
+from tron_agents._search.kernel_agent import NO_MEMORY, bot_record
 from tron_agents._search.scores import to_value
 from tron_agents._search.transposition_table import DEPTH_SOLVED, ENTRY, EXACT, LOWER, UPPER
 from tron_env import InputError
 from tron_env._core.game import Game
+from tron_env._core.heuristic import default_heuristic
 from tron_env._core.hooks import MAX_CHOICES, MAX_SEATS, choices, evaluate, key, play
 from tron_env._core.rng import ODD, wrapping_mul_add
 from tron_env._jit import Array, Record, assign, hook, inline, kernel, record, scratch, widen
@@ -27,11 +28,14 @@ _SCALE = 1 << 30  # a value of 1 in the table
 _MAX_PLY, _STACK_BYTES = 4200, 16 << 20
 
 
-class Memory(NamedTuple):
+class SolverMemory(NamedTuple):
     table: Array
     frames: Array
     states: Array  # int64 words, for `as_records`
     own: Any  # for the game's hooks
+
+
+Memory = SolverMemory  # temporary
 
 
 def check_two_players(players: int) -> None:
@@ -58,7 +62,7 @@ def solver_dtype(game: Game) -> np.dtype[Any]:
     )
 
 
-def solver_memory(game: Game, size: int, own: Any = NO_MEMORY) -> Memory:
+def solver_memory(game: Game, size: int, own: Any = NO_MEMORY) -> SolverMemory:
     """With a table of at most `size` bytes."""
     side, cells = _limits(game)
     frame = record(
@@ -86,7 +90,9 @@ def solver_memory(game: Game, size: int, own: Any = NO_MEMORY) -> Memory:
         required=(np.uint8, cells),
     )
     frames = np.zeros(min(_MAX_PLY, max(NO_DEPTH_LIMIT + 2, _STACK_BYTES // frame.itemsize)), frame)
-    return Memory(aligned_table(ENTRY, size), frames, np.zeros(_STACK_BYTES // 8, np.int64), own)
+    return SolverMemory(
+        aligned_table(ENTRY, size), frames, np.zeros(_STACK_BYTES // 8, np.int64), own
+    )
 
 
 def new_bot(game: Game, weights: Array, tag: str) -> Array:
@@ -94,6 +100,12 @@ def new_bot(game: Game, weights: Array, tag: str) -> Array:
     bot = bot_record(tag, budget=BUDGET, weights=weights.dtype, solver=solver_dtype(game))
     bot["weights"] = weights
     return bot
+
+
+def init_solver(game: Game, table_bytes: int) -> tuple[Array, SolverMemory]:
+    """The bot and the memory of `equilibrium`."""
+    weights = default_heuristic(game, game.search_heuristic or game.heuristic).weights_record({})
+    return new_bot(game, weights, "generic solver"), solver_memory(game, table_bytes // 2)
 
 
 @hook

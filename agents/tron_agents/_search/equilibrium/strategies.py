@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import select_action
-from tron_agents._search.budget import MAX_DEPTH, open_budget, start_iteration
+from tron_agents._search.budget import MAX_DEPTH, Budget, open_budget, start_iteration
 from tron_agents._search.equilibrium.induction import TOLERANCE, induce, resume
 from tron_agents._search.equilibrium.nodes import (
     CHECK_INTERVAL,
-    Memory,
+    SolverMemory,
     new_bot,
     solver_memory,
 )
+from tron_agents._search.kernel_agent import select_action
 from tron_agents._search.transposition_table import new_generation
+from tron_env import InputError
 from tron_env._core.game import Game
 from tron_env._core.hooks import MAX_CHOICES
 from tron_env._core.rng import randint
@@ -22,10 +23,12 @@ from tron_env._jit import Array, Record, inline, kernel, scratch, variant, widen
 _RESOLUTION = 1 << 30  # of a random draw
 
 
-def init_search(game: Game, budget: Array, weights: Array, table_bytes: int) -> tuple[Array, Any]:
+def init_search(game: Game, budget: Budget, weights: Array, selective: bool) -> tuple[Array, Any]:
+    if not selective:
+        raise InputError(f"the search for {game.name} has no setting selective; leave it out")
     bot = new_bot(game, weights, "generic nash")
-    bot["budget"] = budget
-    return bot, solver_memory(game, table_bytes)
+    bot["budget"] = budget.record
+    return bot, solver_memory(game, budget.table_bytes)
 
 
 @inline
@@ -78,7 +81,9 @@ def write_values(frame: Record, seat: int, replies: Array, exact: bool, report: 
 
 
 @kernel
-def report_root(bot: Record, memory: Memory, state: Record, seat: int, report: Record) -> None:
+def report_root(
+    bot: Record, memory: SolverMemory, state: Record, seat: int, report: Record
+) -> None:
     """After `induce`. For an analysis it searches on, until every action has its value."""
     frame = memory.frames[0]
     write_strategy(bot, frame, seat, report)
@@ -103,7 +108,7 @@ def sample_action(bot: Record, seat: int, report: Record) -> int:
 
 
 @variant(select_action, "generic nash")
-def _deepen(bot: Record, memory: Memory, state: Record, seat: int, report: Record) -> int:
+def _deepen(bot: Record, memory: SolverMemory, state: Record, seat: int, report: Record) -> int:
     open_budget(bot.budget, CHECK_INTERVAL)
     new_generation(bot.solver, memory.table)
     for depth in range(1, min(bot.budget.max_depth, MAX_DEPTH) + 1):

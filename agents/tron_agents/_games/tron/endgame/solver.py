@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._core.compiled import Worker, bot_record, stack_bytes, stop_searches
-from tron_agents._core.stack import call_with_stack
 from tron_agents._games.tron.endgame.filling import fill_search, hugging_order, pop_move
 from tron_agents._games.tron.endgame.sweep import (
     GRID,
@@ -27,6 +25,8 @@ from tron_agents._search.budget import (
     check_table_mb,
     open_budget,
 )
+from tron_agents._search.kernel_agent import bot_record
+from tron_agents._search.stack import Worker, run_search
 from tron_agents._search.transposition_table import ENTRY, NO_MOVE, new_generation
 from tron_env import InputError, Position
 from tron_env._core.position import check_seat
@@ -49,15 +49,15 @@ _BEAM_GROWTH = 3
 _MAX_LOOKAHEAD = 60
 
 
-class Memory(NamedTuple):
+class EndgameMemory(NamedTuple):
     table: Array  # the transposition table
     workspace: Workspace
 
 
-def new_memory(size: int) -> Memory:
+def new_memory(size: int) -> EndgameMemory:
     """Within `size` bytes."""
     table = aligned_table(ENTRY, size // 2)
-    return Memory(table, new_workspace(size - table.nbytes))
+    return EndgameMemory(table, new_workspace(size - table.nbytes))
 
 
 @inline
@@ -180,12 +180,7 @@ def solve(
         raise InputError(f"seat {seat} is out; solve for one of {alive}")
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
-    memory = new_memory(check_table_mb(table_mb))
-    stack = stack_bytes(_MAX_LOOKAHEAD, state)
-    try:
-        length, proven = call_with_stack(stack, _solve, bot, memory, state, int(seat))
-    except BaseException:
-        stop_searches([Worker(bot, memory)])
-        raise
+    worker = Worker(bot, new_memory(check_table_mb(table_mb)))
+    length, proven = run_search(_solve, _MAX_LOOKAHEAD, worker, state, int(seat))
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import bot_record
 from tron_agents._games.tron.endgame import solver
 from tron_agents._games.tron.endgame.filling import fill_search, hugging_order, pop_move
 from tron_agents._search.equilibrium.nodes import (
     OPEN,
-    Memory,
+    SolverMemory,
     estimate,
     known_value,
     position_key,
     solver_dtype,
     solver_memory,
 )
+from tron_agents._search.kernel_agent import bot_record
 from tron_agents._search.scores import to_value
 from tron_env._core.game import Game
 from tron_env._core.rng import mix
@@ -38,7 +38,7 @@ _MIN_SYMMETRIC_CELLS = 38  # Smaller areas are too many, and too seldom mirror i
 _MAX_FILLED_CELLS = 40  # In a larger area the sweep finds the longest path sooner.
 
 
-def init_solver(game: Game, table_bytes: int) -> tuple[Array, Memory]:
+def init_solver(game: Game, table_bytes: int) -> tuple[Array, SolverMemory]:
     bot = bot_record(TAG, **solver.FIELDS, solver=solver_dtype(game))
     bot["generation"] = 1
     return bot, solver_memory(game, table_bytes // 2, solver.new_memory(table_bytes // 8))

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import select_action
 from tron_agents._games.tron.endgame.solver import check_interval, new_memory
 from tron_agents._games.tron.equilibrium.hooks import TAG
 from tron_agents._games.tron.search import agents
 from tron_agents._games.tron.search.alphabeta import MAX_PLY, make_move, node_key, search
 from tron_agents._games.tron.search.deepening import iterative_deepening
 from tron_agents._games.tron.search.scores import value_of
-from tron_agents._search.budget import open_budget
+from tron_agents._search.budget import Budget, open_budget
 from tron_agents._search.equilibrium.induction import NO_CELL, bound_node, induce
 from tron_agents._search.equilibrium.nodes import (
-    Memory,
+    SolverMemory,
     open_frame,
     solver_dtype,
     solver_memory,
@@ -31,6 +30,7 @@ from tron_agents._search.equilibrium.strategies import (
     write_strategy,
     write_values,
 )
+from tron_agents._search.kernel_agent import select_action
 from tron_agents._search.scores import EVAL_SCALE, INFINITE
 from tron_agents._search.transposition_table import NO_MOVE, new_generation, probe
 from tron_env._core.game import Game
@@ -59,14 +59,15 @@ _SADDLE_MARGIN = 5 * EVAL_SCALE  # A smaller gain is noise, and a deeper search 
 
 
 def init_search(
-    game: Game, budget: Array, weights: Array, table_bytes: int, **style: Any
-) -> tuple[Array, Memory]:
+    game: Game, budget: Budget, weights: Array, **style: Any
+) -> tuple[Array, SolverMemory]:
     # `max_nodes` and `deadline` are those of the whole move, and `budget` has a share of them.
     fields = {"solver": solver_dtype(game), "max_nodes": np.int64, "deadline": np.float64}
     bot = agents.new_bot(
         (agents.SOLVING, TAG, _NASH), fields, budget, weights, detects_separation=True, **style
     )
-    bot["max_nodes"] = budget["max_nodes"]
+    bot["max_nodes"] = budget.max_nodes
+    table_bytes = budget.table_bytes
     return bot, solver_memory(game, table_bytes // 4, new_memory(table_bytes * 3 // 4))
 
 
@@ -93,7 +94,7 @@ def _is_lost(frame: Record, seat: int) -> bool:
 
 
 @inline
-def _solve(bot: Record, memory: Memory, state: Record, report: Record) -> bool:
+def _solve(bot: Record, memory: SolverMemory, state: Record, report: Record) -> bool:
     """Whether the exact solver finishes and has a move to offer: in a lost game it has none."""
     new_generation(bot.solver, memory.table)
     induce(bot, memory, state, bot.budget.max_depth)
@@ -140,7 +141,7 @@ def _is_saddle(bot: Record, table: Array, state: Record, best: int) -> bool:
 
 
 @kernel
-def _solve_root_matrix(bot: Record, memory: Memory, state: Record, depth: int) -> None:
+def _solve_root_matrix(bot: Record, memory: SolverMemory, state: Record, depth: int) -> None:
     """Search just the cells on which its value depends, and for an analysis those `required`."""
     frame = memory.frames[0]
     while not bot.budget.spent:
@@ -157,7 +158,7 @@ def _solve_root_matrix(bot: Record, memory: Memory, state: Record, depth: int) -
 
 
 @inline
-def _mix(bot: Record, memory: Memory, state: Record, report: Record) -> None:
+def _mix(bot: Record, memory: SolverMemory, state: Record, report: Record) -> None:
     """Iterative deepening on the root's matrix game."""
     frame, replies = memory.frames[0], scratch(4, np.float64)
     for depth in range(bot.depth, min(bot.budget.max_depth, MAX_PLY // 2) + 1):
@@ -186,7 +187,7 @@ def _search_pure(bot: Record, table: Array, state: Record, report: Record) -> in
 
 
 @inline
-def _find_strategy(bot: Record, memory: Memory, state: Record, report: Record) -> None:
+def _find_strategy(bot: Record, memory: SolverMemory, state: Record, report: Record) -> None:
     table, used = memory.own.table, 0.0
     is_small = _area(state) <= _MAX_SMALL_AREA
     if is_small:
@@ -211,7 +212,7 @@ def _find_strategy(bot: Record, memory: Memory, state: Record, report: Record) -
 
 
 @variant(select_action, agents.SEARCH, _NASH)
-def _select(bot: Record, memory: Memory, state: Record, seat: int, report: Record) -> int:
+def _select(bot: Record, memory: SolverMemory, state: Record, seat: int, report: Record) -> int:
     is_forced = popcount(open_moves(state, seat)) < 2 and not report.wanted
     _allow(bot, 1.0)
     if is_forced or not are_connected(free_cells(state), heads(state, 1), heads(state, 2)):

@@ -4,14 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.compiled import MAX_PV, bot_record, select_action
+from tron_agents._core.analysis import MAX_PV
 from tron_agents._games.tron.baselines import GAMES, UNREACHABLE
 from tron_agents._games.tron.endgame import solver
 from tron_agents._games.tron.endgame.filling import fill_search, hugging_order, pop_move
 from tron_agents._games.tron.search.alphabeta import HISTORY
 from tron_agents._games.tron.search.deepening import iterative_deepening, nearest_rival
 from tron_agents._games.tron.search.evaluation import floods
-from tron_agents._search.budget import NO_DEPTH_LIMIT, Searching, open_budget, spend
+from tron_agents._search.budget import (
+    MAX_PLIES,
+    NO_DEPTH_LIMIT,
+    TABLE_MB,
+    Budget,
+    open_budget,
+    spend,
+)
+from tron_agents._search.kernel_agent import KernelAgent, bot_record, select_action
 from tron_agents._search.transposition_table import NO_MOVE, new_generation
 from tron_env._core.game import Game
 from tron_env._core.hooks import MAX_SEATS, alive, team_mask, team_size
@@ -27,15 +35,14 @@ SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `
 _MAX_SOLVED_CELLS = 320  # In a larger area, one move's budget goes further on lookahead.
 
 
-def init_search(
-    endgame: str, budget: Array, weights: Array, table_bytes: int, **style: float
-) -> tuple[Array, Any]:
+def init_search(game: Game, budget: Budget, weights: Array, **style: float) -> tuple[Array, Any]:
     """The bot and its memory. `style` has values for the bot's fields."""
-    return new_bot((endgame,), {}, budget, weights, **style), solver.new_memory(table_bytes)
+    bot = new_bot((SOLVING,), {}, budget, weights, detects_separation=True, **style)
+    return bot, solver.new_memory(budget.table_bytes)
 
 
 def new_bot(
-    tags: tuple[str, ...], fields: dict[str, Any], budget: Array, weights: Array, **style: float
+    tags: tuple[str, ...], fields: dict[str, Any], budget: Budget, weights: Array, **style: float
 ) -> Array:
     """[1] with these `tags` and `fields` beside those that the search needs."""
     bot = bot_record(
@@ -56,12 +63,12 @@ def new_bot(
         pv=(np.int8, (MAX_PV, MAX_SEATS)),
         pv_length=np.int64,  # -1 unless steps are being recorded
     )
-    for name, value in {"budget": budget, "weights": weights, **style}.items():
+    for name, value in {"budget": budget.record, "weights": weights, **style}.items():
         bot[name] = value
     return bot
 
 
-class Territory(Searching):
+class Territory(KernelAgent):
     """Plain alpha-beta on a count of cells, after a 49th-place entry of 2010.
 
     Args:
@@ -73,9 +80,25 @@ class Territory(Searching):
     """
 
     games = GAMES
+    analyses = True
+    max_plies = MAX_PLIES
+
+    def __init__(
+        self,
+        *,
+        ms: float | None = None,
+        nodes: int | None = None,
+        depth: int | None = None,
+        table_mb: int = TABLE_MB,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(seed)
+        self.budget: Budget = Budget(ms, nodes, depth, table_mb)
+        self.seconds_per_move = self.budget.expected_seconds
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
-        return init_search(_FLOODING, self.budget, floods.weights_record({}), self._table_bytes)
+        bot = new_bot((_FLOODING,), {}, self.budget, floods.weights_record({}))
+        return bot, solver.new_memory(self.budget.table_bytes)
 
 
 @hook
