@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from tron_agents._core.replay import Replay
+from tron_agents._replays.replay import Replay
 from tron_env import InputError, Map, new_position
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._games.tron.maps import read_map
