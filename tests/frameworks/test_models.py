@@ -1,8 +1,10 @@
 """Torch modules and SB3 models play as they trained, and playing does not change them."""
 
+import contextlib
 import copy
 import pickle
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -181,11 +183,82 @@ def test_a_score_from_nothing_but_faults_is_an_error():
     assert not callback.history
 
 
-def test_a_wrapper_that_cannot_be_applied_is_named():
-    wrapper = gymnasium.wrappers.NormalizeObservation
-    model = PPO("MlpPolicy", make_vec_env("tron_env:Tron-v0", 4, wrapper_class=wrapper), **QUICK)
-    with pytest.warns(UserWarning, match="ObservationWrapper"):
-        from_function(model)
+class Negated(gymnasium.ObservationWrapper):
+    def observation(self, obs):
+        return -obs
+
+
+class Bonus(gymnasium.Wrapper):
+    def step(self, action):
+        obs, reward, *rest = self.env.step(action)
+        return obs, reward + 0.01, *rest
+
+
+class Doubled(gymnasium.Wrapper):
+    """It changes observations without being an `ObservationWrapper`."""
+
+    def step(self, action):
+        obs, *rest = self.env.step(action)
+        return 2 * obs, *rest
+
+
+class Peeking(gymnasium.ObservationWrapper):
+    def observation(self, obs):
+        return self.unwrapped.position.observe(0, "local")
+
+
+class Mirrored(gymnasium.ActionWrapper):
+    def action(self, action):
+        return -action % 4
+
+
+def wrapped(wrap, **options):
+    return wrap(gymnasium.make("tron_env:Tron-v0", observation="local", **ROOM, **options))
+
+
+@pytest.mark.parametrize(
+    ("wrap", "options"),
+    [
+        (lambda env: Bonus(Negated(env)), {}),
+        (gymnasium.wrappers.FlattenObservation, {"mask_in_observation": True}),
+    ],
+)
+def test_a_model_plays_behind_its_observation_wrappers(wrap, options):
+    env = wrapped(wrap, starts="random", seat=0, **options)
+    model = PPO("MlpPolicy", env, **{**QUICK, "batch_size": 8})
+    agent = cloudpickle.loads(cloudpickle.dumps(from_function(model)))
+    expected = []
+    for seed in range(30):
+        expected.append(int(model.predict(env.reset(seed=seed)[0], deterministic=True)[0]))
+        assert agent.act(env.unwrapped.position, 0) == expected[-1]
+    assert len(set(expected)) > 1
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        Doubled,
+        Peeking,
+        Mirrored,
+        gymnasium.wrappers.NormalizeObservation,
+        lambda env: gymnasium.wrappers.FrameStackObservation(env, 2),
+    ],
+)
+def test_a_wrapper_that_cannot_be_applied_is_refused(wrap):
+    env = wrapped(wrap)
+    with pytest.raises(InputError, match=f"cannot play behind its {type(env).__name__}"):
+        from_function(PPO("MlpPolicy", env, **{**QUICK, "batch_size": 8}))
+
+
+def test_wrappers_that_cannot_be_tried_are_refused():
+    class Own(vec_env.VecEnvWrapper):
+        reset = step_wait = None
+
+    with pytest.raises(InputError, match="behind its Own"):
+        from_function(PPO("MlpPolicy", Own(VecEnv(4, **ROOM)), **QUICK))
+    remote = vec_env.SubprocVecEnv([lambda: wrapped(Negated)], "fork")
+    with contextlib.closing(remote), pytest.raises(InputError, match="Negated: it is in another"):
+        from_function(PPO("MlpPolicy", remote, **{**QUICK, "batch_size": 8}))
 
 
 def test_a_match_leaves_a_module_and_the_mode_of_each_part_as_they_were():
