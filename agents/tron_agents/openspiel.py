@@ -13,7 +13,6 @@ from tron_agents._core.built_in import Batched, sample_actions
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make
 from tron_env import InputError, Position, States
-from tron_env._core.game import every_game
 from tron_env._jit import Array
 from tron_env._util.errors import requires_extra
 
@@ -21,7 +20,7 @@ with requires_extra("openspiel"):
     import pyspiel
     from open_spiel.python.policy import Policy
 
-    from tron_agents._envs.openspiel import SpielGame, game_type, unwrap
+    from tron_agents._envs.openspiel import register_games, unwrap
 
 __all__ = ["from_bot", "from_policy", "register", "to_policy"]
 
@@ -36,11 +35,7 @@ def register() -> list[str]:
     Returns:
         The names for `pyspiel.load_game`.
     """
-    types = [game_type(game) for game in every_game()]
-    for kind in types:
-        if kind.short_name not in pyspiel.registered_names():
-            pyspiel.register_game(kind, SpielGame.subclass(kind))
-    return [kind.short_name for kind in types]
+    return register_games()
 
 
 def to_policy(agent: Spec, game: Any) -> Any:
@@ -100,14 +95,14 @@ def from_bot(bot: Any, game: Any) -> Agent:
 
 class _AgentPolicy(Policy):
     def __init__(self, agent: Agent, game: Any) -> None:
-        self._name = unwrap(game).rules.name
+        self._game = unwrap(game)  # It is unpickled first, and registers the games for the rest.
         self._agent = agent
         super().__init__(game, list(range(game.num_players())))
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         seat = state.current_player() if player_id is None else player_id
         text = str(state)  # A turn-based wrapper puts its own lines first.
-        position = Position.from_text(text[text.index(f"{self._name}\n") :])
+        position = Position.from_text(text[text.index(f"{self._game.rules.name}\n") :])
         known = action_probs(self._agent, States([position]), np.array([seat]))
         if known is None:
             raise InputError(f"the action probabilities of {self._agent.name} are not known")
@@ -125,9 +120,8 @@ class _SpielAgent(Batched):
     def __init__(self, source: object, game: Any) -> None:
         super().__init__()
         self.name = type(source).__name__
-        self._game = unwrap(game)
-        is_converted = game.get_type().dynamics != self._game.get_type().dynamics
-        self._outer = pyspiel.convert_to_turn_based(self._game) if is_converted else self._game
+        self._game = unwrap(game)  # It is unpickled first, and registers the games for the rest.
+        self._is_converted = game.get_type().dynamics != self._game.get_type().dynamics
 
     def check(self, position: Position) -> None:
         own = self._game.start
@@ -138,7 +132,8 @@ class _SpielAgent(Batched):
         """The state in which it is the turn of `seat`."""
         self.check(position)
         self._game.start = position
-        state = self._outer.new_initial_state()
+        game = pyspiel.convert_to_turn_based(self._game) if self._is_converted else self._game
+        state = game.new_initial_state()
         while state.current_player() not in (seat, pyspiel.PlayerId.SIMULTANEOUS):
             legal = state.legal_actions()
             rng_key, index = divmod(rng_key, len(legal))

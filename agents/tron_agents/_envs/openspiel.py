@@ -1,6 +1,7 @@
 """A game, its states and its observer, as OpenSpiel wants them from Python."""
 
 import typing
+import urllib.parse
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -33,7 +34,7 @@ def _parameters(game: Game) -> dict[str, Any]:
     return parameters
 
 
-def game_type(game: Game) -> Any:
+def _game_type(game: Game) -> Any:
     kind = pyspiel.GameType
     return kind(
         short_name=_short_name(game),
@@ -61,7 +62,8 @@ class SpielGame(pyspiel.Game):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         self.rules = next(one for one in every_game() if _short_name(one) == self.kind.short_name)
         defaults = _parameters(self.rules)
-        given = {**defaults, **(params or {})}
+        params = {name: _unescaped(value) for name, value in (params or {}).items()}
+        given = {**defaults, **params}
         options = {
             name: _option(name, value)
             for name, value in given.items()
@@ -80,7 +82,7 @@ class SpielGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=_MAX_STEPS,
         )
-        super().__init__(self.kind, info, dict(params or {}))
+        super().__init__(self.kind, info, {k: _escaped(value) for k, value in params.items()})
 
     @classmethod
     def subclass(cls, kind: Any) -> type[Self]:
@@ -96,7 +98,30 @@ class SpielGame(pyspiel.Game):
         return _Observer(self.start, self.observation)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pyspiel.load_game, (self.kind.short_name, self.get_parameters())
+        return _load_game, (self.kind.short_name, self.get_parameters())
+
+
+def register_games() -> list[str]:
+    types = [_game_type(game) for game in every_game()]
+    for kind in types:
+        if kind.short_name not in pyspiel.registered_names():
+            pyspiel.register_game(kind, SpielGame.subclass(kind))
+    return [kind.short_name for kind in types]
+
+
+def _load_game(name: str, params: Mapping[str, Any]) -> Any:
+    """Also in a process that has not registered the games."""
+    register_games()
+    return pyspiel.load_game(name, params)
+
+
+def _escaped(value: Any) -> Any:
+    """OpenSpiel copies a game through its string, which it splits at `,`, `=` and brackets."""
+    return urllib.parse.quote(value, safe=":/") if isinstance(value, str) else value
+
+
+def _unescaped(value: Any) -> Any:
+    return urllib.parse.unquote(value) if isinstance(value, str) else value
 
 
 def _option(name: str, value: Any) -> Any:
@@ -165,6 +190,14 @@ class SpielState(pyspiel.State):
 
     def __str__(self) -> str:
         return self.position.to_text()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With its game, which registers itself where it is unpickled."""
+        return _load_state, (self.get_game(), self.serialize())
+
+
+def _load_state(game: SpielGame, text: str) -> Any:
+    return game.deserialize_state(text)
 
 
 class _Observer:
