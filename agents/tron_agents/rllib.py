@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 
 from tron_agents._envs.options import RLlibOptions
+from tron_env import new_position
 from tron_env._api.pettingzoo import OwnStepsParallel
-from tron_env._core.game import DEFAULT_GAME, find_game
+from tron_env._core.game import DEFAULT_GAME, Game, find_game
 from tron_env._jit import Array
 from tron_env._util.errors import requires_extra
 
@@ -26,7 +27,8 @@ def register(name: str = "tron_env", **options: Unpack[RLlibOptions]) -> str:
     """Register a game with RLlib, as a `MultiAgentEnv`.
 
     Observations are float32 with the channels last, and `flat` by default. Only the agents that act
-    next, or whose episode has just ended, get one. Their infos have `action_mask` (int8 [A]).
+    next, or whose episode has just ended, get one. In a game with illegal actions, which Tron is
+    not, `mask_in_observation` is true by default. Without it the infos have `action_mask`.
 
     Args:
         name: The name for `AlgorithmConfig.environment`.
@@ -57,10 +59,12 @@ class _Env(MultiAgentEnv):
 
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
-        has_flat = "flat" in find_game(options.get("game", DEFAULT_GAME)).observations
-        self._env = env = OwnStepsParallel(
-            **{"observation": "flat" if has_flat else None, **options}
-        )
+        game = find_game(options.get("game", DEFAULT_GAME))
+        defaults: dict[str, Any] = {
+            "observation": "flat" if "flat" in game.observations else None,
+            "mask_in_observation": _has_illegal_actions(game),  # RLlib's modules read no infos.
+        }
+        self._env = env = OwnStepsParallel(**{**defaults, **options})
         self.possible_agents = list(env.possible_agents)
         self.agents = list(env.possible_agents)
         self.render_mode = env.render_mode
@@ -90,6 +94,16 @@ class _Env(MultiAgentEnv):
     def _filter(self, obs: ByAgent, infos: ByAgent, *ended: ByAgent) -> tuple[ByAgent, ...]:
         kept = [a for a in obs if infos[a]["active"] or any(flags.get(a) for flags in ended)]
         return {a: _convert(obs[a]) for a in kept}, {a: infos[a] for a in kept}
+
+
+def _has_illegal_actions(game: Game) -> bool:
+    """Whether there are any in the course of one game."""
+    position = new_position(game.name, seed=0)
+    while not position.over:
+        if any(len(position.legal(seat)) < len(game.action_names) for seat in position.active):
+            return True
+        position = position.play(*(position.action_mask(seat).argmax() for seat in position.active))
+    return False
 
 
 def _convert_space(space: Any) -> Space[Any]:

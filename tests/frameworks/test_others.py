@@ -15,7 +15,11 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # The frameworks warn of thei
 
 
 @pytest.mark.parametrize(
-    "options", [{"players": 4, "observation": "planes"}, {"game": "paper-hockey"}]
+    "options",
+    [
+        {"players": 4, "observation": "planes"},
+        {"game": "paper-hockey", "mask_in_observation": False},
+    ],
 )
 def test_rllib_observes_only_for_active_agents_and_rewards_each_once(options):
     from ray.rllib.utils.pre_checks.env import check_multiagent_environments
@@ -53,6 +57,29 @@ def test_rllib_gets_every_last_observation_at_a_truncation():
         assert all(env.observation_spaces[agent].contains(obs[agent]) for agent in obs)
 
 
+@pytest.mark.parametrize("game", ["tron", "codingame", "yinsh", "paper-hockey"])
+def test_rllib_shows_the_mask_by_default_where_an_action_can_be_illegal(game):
+    from tron_agents.rllib import _Env
+
+    env = _Env({"game": game})
+    obs = env.reset(seed=0)[0]["player_0"]
+    assert isinstance(obs, dict) == (game in ("yinsh", "paper-hockey"))
+    if isinstance(obs, dict):
+        assert np.array_equal(obs["action_mask"], env._env.position.action_mask(0))
+
+
+def test_supersuit_skips_frames():
+    import supersuit
+
+    env = supersuit.frame_skip_v0(tron_env.parallel_env(map="room:15x15"), 2)
+    plain = tron_env.parallel_env(map="room:15x15")
+    env.reset(seed=0)
+    plain.reset(seed=0)
+    actions = {"player_0": 1, "player_1": 3}
+    plain.step(actions)
+    assert np.array_equal(env.step(actions)[0]["player_0"], plain.step(actions)[0]["player_0"])
+
+
 def test_rllib_shapes_an_agents_own_steps_as_the_aec_form_does():
     from tron_agents.rllib import _Env
 
@@ -73,6 +100,7 @@ def test_rllib_shapes_an_agents_own_steps_as_the_aec_form_does():
     [
         (tron_env.parallel_env, {"map": "open:6x6", "players": 4}),
         (tron_env.parallel_env, {"game": "codingame", "map": "open:6x6", "players": 4}),
+        (tron_env.parallel_env, {"map": "open:6x6", "mask_in_observation": True}),
         (tron_env.env, {"game": "paper-hockey"}),
     ],
 )
@@ -169,8 +197,34 @@ def test_a_minari_dataset_takes_no_code_from_a_replay(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     replay = tron_agents.match("random", "greedy", map="room:9x9", games=2).replays[0]
     replay = dataclasses.replace(replay, agents=("py:bot.py", "greedy:heuristic=mine.py"))
-    with pytest.warns(UserWarning, match="cannot play greedy:heuristic=mine.py, py:bot.py"):
-        assert export("mine-v0", [replay]).env_spec.kwargs["opponent"] == "random"
+    with pytest.warns(UserWarning, match="`opponent` for greedy:heuristic=mine.py, py:bot.py"):
+        dataset = export("mine-v0", [replay])
+    assert (dataset.env_spec, dataset.total_episodes) == (None, 2)
+    assert export("named-v0", [replay], opponent="hugger").env_spec.kwargs["opponent"] == "hugger"
+
+
+def test_a_minari_dataset_has_only_the_opponents_and_maps_that_its_agent_met(tmp_path, monkeypatch):
+    from tron_agents.minari import export
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    pairings = [("greedy", "random", 7), ("greedy", "greedy", 7), ("hugger", "random", 9)]
+    replays = [
+        tron_agents.match(a, b, map=f"room:{side}x{side}", games=2).replays[0]
+        for a, b, side in pairings
+    ]
+    replays[1] = dataclasses.replace(replays[1], agents=("greedy", "greedy"))
+    options = export("mine-v0", replays, agent="greedy").env_spec.kwargs
+    assert (options["opponent"], options["map"]) == (["greedy", "random"], "room:7x7")
+
+
+def test_a_minari_dataset_has_the_draw_penalty(tmp_path, monkeypatch):
+    from tron_agents.minari import export
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    start = tron_env.new_position(map=tron_env.Map(["1   2"]))
+    head_on = tron_agents.Replay(start, ("random", "random"), 0, ((1, 3), (1, 3)))
+    dataset = export("mine-v0", [head_on], draw_penalty=0.25)
+    assert [episode.rewards.tolist() for episode in dataset] == [[0, -0.25]] * 2
 
 
 def test_rllib_copies_of_a_seeded_environment_play_different_games():
