@@ -1,6 +1,8 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 600
 BIN := .venv/bin
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	"tron-env needs Python 3.11 or later, not %d.%d; name one, as in: make PYTHON=python3.11" % sys.version_info[:2])'
 
 .PHONY: run test lint docs wheel fuzz soak bench
 
@@ -31,8 +33,9 @@ soak: .venv/dev
 bench: .venv/dev .venv/bench
 	$(BIN)/python -m benchmarks $(BENCH)
 
-# One marker for each extra that has been installed.
+# One marker for each extra that has been installed. A .venv whose Python is too old is replaced.
 .venv/%: pyproject.toml constraints.txt
+	@$(BIN)/python $(IS_NEW_ENOUGH) 2>/dev/null || { $(PYTHON) $(IS_NEW_ENOUGH) && $(PYTHON) -m venv --clear .venv; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]" --editable examples/pile-game
 	touch $@
