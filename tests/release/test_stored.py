@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import gymnasium
@@ -20,6 +21,7 @@ from tests.release.cases import STORED, recorded
 from tron_env import InputError
 
 FILES = recorded("files")
+ROTATED = "tournament-three-seats-1"  # Its release played only the rotations of the seats.
 AGENTS = [name for name, outputs in recorded("runs").items() if outputs]
 FINISHED = [name for name in cases.RUNS if name != "interrupted-2"]
 PICKLED = {"positions-2.pickle": FILES["positions-2.pickle"]}
@@ -134,7 +136,7 @@ def test_shards_teach_a_new_run(name):
     assert not contents(Path("run"), "data/*")
 
 
-@pytest.mark.parametrize("name", cases.TOURNAMENTS)
+@pytest.mark.parametrize("name", [name for name in cases.TOURNAMENTS if name != ROTATED])
 def test_a_half_finished_tournament_ends_as_an_uninterrupted_one(name):
     expected = recorded("tournaments")[name]
     folder = copied(name)
@@ -146,6 +148,15 @@ def test_a_half_finished_tournament_ends_as_an_uninterrupted_one(name):
         assert key in result.to_dict()
     assert_holds(json.loads(json.dumps(result.to_dict())), expected["result"])
     assert contents(STORED / name, "games/*").items() < contents(folder, "games/*").items()
+
+
+def test_a_tournament_of_rotations_keeps_its_games_and_plays_the_other_seatings():
+    folder = copied(ROTATED)
+    stored = cases.games_in(folder)
+    tron_agents.tournament(out=folder, resume=True, **cases.TOURNAMENTS[ROTATED])
+    assert set(stored) < set(cases.games_in(folder))
+    seatings = Counter(game.agents for game in tron_agents.load_replays(folder))
+    assert list(seatings.values()) == [4] * 6
 
 
 @pytest.mark.parametrize("edited", ["bot.py", "bot_helper.py", "shaped-2/checkpoint.safetensors"])
