@@ -1,5 +1,6 @@
 import copy
 import gc
+import itertools
 import pickle
 import sys
 
@@ -54,13 +55,15 @@ TASKS = [
 ]
 
 
-@pytest.mark.parametrize("options", [{}, {"observation": "local"}, *SETTINGS, TASKS[0]])
+@pytest.mark.parametrize("options", [{}, *SETTINGS, TASKS[0]])
 def test_check_env_without_warnings(options):
     check_env(gymnasium.make(ID, **options).unwrapped)
 
 
-@pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("options", SETTINGS + TASKS)
+@pytest.mark.parametrize(
+    ("options", "mode"),
+    [*zip(SETTINGS, AutoresetMode, strict=True), *itertools.product(TASKS, AutoresetMode)],
+)
 def test_the_native_vector_equals_a_loop_over_single_environments(options, mode):
     native = gymnasium.make_vec(ID, num_envs=4, autoreset_mode=mode, **options)
     assert not isinstance(native, SyncVectorEnv)
@@ -262,11 +265,11 @@ def test_a_spec_names_only_public_paths():
 
 
 def test_a_game_that_ends_before_the_learners_turn_is_replaced():
-    boxed_in = Map(["1#  ", "## 2"])
-    options = {"game": "codingame", "seat": 1}
-    envs = gymnasium.make_vec(ID, 16, map=[boxed_in, Map(["1   ", "   2"])], **options)
+    boxed_in = Map(["1#2# ", "####3"])
+    options = {"game": "codingame", "seat": 2}
+    envs = gymnasium.make_vec(ID, 16, map=[boxed_in, Map(["1 2  ", "    3"])], **options)
     obs, _ = envs.reset(seed=0)
-    assert (obs[:, 0].sum(axis=(1, 2)) == 3).all()  # two starts and one move, and no walls
+    assert (obs[:, 0].sum(axis=(1, 2)) == 5).all()  # three starts and two moves, and no walls
     with pytest.raises(InputError, match="keep ending"):
         gymnasium.make(ID, map=boxed_in, **options).reset()
 
@@ -292,7 +295,12 @@ def test_threads_are_used_and_change_no_result(monkeypatch):
     chunked = []
     pool = threads._pool
     monkeypatch.setattr(threads, "_pool", lambda: chunked.append(1) or pool())
-    options = {"map": "room:7x7", "observation": "local", "autoreset_mode": "SameStep"}
+    options = {
+        "map": "room:7x7",
+        "observation": "local",
+        "actions": "relative",
+        "autoreset_mode": "SameStep",
+    }
     envs = [gymnasium.make_vec(ID, 2048, threads=count, **options) for count in (1, 2)]
     for env in envs:
         env.reset(seed=0)

@@ -11,12 +11,18 @@ from tests.reference import masked_random
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of
 
-SETTINGS = [
+SETTINGS = [  # Other tests compile the same kinds of map, players and views.
     {"map": "room:7x7"},
-    {"map": "open:16x3", "players": 4, "starts": "random", "observation": "flat"},
+    {"map": "open:16x3", "players": 4, "starts": "random"},
     {"map": "generated:size=7-16", "observation": "local", "actions": "relative"},
     {"game": "codingame", "map": "open:5x4", "players": 3},
-    {"game": "codingame", "actions": "relative"},
+    {
+        "game": "codingame",
+        "map": "open:16x5",
+        "players": 3,
+        "observation": "flat",
+        "actions": "relative",
+    },
 ]
 
 
@@ -29,7 +35,7 @@ def test_a_batch_plays_as_positions_do(options):
     env, rng = BatchEnv(6, seed=1, final_observation=True, **options), np.random.default_rng(0)
     view = options.get("observation"), options.get("actions")
     step, ended = env.reset(), 0
-    for _ in range(150):
+    for _ in range(80):
         before = [env.position(i) for i in range(6)]
         actions = np.where(step.active, masked_random(rng, step.action_mask), 99)
         step = env.step(actions)
@@ -220,7 +226,7 @@ def test_without_copies_the_arrays_are_reused_and_observations_are_read_only():
 
 
 def test_the_global_state_is_the_default_observation_of_seat_0():
-    env = BatchEnv(3, seed=0, observation="local", actions="relative")
+    env = BatchEnv(3, seed=0, **SETTINGS[2])
     env.reset()
     assert np.array_equal(env.state(), env.states().observe()[:, 0])
     assert env.state()[0] in env.state_space

@@ -16,7 +16,7 @@ from tron_env import InputError
 
 SETTINGS = [
     {},
-    {"map": "open:16x4", "players": 4, "observation": "flat"},
+    {"map": "open:16x4", "players": 4},
     {"map": "generated:size=7-16", "observation": "local", "actions": "relative"},
     {"game": "codingame", "map": "open:5x4", "players": 3},
 ]
@@ -71,13 +71,13 @@ def test_aec_shaping_telescopes_over_an_agents_own_steps():
 
 
 def test_a_dying_agent_gets_one_last_entry():
-    env = tron_env.parallel_env(map=tron_env.Map(["1 2 3", "     ", "     "]))
+    env = tron_env.parallel_env(map=tron_env.Map(["1 2 3 4", " " * 7, " " * 7]))
     env.reset()
-    _, rewards, terminations, _, infos = env.step({"player_0": 0, "player_1": 2, "player_2": 2})
+    _, rewards, terminations, _, infos = env.step({**dict.fromkeys(env.agents, 2), "player_0": 0})
     assert (rewards["player_0"], terminations["player_0"]) == (-1, True)
     assert infos["player_0"]["action_mask"].tolist() == [1, 1, 1, 1]
     assert infos["player_1"]["action_mask"].dtype == np.int8
-    assert list(env.step({"player_1": 2, "player_2": 2})[0]) == ["player_1", "player_2"]
+    assert list(env.step(dict.fromkeys(env.agents, 2))[0]) == ["player_1", "player_2", "player_3"]
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -144,8 +144,34 @@ def test_the_mask_comes_second_in_the_observation():
     env = pickle.loads(pickle.dumps(env))
     env.step(0)
     obs, mask = env.last()[0].values()
+    assert env.last()[4] == {"active": True}
     assert np.array_equal(obs, env.position.observe(1))
     assert np.array_equal(mask, env.position.action_mask(1)) and mask.dtype == np.int8
+
+
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL")
+@pytest.mark.parametrize("make", [tron_env.env, tron_env.parallel_env])
+def test_torchrl_finds_the_mask_in_the_observation(make):
+    wrapper = pytest.importorskip("torchrl.envs.libs.pettingzoo").PettingZooWrapper
+    env = make(map=tron_env.Map(["1  ", "  2"]), mask_in_observation=True)
+    rollout = wrapper(env, use_mask=True, done_on_any=False).rollout(20)
+    group = "player" if "player" in rollout else "player_0"
+    assert rollout[group, "action_mask"][0, 0].tolist() == [False, True, True, False]
+
+
+def test_supersuit_skips_a_seeded_number_of_frames():
+    supersuit = pytest.importorskip("supersuit")
+    env = supersuit.frame_skip_v0(
+        tron_env.parallel_env(map=tron_env.Map(["1     ", "2     "])), (1, 4)
+    )
+
+    def skipped(seed):
+        env.reset(seed=seed)
+        obs = env.step(dict.fromkeys(env.agents, 1))[0]
+        return obs["player_0"][1].argmax()
+
+    first = list(map(skipped, range(20)))
+    assert set(first) == {1, 2, 3, 4} and first == list(map(skipped, range(20)))
 
 
 @pytest.mark.parametrize("max_steps", [None, 2])

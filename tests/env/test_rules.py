@@ -15,11 +15,19 @@ from tron_env._core.position import game_of, record_of
 from tron_env.gamekit import Game
 
 N, E, S, W = range(4)
-SHAPES = [(2, 2, 16), (3, 3, 16), (4, 3, 16), (2, 17, 32), (4, 60, 64)]
+SHAPES = [  # Each rule set meets each number of players and each size class.
+    ("tron", 2, 2, 16),
+    ("tron", 2, 17, 32),
+    ("tron", 2, 60, 64),
+    ("tron", 3, 3, 16),
+    ("tron", 4, 3, 16),
+    ("codingame", 2, 17, 32),
+    ("codingame", 3, 3, 16),
+    ("codingame", 4, 60, 64),
+]
 
 
-@pytest.mark.parametrize("game", ["tron", "codingame"])
-@pytest.mark.parametrize(("players", "low", "high"), SHAPES)
+@pytest.mark.parametrize(("game", "players", "low", "high"), SHAPES)
 @given(seed=st.integers(0, 10**6), data=st.data())
 def test_kernels_follow_the_plain_rules(game, players, low, high, seed, data):
     sides = [data.draw(st.integers(low, high)), data.draw(st.integers(2, 6))]
@@ -97,11 +105,17 @@ def test_bad_actions_are_refused(actions):
         tron_env.new_position().play(*actions)
 
 
-VIEWS = list(itertools.product(["planes", "flat", "local"], ["absolute", "relative"]))
-
-
-@pytest.mark.parametrize(("observation", "actions"), VIEWS)
-@pytest.mark.parametrize(("game", "players"), [("tron", 2), ("codingame", 3)])
+@pytest.mark.parametrize(
+    ("game", "players", "observation", "actions"),
+    [
+        ("tron", 2, "flat", "absolute"),
+        ("tron", 2, "local", "absolute"),
+        ("tron", 2, "local", "relative"),
+        ("codingame", 3, "planes", "absolute"),
+        ("codingame", 3, "flat", "relative"),
+        ("codingame", 3, "local", "absolute"),
+    ],
+)
 def test_symmetries_commute_with_play_and_observation(game, players, observation, actions):
     view = {"observation": observation, "actions": actions}
     for seed in range(6):
@@ -124,7 +138,7 @@ def test_symmetries_commute_with_play_and_observation(game, players, observation
 
 @pytest.mark.parametrize(
     ("game", "players", "size"),
-    [("tron", 2, (16, 9)), ("codingame", 3, (5, 16)), ("tron", 4, (64, 3))],
+    [("tron", 2, (16, 9)), ("codingame", 3, (5, 16)), ("codingame", 4, (64, 3))],
 )
 def test_the_canonical_kernel_agrees_with_numpy_and_the_generic_version(game, players, size):
     for seed in range(12):

@@ -27,7 +27,7 @@ class _Seat:
 
     def __init__(self, engine: Engine, seat: int, mask_in_observation: bool) -> None:
         self.index = seat
-        self._origin = engine, seat, mask_in_observation
+        self._engine = engine
         out = engine.out
         own = 0, slice(seat, seat + 1)
         self.obs = out.obs[own].reshape(engine.view.shape)
@@ -36,7 +36,7 @@ class _Seat:
         self.reward: Any = out.reward[own].data
         self.terminated: Any = out.terminated[own].data
         self.truncated: Any = out.truncated[own].data
-        self.info = self._info_without_mask if mask_in_observation else self._info
+        self._mask_in_observation = mask_in_observation
         self.observe: Callable[[], Any] = self._masked if mask_in_observation else self.obs.copy
         self._action: Any = engine.actions[own].data
         self._max_action = len(self.mask) - 1
@@ -46,18 +46,17 @@ class _Seat:
             action = check_int(f"the action of player_{self.index}", action, 0, self._max_action)
         self._action[0] = action
 
-    def _info(self) -> dict[str, Any]:
-        return {"action_mask": self.mask.copy(), "active": self.active[0]}
-
-    def _info_without_mask(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Any]:
         """By PettingZoo's convention the mask is in one place, and TorchRL fails on a second."""
-        return {"active": self.active[0]}
+        if self._mask_in_observation:
+            return {"active": self.active[0]}
+        return {"action_mask": self.mask.copy(), "active": self.active[0]}
 
     def _masked(self) -> dict[str, Array]:
         return with_mask(self.obs.copy(), self.mask)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Seat, self._origin
+        return _Seat, (self._engine, self.index, self._mask_in_observation)
 
 
 class OneGame:
@@ -81,6 +80,7 @@ class OneGame:
         batch = DrivenBatch(1, game, given, observe=True, own_steps=self._discounts_own_steps)
         self._batch: BatchEnv = batch
         self._engine = engine_of(batch)
+        self._take_actions: Callable[[], object] = self._engine.advance
         self._seed = options.get("seed")
         self._keep_dead = check_bool("keep_dead", keep_dead)
         space = observation_space_of(batch, mask_in_observation)
@@ -174,9 +174,6 @@ class OneGame:
 
     def _restart(self) -> None:
         self._engine.start(self._engine.all_games)  # `reset`, with nothing to check
-
-    def _take_actions(self) -> None:
-        self._engine.advance()
 
     def _advance(self) -> None:
         self._take_actions()

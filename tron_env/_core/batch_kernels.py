@@ -109,11 +109,6 @@ def _clear(out: Outputs, first: int, last: int) -> None:
 
 
 @inline
-def _is_running(setting: Record, state: Record, origin: Record) -> bool:
-    return state.active != 0 and not (setting.max_steps and origin.stopped)
-
-
-@inline
 def _count_step(state: Record, origin: Record, movers: int, max_steps: int) -> bool:
     """Whether the limit stops the game. Hidden seats first reply to the last counted step."""
     origin.steps += movers & ~origin.hidden != 0
@@ -190,18 +185,16 @@ def first_refusal(batch: Batch) -> int:
     count = out.masks.shape[2]
     for i in range(len(states)):
         state = states[i]
-        if not (chosen[i] and _is_running(setting, state, origins[i])):
-            continue
         for seat in range(players_in(state)):
             action = given[i, seat]
-            if not state.active >> seat & 1:
+            if not (chosen[i] and state.active >> seat & 1):
                 continue
             if 0 <= action < count:
                 legal = is_legal(state, seat, decode(view, state, seat, action))
                 accepted = legal or setting.illegal_loses
             else:
                 accepted = action == FORFEIT and setting.may_forfeit
-            if not accepted:
+            if not (accepted or origins[i].stopped):
                 return i * MAX_SEATS + seat
     return -1
 
@@ -213,24 +206,32 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
     view = views[0]
     setting = settings[0]
     actions = scratch(MAX_SEATS, np.int64)
+    # Read once: a write to `obs` could change any memory, for all that the compiler knows.
+    shaping, max_steps, skip_masks = setting.shaping, setting.max_steps, setting.skip_masks
+    is_plain = shaping == 0 and max_steps == 0 and len(after) == 0
     _clear(out, first, last)
     for i in range(max(0, first), last):  # With `max`, no index is checked for being negative.
-        state, origin = states[i], origins[i]
-        if not (chosen[i] and _is_running(setting, state, origin)):
+        state = states[i]
+        if not (chosen[i] and state.active):
             continue
+        if not is_plain:
+            if origins[i].stopped:
+                continue
+            if shaping != 0:
+                _add_potential(state, -shaping, 1.0, 0, reward[i])
         was_playing = state.playing
         was_alive = alive(state)
         movers = state.active
-        if setting.shaping != 0:
-            _add_potential(state, -setting.shaping, 1.0, 0, reward[i])
         _play_step(view, state, given[i], actions)
         advance(streams[i])
-        stops = setting.max_steps != 0 and _count_step(state, origin, movers, setting.max_steps)
-        if setting.shaping != 0:
-            discounted = _discounted_seats(setting, state, origin)
-            _add_potential(state, setting.shaping, setting.shaping_gamma, discounted, reward[i])
-        if len(after):
-            assign(after[i], state)
+        stops = False
+        if not is_plain:
+            stops = max_steps != 0 and _count_step(state, origins[i], movers, max_steps)
+            if shaping != 0:
+                discounted = _discounted_seats(setting, state, origins[i])
+                _add_potential(state, shaping, setting.shaping_gamma, discounted, reward[i])
+            if len(after):
+                assign(after[i], state)
         if stops or alive(state) != was_alive:
             gone = was_playing ^ state.playing
             _pay_out(state, gone, setting.draw_penalty, reward[i], terminated[i])
@@ -240,11 +241,11 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
                     truncated[i, seat] = state.playing >> seat & 1
                 _observe_seats(view, state, final_obs[i])
                 if setting.autoreset:
-                    _begin(state, sources, streams[i], origin)
+                    _begin(state, sources, streams[i], origins[i])
             _observe_seats(view, state, obs[i])
         elif obs.shape[2]:
             refresh(view, state, movers, actions, obs[i])
-        if not setting.skip_masks:
+        if not skip_masks:
             _write_masks(view, state, masks[i], active[i])
             if stops and not setting.autoreset:
                 active[i] = False

@@ -236,28 +236,30 @@ class Engine:
 
     @functools.cached_property
     def _publish_kernel(self) -> Callable[[], None]:
-        out = self._kernel_outputs()
+        batch = self._batch(self._starting)
         if self._workers > 1:
-            batch = self._batch(self._starting, out)
             return functools.partial(_publish_on_threads, batch, self._workers)
-        return bind(batch_kernels.publish, self.view.record, self.records, self._starting, out)
+        return bind(batch_kernels.publish, batch.views, self.records, self._starting, batch.out)
 
     @functools.cached_property
     def _step_kernel(self) -> Callable[[], int]:
         return self._bind_step()
 
     def _bind_step(self) -> Callable[[], int]:
-        batch = self._batch(self.stepping, self._kernel_outputs())
+        batch = self._batch(self.stepping)
         if self._workers > 1:
             return _threaded_step(batch, self._workers)
         return bind(batch_kernels.step, batch)
 
-    def _kernel_outputs(self) -> Outputs:
-        return self.out
-
-    def _batch(self, chosen: Array, out: Outputs) -> Batch:
+    def _batch(self, chosen: Array) -> Batch:
+        view, out = self.view, self.out
+        if view.function is not None or not out.obs.size:
+            # The kernels observe nothing, so those that are compiled for the default view will do.
+            view = self.layout.view(actions=view.actions)
+            empty = np.zeros((*self.actions.shape, 0), view.dtype)
+            out = out._replace(obs=empty, final_obs=empty)
         games = self.setup.sources, self.records, self.streams, self.origins, self._after
-        return Batch(self.view.record, self.settings, *games, self.actions, chosen, out)
+        return Batch(view.record, self.settings, *games, self.actions, chosen, out)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._core.batch_kernels import Outputs
 from tron_env._core.engine import Engine
 from tron_env._core.game import Setup
 from tron_env._core.options import RewardFunction
@@ -51,13 +50,6 @@ class FunctionEngine(Engine):
             return refusal
 
         return step
-
-    def _kernel_outputs(self) -> Outputs:
-        if self.view.function is None:
-            return self.out
-        dtype = self.layout.view(actions=self.view.actions).dtype
-        empty = np.zeros((*self.actions.shape, 0), dtype)
-        return self.out._replace(obs=empty, final_obs=empty)
 
     def _observe(self, obs: Array, records: Array, games: Array | slice) -> None:
         if self.view.function is not None and obs.size:

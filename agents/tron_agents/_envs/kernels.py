@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from tron_agents._core.seating import CALLER
-from tron_env._core.hooks import players_in
 from tron_env._core.rng import fork
 from tron_env._jit import Array, Record, inline, kernel
 
@@ -16,6 +15,7 @@ ACCEPTED, OUT_OF_RANGE, ENDED = range(3)
 class Status(NamedTuple):
     """How each game stands for its learner."""
 
+    seats: Array  # int8: one bit for each of its seats
     is_out: Array  # None of its seats is playing.
     ended: Array  # It is out, or the step limit has stopped the game.
     waiting: Array  # The game goes on, but none of its seats is active.
@@ -30,11 +30,9 @@ class Outcome(NamedTuple):
 
 
 @inline
-def _update_status(state: Record, origin: Record, agent_ids: Array, i: int, status: Status) -> bool:
+def _update_status(state: Record, origin: Record, i: int, status: Status) -> bool:
     """Returns whether the game waits."""
-    own = 0
-    for seat in range(players_in(state)):
-        own |= (agent_ids[i, seat] == CALLER) << seat
+    own = status.seats[i]
     is_out = state.playing & own == 0
     has_ended = is_out | origin.stopped
     is_waiting: bool = (state.active & own == 0) & (not has_ended)
@@ -42,6 +40,14 @@ def _update_status(state: Record, origin: Record, agent_ids: Array, i: int, stat
     status.ended[i] = has_ended
     status.waiting[i] = is_waiting
     return is_waiting
+
+
+@inline
+def _accumulate(total: Array, step: Array, agent_ids: Array, is_first: bool) -> None:
+    """For the learner's seats. LLVM vectorises such a flat loop without branches."""
+    keep = not is_first
+    for k in range(len(total)):
+        total[k] = keep * total[k] + (agent_ids[k] == CALLER) * step[k]
 
 
 @kernel
@@ -55,20 +61,17 @@ def collect(
     status: Status,
     is_first: bool,
 ) -> bool:
-    """Add the `step` that `games` have just taken to the `total`. Return whether any now waits."""
-    if is_first:
-        for k in range(agent_ids.size):
-            total.reward.flat[k] = 0
-            total.terminated.flat[k] = total.truncated.flat[k] = False
+    """Add the `step` that `games` have just taken to the `total`. Return whether any now waits.
+
+    `agent_ids` and the arrays of both outcomes are flattened.
+    """
+    _accumulate(total.reward, step.reward, agent_ids, is_first)
+    _accumulate(total.terminated, step.terminated, agent_ids, is_first)
+    _accumulate(total.truncated, step.truncated, agent_ids, is_first)
     any_waiting = False
     for i in range(len(games)):
         if games[i]:
-            for seat in range(players_in(states[i])):
-                is_own = agent_ids[i, seat] == CALLER  # A branch would be mispredicted.
-                total.reward[i, seat] += is_own * step.reward[i, seat]
-                total.terminated[i, seat] |= is_own & step.terminated[i, seat]
-                total.truncated[i, seat] |= is_own & step.truncated[i, seat]
-            any_waiting |= _update_status(states[i], origins[i], agent_ids, i, status)
+            any_waiting |= _update_status(states[i], origins[i], i, status)
     return any_waiting
 
 
@@ -106,14 +109,16 @@ def draw_seats(
     for i in range(len(games)):
         if games[i]:
             side[i] = fork(streams[i], _SEAT_SALT, 0) % len(sides)
-            origins[i].hidden = 0
+            own = 0
             for seat in range(agent_ids.shape[1]):
                 if sides[side[i], seat]:
                     agent_ids[i, seat] = CALLER
+                    own |= 1 << seat
                 else:
                     agent_ids[i, seat] = _draw_opponent(streams[i], seat, pools[i], shares)
-                    origins[i].hidden |= hides_opponents << seat
-            is_waiting = _update_status(states[i], origins[i], agent_ids, i, status)
+            status.seats[i] = own
+            origins[i].hidden = ~own if hides_opponents else 0
+            is_waiting = _update_status(states[i], origins[i], i, status)
             all_active &= not (is_waiting or status.ended[i])
     return all_active
 

@@ -53,7 +53,7 @@ class Opposition:
         self.side = np.zeros(env.num_envs, np.int64)
         seats = self.agent_ids.shape
         self.outcome = Outcome(np.zeros(seats), np.zeros(seats, bool), np.zeros(seats, bool))
-        self.status = Status._make(np.zeros(env.num_envs, bool) for _ in Status._fields)
+        self.status = Status._make(np.zeros(env.num_envs, t) for t in (np.int8, bool, bool, bool))
 
     def set_pool(self, opponent: Pool, games: Array | slice = slice(None)) -> None:
         """Each other seat of the next games draws from these specs, agents or SB3 models."""
@@ -143,9 +143,10 @@ class Opposition:
     @functools.cached_property
     def _collect_kernel(self) -> Callable[[bool], bool]:
         engine = self._engine
-        games = engine.records, engine.origins, engine.stepping, self.agent_ids
-        step = Outcome(engine.out.reward, engine.out.terminated, engine.out.truncated)
-        fixed = *games, step, self.outcome, self.status
+        games = engine.records, engine.origins, engine.stepping, self.agent_ids.ravel()
+        step = engine.out.reward, engine.out.terminated, engine.out.truncated
+        flat = (Outcome._make(map(np.ravel, one)) for one in (step, self.outcome))
+        fixed = *games, *flat, self.status
         return functools.partial(specialize(kernels.collect, *fixed, True), *fixed)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -52,8 +52,11 @@ class LearnerBatch:
         self.observation_space = observation_space_of(self.env, mask_in_observation)
         self._mask_in_observation = mask_in_observation
         self.pairs = np.column_stack(np.divmod(np.arange(self.num_envs), self._per_game))
-        self._first_seat = 0 if seat is None else check_int("seat", seat, 0, self.env.players - 1)
-        self._ones = np.ones(self.env.players // self._per_game)  # to sum, faster than `sum`
+        if seat is not None:
+            self.pairs[:, 1] = check_int("seat", seat, 0, self.env.players - 1)
+        self._draws_seats = seat is None and self._per_game == 1
+        self._first_slots = self.pairs @ [self.env.players, 1]
+        self._slots = self._first_slots  # `pairs` as indices into a flattened [N, P]
         self.opposition = Opposition(self.env, self._sides(seat))
         self.opposition.set_pool(opponent)
 
@@ -116,8 +119,7 @@ class LearnerBatch:
         if refusal == kernels.ENDED:
             raise InputError("a game has ended; call reset() before stepping it again")
         opposition.step(learners[:: self._per_game])
-        reward: Array = opposition.outcome.reward.reshape(self.num_envs, -1) @ self._ones
-        return reward
+        return opposition.outcome.reward.take(self._slots)
 
     def _sides(self, seat: int | None) -> Array:
         each_seat = np.eye(self.env.players, dtype=bool)
@@ -128,7 +130,9 @@ class LearnerBatch:
 
     def _restart(self, games: Array, seed: Any, positions: Any, other_map: Any = None) -> None:
         self.opposition.start(games, seed, positions, other_map)
-        np.add(self.opposition.side, self._first_seat, out=self.seats)
+        if self._draws_seats:
+            self.pairs[:, 1] = self.opposition.side
+            self._slots = self._first_slots + self.opposition.side
 
     def _reset_each(self, games: Array, seed: Any, position: Any, maps: list[Any]) -> None:
         """`BatchEnv.reset` takes one map, and seeds and positions for all its games or for none."""
@@ -196,6 +200,3 @@ class SelfPlayBatch(LearnerBatch):
         if (learners[::2] != learners[1::2]).any():
             raise InputError("learners 2i and 2i + 1 share a game; reset them together")
         super().reset(learners[::2], seed, position, maps and maps[::2])
-
-    def _restart(self, games: Array, seed: Any, positions: Any, other_map: Any = None) -> None:
-        self.opposition.start(games, seed, positions, other_map)

@@ -1,5 +1,6 @@
 """`with_opponents`: agents seated in a `BatchEnv` or a parallel environment."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -124,6 +125,7 @@ class _OpposedParallel(Parallel):
     def __init__(self, env: Parallel, opponent: Pool, seats: Iterable[int] | None) -> None:
         vars(self).update(vars(env))
         self._batch = _OpposedBatch(self._batch, opponent, seats)
+        self._take_actions = functools.partial(self._batch.step, self._engine.actions)
         own = self._batch.is_learner[0]
         self._seats = {name: seat for name, seat in self._seats.items() if own[seat.index]}
         self.possible_agents = list(self._seats)
@@ -139,6 +141,3 @@ class _OpposedParallel(Parallel):
 
     def _restart(self) -> None:
         self._batch.reset()
-
-    def _take_actions(self) -> None:
-        self._batch.step(self._engine.actions)

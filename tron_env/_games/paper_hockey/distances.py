@@ -71,7 +71,8 @@ def view(state: Array, actions: str) -> View:
             f"the observation {NAME} is for rinks of up to {SIDE}x{SIDE} points; "
             "local, which `policy` and `puct` observe, fits every rink"
         )
-    fields = np.zeros(1, record(NAME, actions, board=BOARD))
+    fields = np.zeros(1, record(NAME, board=BOARD, turned=np.bool_))
+    fields["turned"] = actions == "relative"
     return View(NAME, actions, fields, (INPUTS,), np.uint8, whole_board=False)
 
 

@@ -30,7 +30,7 @@ _MAX_AREA = (MAX_SIDE + 2) * MAX_SIDE
 
 
 def view(actions: str) -> View:
-    fields = np.zeros(1, record("hockey local", actions, turned=np.bool_))
+    fields = np.zeros(1, record("hockey local", turned=np.bool_))
     fields["turned"] = actions == "relative"
     return View(NAME, actions, fields, (_SIZE,), np.float32, whole_board=False)
 

@@ -19,7 +19,7 @@ def _shape(state: Array) -> tuple[int, int, int]:
 
 
 def view(state: Array, observation: str, actions: str) -> View:
-    fields = np.zeros(1, record(actions, turned=np.bool_))
+    fields = np.zeros(1, record(turned=np.bool_))
     fields["turned"] = actions == "relative"
     if observation == "flat":
         return View(observation, actions, fields, (math.prod(_shape(state)),), np.float32)

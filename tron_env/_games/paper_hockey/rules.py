@@ -82,11 +82,11 @@ def _key(state: Record) -> int:
     return state.used ^ mix(state.active << 32 | state.width << 24 | state.height << 16)
 
 
-@variant(hooks.decode, "paper hockey", "relative")
+@variant(hooks.decode, "paper hockey")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return action ^ 4 * seat
+    return action ^ 4 * seat * view.turned
 
 
-@variant(hooks.encode, "paper hockey", "relative")
+@variant(hooks.encode, "paper hockey")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return action ^ 4 * seat
+    return action ^ 4 * seat * view.turned

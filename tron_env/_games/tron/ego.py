@@ -22,7 +22,7 @@ def view(state: Array, actions: str, radius: int | None = None) -> View:
     if radius is not None:
         reach = check_int("radius", radius, 1, MAX_SIDE - 1)
     small = (np.int8, 2 * reach + 1 if 2 * reach < _TILE else 1)
-    fields = np.zeros(1, record("ego", actions, radius=np.int64, turned=np.bool_, small=small))
+    fields = np.zeros(1, record("ego", radius=np.int64, turned=np.bool_, small=small))
     fields["radius"] = reach
     fields["turned"] = actions == "relative"
     shape = channels, 2 * reach + 1, 2 * reach + 1

@@ -56,7 +56,7 @@ def planes_shape(state: Array) -> tuple[int, int, int]:
 
 @functools.cache
 def _view_record(observation: str, actions: str) -> Array:
-    fields = np.zeros(1, record(observation, actions, turned=np.bool_))
+    fields = np.zeros(1, record(observation, turned=np.bool_))
     fields["turned"] = actions == "relative"
     return fields
 

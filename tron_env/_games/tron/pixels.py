@@ -21,7 +21,8 @@ _TRAILS = (0x008000, 0x800000, 0x000080, 0x808000)
 def view(state: Array, actions: str) -> View:
     height, width = int(state["height"][0]), int(state["width"][0])
     scale = math.ceil(_MIN_SIDE / min(height, width))
-    fields = np.zeros(1, record("pixels", actions, scale=np.int64))
+    fields = np.zeros(1, record("pixels", scale=np.int64, turned=np.bool_))
+    fields["turned"] = actions == "relative"
     fields["scale"] = scale
     return View("pixels", actions, fields, (3, scale * height, scale * width), np.uint8, high=255)
 

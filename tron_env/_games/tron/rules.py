@@ -196,14 +196,15 @@ def _adjacent_walls(state: Record, seat: int, action: int) -> int:
     return walls_beside(state, x, y) if is_free(state, x, y) else 0
 
 
-@variant(hooks.decode, "tron", "relative")
+# The action mode is a value and not a tag, so both modes share their compiled kernels.
+@variant(hooks.decode, "tron")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action + state.heading[seat]) & 3
+    return (action + state.heading[seat] * view.turned) & 3
 
 
-@variant(hooks.encode, "tron", "relative")
+@variant(hooks.encode, "tron")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action - state.heading[seat]) & 3
+    return (action - state.heading[seat] * view.turned) & 3
 
 
 @inline
