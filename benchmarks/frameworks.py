@@ -10,7 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.timing import Row, medians
-from tron_agents._envs.with_opponents import with_opponents
+from tron_agents import with_opponents
 from tron_agents.sb3 import VecEnv
 from tron_env import BatchEnv
 

@@ -11,8 +11,8 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 import tron_agents
 import tron_env
 from tests.reference import masked_random
+from tron_agents import with_opponents
 from tron_agents._envs.opposition import Opposition
-from tron_agents._envs.with_opponents import with_opponents
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import DrivenBatch
 

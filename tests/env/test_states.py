@@ -153,6 +153,12 @@ def test_agents_answer_states_in_absolute_actions():
         assert values[greedy.act_batch(states)[i, 1]] == values.max()
 
 
+def test_a_gather_that_would_not_fit_in_memory_is_refused():
+    states = States([tron_env.new_position(map="open:64x64")])
+    with pytest.raises(InputError, match=r"8,388,608 states.*GiB"):
+        states[np.zeros(2**23, np.int8)]
+
+
 def test_bad_input_is_named():
     states, yinsh = midgames(), started("yinsh", 2).states()
     cases = {

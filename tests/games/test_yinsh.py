@@ -237,3 +237,10 @@ def test_a_typed_game_replays(tmp_path):
             list(tron_agents.load_replays(tmp_path / "game.txt"))
     (tmp_path / "game.txt").write_text("e5 Resign")
     assert next(tron_agents.load_replays(tmp_path / "game.txt")).end.returns == (1, -1)
+
+
+def test_a_turn_in_one_word_is_split_and_a_row_is_read_from_either_end():
+    now = tron_env.new_position("yinsh")
+    words = game_of(now).split_moves("E5-e6Xg7-c7xa2")
+    assert [now.name(now.parse(word)) for word in words] == ["e5-e6", "xc7-g7", "xa2"]
+    assert game_of(now).split_moves("xe1-e5") == ["xe1-e5"]

@@ -16,6 +16,7 @@ from tron_env._core.user_functions import function_view
 from tron_env._core.views import all_masks, all_observations, from_view, observe_pairs
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, error_context, short_repr
+from tron_env._util.memory import check_memory
 from tron_env._util.threads import check_threads, run_chunks
 from tron_env._util.validate import check_array, check_int
 
@@ -96,6 +97,7 @@ class States:
         if not given or not all(isinstance(one, Position) for one in given):
             raise InputError(f"States takes a list of Positions, not {short_repr(positions)}")
         self._layout = _largest_layout(given)
+        _check_count(self._layout, len(given))
         self._layout.threads = check_threads(threads)
         self._records = fit_positions(self._layout, dict(enumerate(given)))
         self._map_names = np.array([one.map_name for one in given], object)
@@ -221,6 +223,8 @@ class States:
 
     def __getitem__(self, index: Any) -> "Position | States":
         rows = self._rows(index)
+        if rows.size > len(self):
+            _check_count(self._layout, rows.size)
         records = _as_bytes(self._records).take(np.atleast_1d(rows)).view(self._records.dtype)
         if rows.ndim == 0:
             return Position(self._layout.game, records, self._map_names[int(rows)])
@@ -336,6 +340,10 @@ def _play_all(view: View, num_actions: int, records: Array, given: Array, thread
 
     run_chunks(play, len(records), threads, MIN_CHUNK)
     return min(refusals, default=-1)
+
+
+def _check_count(layout: Layout, count: int) -> None:
+    check_memory(f"{count:,} states", count * layout.example.itemsize, "take fewer at a time")
 
 
 def _largest_layout(positions: list[Position]) -> Layout:
