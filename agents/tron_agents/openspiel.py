@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Batched, sample_actions
+from tron_agents._core.batch_agent import BatchAgent, sample_actions
+from tron_agents._core.turns import Turns
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make
 from tron_env import InputError, Position, States
@@ -114,7 +115,7 @@ class _AgentPolicy(Policy):
         return probs
 
 
-class _SpielAgent(Batched):
+class _SpielAgent(BatchAgent):
     seconds_per_move = 1e-4
 
     def __init__(self, source: object, game: Any) -> None:
@@ -158,8 +159,8 @@ class _PolicyAgent(_SpielAgent):
             probs[k, list(known)] = list(known.values())
         return probs
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
-        return sample_actions(self.action_probs(states, pairs), rng_keys)
+    def choose(self, turns: Turns) -> Array:
+        return sample_actions(self.action_probs(turns.states, turns.pairs), self.rng_keys(turns))
 
 
 class _BotAgent(_SpielAgent):
@@ -169,9 +170,10 @@ class _BotAgent(_SpielAgent):
         super().__init__(bots[0], game)
         self._bots = bots
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
-        actions = np.empty(len(pairs), np.int64)
-        for k, (game, seat) in enumerate(pairs.tolist()):
+    def choose(self, turns: Turns) -> Array:
+        actions = np.empty(len(turns.pairs), np.int64)
+        keys = self.rng_keys(turns).tolist()
+        for k, (game, seat) in enumerate(turns.pairs.tolist()):
             self._bots[seat].restart()
-            actions[k] = self._bots[seat].step(self._state(states[game], seat, int(rng_keys[k])))
+            actions[k] = self._bots[seat].step(self._state(turns.states[game], seat, keys[k]))
         return actions

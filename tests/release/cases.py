@@ -35,7 +35,8 @@ VIEWS = [
     (game, observation, mode)
     for game, observations, modes in [
         ("tron", TRON_OBSERVATIONS, BOTH_MODES),
-        ("codingame", TRON_OBSERVATIONS, BOTH_MODES),
+        ("codingame", ("planes", "regions"), ("absolute",)),
+        ("codingame", ("local", "chambers"), ("relative",)),
         ("yinsh", ("planes", "flat"), ("absolute",)),
         ("paper-hockey", ("planes", "flat"), BOTH_MODES),
     ]

@@ -20,7 +20,7 @@ from tron_agents._agents.sb3_wrappers import (
     vec_transforms,
     vec_wrappers,
 )
-from tron_agents._core.stateful import Memory
+from tron_agents._networks.network import State
 from tron_agents._networks.torch_module import evaluating, to_numpy
 from tron_env import InputError
 from tron_env._api.masked import with_mask
@@ -42,7 +42,7 @@ def env_options(env: Any) -> dict[str, Any]:
 
 
 class SB3Policy:
-    """Its memory is each frame stack, innermost first, and then an LSTM's hidden and cell state."""
+    """Its state is each frame stack, innermost first, and then an LSTM's hidden and cell state."""
 
     def __init__(self, model: Any, deterministic: bool) -> None:
         self._model = model
@@ -78,7 +78,7 @@ class SB3Policy:
         try:
             masks = np.ones((1, self._model.action_space.n), bool)
             parts, _ = self._transform(
-                np.zeros((1, *view.shape), view.dtype), masks, self.initial_memory(1)
+                np.zeros((1, *view.shape), view.dtype), masks, self.initial_state(1)
             )
             obs = parts[key]
             if space.dtype == np.uint8 and obs.ndim == 4 and obs.shape[1:] != space.shape:
@@ -93,17 +93,17 @@ class SB3Policy:
                 f"and if it had a VecFrameStack, {_LOAD_WITH_ENV}"
             )
 
-    def initial_memory(self, count: int) -> Memory:
+    def initial_state(self, count: int) -> State:
         stacks = (one for _, one in self._transforms if isinstance(one, FrameStack))
-        memory = [np.zeros((count, *stack.shape), stack.dtype) for stack in stacks]
+        state = [np.zeros((count, *stack.shape), stack.dtype) for stack in stacks]
         if self._lstm_shape:
             layers, _, size = self._lstm_shape
-            memory += list(np.zeros((2, count, layers, size), np.float32))
-        return tuple(memory)
+            state += list(np.zeros((2, count, layers, size), np.float32))
+        return tuple(state)
 
-    def __call__(self, obs: Array, masks: Array, memory: Memory) -> tuple[Any, Memory]:
-        parts, stacks = self._transform(obs, masks, memory)
-        lstm = _swap_batch_axis(memory[len(stacks) :])
+    def __call__(self, obs: Array, masks: Array, state: State) -> tuple[Any, State]:
+        parts, stacks = self._transform(obs, masks, state)
+        lstm = _swap_batch_axis(state[len(stacks) :])
         more = {"action_masks": masks} if self._takes_masks else {}
         with evaluating(self._network):
             actions, lstm = self._model.predict(
@@ -122,14 +122,14 @@ class SB3Policy:
             return to_numpy(self._network.get_distribution(tensor, **more).distribution.probs)
 
     def _transform(
-        self, obs: Array, masks: Array, memory: Memory
+        self, obs: Array, masks: Array, state: State
     ) -> tuple[dict[Any, Array], list[Array]]:
         """What the model sees, by key, and the new frame stacks."""
         parts = self._wrapped(obs, masks)
         stacks: list[Array] = []
         for key, transform in self._transforms:
             if isinstance(transform, FrameStack):
-                parts[key] = transform.push(memory[len(stacks)], parts[key])
+                parts[key] = transform.push(state[len(stacks)], parts[key])
                 stacks.append(parts[key])
             else:
                 parts[key] = transform(parts[key])
@@ -154,6 +154,6 @@ class SB3Policy:
         return {**vars(self), "_model": model}
 
 
-def _swap_batch_axis(lstm: Memory) -> Memory:
-    """SB3 has the layers first, and a `Memory` the batch."""
+def _swap_batch_axis(lstm: State) -> State:
+    """SB3 has the layers first, and a `State` the batch."""
     return tuple(np.ascontiguousarray(part.swapaxes(0, 1)) for part in lstm)
