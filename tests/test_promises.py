@@ -26,6 +26,7 @@ PUBLIC = {
         "heuristic inline is_legal key mix observe place_last play potential record state_record "
         "variant"
     ),
+    "tron_agents.gymnasium": "SingleEnv VectorEnv",
     "tron_agents.kit": "beside count fill_bound free_cells heads links reach split",
     "tron_agents.minari": "export",
     "tron_agents.openspiel": "from_bot from_policy register to_policy",

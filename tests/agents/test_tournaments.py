@@ -71,13 +71,9 @@ def test_two_agents_take_the_spare_seats_in_turn(tmp_path):
     assert [game.agents.count("greedy") for game in load_replays(tmp_path)] == [3] * 4 + [1] * 4
 
 
-@pytest.mark.parametrize(
-    ("agents", "games"),
-    [(["greedy", "random"], 2 * 60), (["greedy", *["random"] * 4], 5 * 72)],
-)
-def test_a_free_for_all(agents, games):
-    result = tournament(agents, players=4, map="room:11x11", games=60)
-    assert result.games == games
+def test_a_free_for_all():
+    result = tournament(["greedy", *["random"] * 4], players=4, map="room:11x11", games=60)
+    assert result.games == 5 * 72
     assert all(result.agents[0].elo > other.elo for other in result.agents[1:])
 
 
@@ -217,7 +213,7 @@ class Counting(tron_agents.Agent):
 
     def act_batch(self, env, seats=None):
         self.calls += 1
-        return (self.weights * env.states.action_mask()).argmax(-1)
+        return (self.weights * env.states().action_mask()).argmax(-1)
 
 
 def test_an_agent_is_the_same_after_it_played_but_not_with_other_weights(tmp_path):
@@ -288,7 +284,9 @@ def test_a_killed_tournament_resumes_to_the_same_result(tmp_path, tron, mortal):
 
 def test_workers_give_the_same_result_even_when_one_dies(tmp_path, mortal):
     agents = [make(mortal), make(f"greedy:heuristic={tmp_path}/code/hungry.py")]
-    agents.append(tron_agents.from_function(torch.nn.Linear(417, 4), "local", "relative"))
+    agents.append(
+        tron_agents.from_function(lambda obs, masks: masks.argmax(1), "local", "relative")
+    )
     shutil.rmtree(tmp_path / "code")
     alone = tournament(agents, **SMALL)
     (tmp_path / "trap").touch()

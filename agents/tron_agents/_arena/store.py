@@ -167,7 +167,7 @@ def _check_same(folder: Path, stored: Plan, plan: Plan) -> None:
                 "arguments, or use another --out"
             )
     for agent, before, now in zip(plan.agents, stored.digests, plan.digests, strict=True):
-        if changed := [name for name, digest in before.items() if digest not in now.values()]:
+        if changed := identity.changes(before, now):
             raise InputError(
                 f"{folder}: {agent} changed after this tournament began, in {', '.join(changed)}; "
                 f"restore it or use another --out, or, if it plays the same, delete that in {PLAN}"

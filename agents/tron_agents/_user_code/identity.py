@@ -39,6 +39,12 @@ def digest(thing: object, files: Iterable[Path] = ()) -> str:
     return _combined(digests(thing, files))[:16]
 
 
+def changes(before: Digests, now: Digests) -> list[str]:
+    """The names in `before` whose digests are gone. Namesakes may be found in another order."""
+    kept = {(name.rstrip("'"), digest) for name, digest in now.items()}
+    return [name for name, digest in before.items() if (name.rstrip("'"), digest) not in kept]
+
+
 @contextlib.contextmanager
 def in_use(thing: object, files: Iterable[Path] = ()) -> Iterator[Digests]:
     """What `thing` changes in itself within the block, such as a cache, keeps its identity."""
