@@ -82,12 +82,10 @@ class Opposition:
     def start(self, games: Array, seed: Any = None, positions: Any = None, map: Any = None) -> None:
         """As `BatchEnv.reset`. A game that ends before its learner's first turn is replaced."""
         for _ in range(_MAX_RESETS):
-            left = self._seating.positions(games)
             if seed is None and positions is None and map is None and self._engine.started:
                 self._engine.start(games)  # the usual case, with nothing to check
             else:
                 self._env.reset(seed, games, positions, map=map)
-            self._seating.leave(games, left)  # Only now, since `reset` may refuse.
             self._starting[:] = games
             all_active = self._draw_kernel(self._pools, self._shares)
             self._seating.seat(games, self.agent_ids)
@@ -116,7 +114,7 @@ class Opposition:
 
     def advance(self, games: Array, is_first: bool = True) -> bool:
         """The second half: take the `actions`. Returns whether some learner now has to wait."""
-        self._seating.advance(self.actions, games)
+        self._engine.advance((self.actions, games))
         any_waiting = self._collect_kernel(is_first)
         self._seating.leave(self.status.ended)
         return any_waiting
