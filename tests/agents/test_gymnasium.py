@@ -249,9 +249,9 @@ def test_a_refused_option_leaves_nothing_for_del(monkeypatch):
     assert not unraisable
 
 
-def test_an_unknown_reset_option_is_named():
+def test_a_mistyped_reset_option_is_refused():
     for env in (gymnasium.make(ID), gymnasium.make_vec(ID, 2)):
-        with pytest.warns(UserWarning, match="'positon'"):
+        with pytest.raises(InputError, match="did you mean 'position'"):
             env.reset(options={"positon": None})
 
 

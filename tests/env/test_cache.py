@@ -1,11 +1,12 @@
 """Each way in which numba's own cache goes wrong, in fresh processes."""
 
 import os
-import subprocess
-import sys
 import time
 
 import pytest
+
+from tests.env import fresh_process
+from tests.env.fresh_process import output
 
 HEAD = (
     "import numpy as np\nfrom tron_env._jit import hook, inline, kernel, record, scratch, variant\n"
@@ -54,22 +55,10 @@ def start(tmp_path):
         (tmp_path / f"{name}.py").write_text(HEAD + source)
 
     def start(code, **variables):
-        settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-        env = {**os.environ, **settings, **variables}
-        return subprocess.Popen(
-            [sys.executable, "-c", code], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
-        )
+        cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return fresh_process.start(code, tmp_path, cache | variables)
 
     return start
-
-
-def output(process):
-    try:
-        text = process.communicate(timeout=120)[0]
-    finally:
-        process.kill()
-    assert process.returncode == 0
-    return text.strip()
 
 
 def edit(file, old, new):
@@ -153,7 +142,7 @@ def test_kernels_run_on_a_numba_that_renamed_a_private_name(start, tmp_path, nam
 
 
 def test_disabling_the_jit_is_refused_by_name(start):
-    code = "try: import tron_env\nexcept ValueError as error: print(error)"
+    code = "try: import tron_env._jit\nexcept ValueError as error: print(error)"
     assert output(start(code, NUMBA_DISABLE_JIT="1")).startswith("NUMBA_DISABLE_JIT is set")
 
 

@@ -222,5 +222,8 @@ def test_a_map_in_reset_lasts_for_one_game(make):
     assert env.position.map_name == "room:15x15"
     with pytest.raises(InputError, match="does not fit"):
         env.reset(options={"map": "room:20x20"})
-    with pytest.warns(UserWarning, match="ignores the option 'mpa'; it takes position, map"):
-        env.reset(options={"mpa": "open:5x4"})
+    for name in "maps", "starts":
+        with pytest.raises(InputError, match=f"unknown option of reset '{name}'"):
+            env.reset(options={name: "random"})
+    with pytest.warns(UserWarning, match="ignores the option 'minari_autoseed'"):
+        env.reset(options={"minari_autoseed": False})

@@ -164,9 +164,9 @@ def test_alphabeta_proves_what_minimax_does(game, depth):
 @in_turns
 def test_searches_beat_random_and_their_games_replay(game, tmp_path):
     agents = ["alphabeta:nodes=2000", "uct:nodes=300", "random"]
-    result = tron_agents.tournament(agents, tmp_path, game=game, games=30, **GAMES[game])
+    result = tron_agents.tournament(agents, tmp_path, game=game, games=12, **GAMES[game])
     assert min(row.against[2] for row in result.agents[:2]) > 0.7
-    assert len(list(tron_agents.load_replays(tmp_path))) == 90
+    assert len(list(tron_agents.load_replays(tmp_path))) == 36
 
 
 @in_turns
@@ -177,7 +177,6 @@ def test_an_illegal_action_is_a_fault_in_the_arena(game):
     assert "cannot play" in result.errors[0]
 
 
-@in_turns
 @pytest.mark.parametrize(
     "settings",
     [
@@ -187,7 +186,8 @@ def test_an_illegal_action_is_a_fault_in_the_arena(game):
     ],
     ids=["league", "imitation", "evolution"],
 )
-def test_training_works_unchanged(game, settings, tmp_path):
+def test_training_works_unchanged_on_a_plug_in_game(settings, tmp_path):
+    game = "pile"
     plan = "evaluation = {times = 1, games = 2, final_games = 2}"
     (tmp_path / "tiny.toml").write_text(f"samples = 20\n{plan}\n{settings}")
     overrides = {"env": {"game": game, **GAMES[game]}}

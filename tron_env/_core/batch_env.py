@@ -78,6 +78,7 @@ class BatchEnv:
         num_envs (int): N.
         game (str): The name of the game.
         players (int): P.
+        actions (str): The action mode.
         observation_space (Box): The space of one seat's observation.
         action_space (Discrete): The space of one seat's action.
 
@@ -122,6 +123,7 @@ class BatchEnv:
         self._game_options = options
         self.game = rules.name
         self.players = players_of(setup.state)
+        self.actions = view.actions
         self.observation_space = view.space()
         self.action_space: Discrete[Any] = Discrete(len(rules.action_names))
 
