@@ -9,7 +9,7 @@ import tron_env
 from tests import reference
 from tron_agents import Agent, make, match
 from tron_agents._external.agent import answers
-from tron_agents._specialists import PROTOCOLS
+from tron_agents._games.formats import PROTOCOLS
 from tron_env import InputError
 
 LIMITS = {"move_ms": 5000, "first_move_ms": 200_000}

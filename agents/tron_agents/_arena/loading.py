@@ -10,13 +10,13 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
-from tron_agents._replays.move_list import read_moves
+from tron_agents._games.formats import RECORD_FORMATS
+from tron_agents._replays.move_list import lazy_move_lists
 from tron_agents._replays.replay import REPLAYS, Replay, from_line
-from tron_agents._specialists import SPECIALISTS
 from tron_env import InputError
 from tron_env._core.options import GameOptions
 from tron_env._util.errors import InputWarning, error_context
-from tron_env._util.files import MAX_TEXT, expand_path, join_lines, open_lines
+from tron_env._util.files import MAX_TEXT, expand_path, open_lines
 
 Loader = Callable[[], Replay]
 _HEADER = re.compile(r'^\s*\{\s*"(format|version)"')
@@ -80,11 +80,11 @@ def _lazy_games(
         raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):
         lines = itertools.chain(["\n" * skipped, first], lines)
-        if reader := next((one for one in SPECIALISTS if one.is_record(first)), None):
+        if reader := next((one for one in RECORD_FORMATS if one.is_record(first)), None):
             _warn_if_given(name, game, options)
             yield from reader.lazy_records(lines, name)
         else:
-            yield functools.partial(read_moves, join_lines(lines), game, options)
+            yield from lazy_move_lists(lines, game, options)
         return
     _check_header(first)
     _warn_if_given(name, game, options)

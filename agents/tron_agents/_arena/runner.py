@@ -113,7 +113,7 @@ def play(agents: Sequence[Agent], job: Job) -> Played:
         part = slice(first, first + size)
         seating = Seating(env, agents, referee=True)
         engine_of(env).load(states[part], seeds[part], openings.map_name)
-        parts.append(_play_out(seating, agent_ids[part]))
+        parts.append(_play_out(env, seating, agent_ids[part]))
         faults += [(first + i, seat, text) for (i, seat), text in seating.faults.items()]
         for (i, seat), text in seating.tracebacks.items():
             tracebacks.setdefault(int(present[agent_ids[first + i, seat]]), text)
@@ -123,7 +123,7 @@ def play(agents: Sequence[Agent], job: Job) -> Played:
     )
 
 
-def _play_out(seating: Seating, agent_ids: Array) -> tuple[Array, Array, Array]:
+def _play_out(env: BatchEnv, seating: Seating, agent_ids: Array) -> tuple[Array, Array, Array]:
     states = seating.engine.states
     every = np.ones(len(agent_ids), bool)
     movers = []
@@ -133,7 +133,7 @@ def _play_out(seating: Seating, agent_ids: Array) -> tuple[Array, Array, Array]:
         while len(running := np.flatnonzero(~states.over)):
             actions = np.full(agent_ids.shape, INACTIVE, np.int16)
             seating.act(actions)
-            seating.step(actions)
+            env.step(actions)
             movers.append(running)
             moves.append(actions.take(running, axis=0))
     finally:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tron_agents._agents.learned import Learned
 from tron_agents._arena import runner
 from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
 from tron_agents._arena.pairing import Pairing
@@ -143,7 +142,7 @@ class Schedule:
         """The metadata that reproduces the games, and any warnings about them."""
         packages = {name: version(name) for name in ("tron-env", "numba", "numpy")}
         options = self.settings.options
-        weights = zip(self.names, map(self.weights_of, self.agents), strict=True)
+        weights = [traits(agent).weights_digest(self.game.name) for agent in self.agents]
         return {
             "versions": {**packages, "python": platform.python_version()},
             "game": self.game.name,
@@ -152,14 +151,10 @@ class Schedule:
             "maps": self.maps,  # opening k is on map k modulo their number
             "suite": SUITE_VERSION if self._suite else None,
             "seed": self.seed,
-            "weights": {name: digest for name, digest in weights if digest},
+            "weights": {name: one for name, one in zip(self.names, weights, strict=True) if one},
             **({"radius": self._radii} if any(self._radii.values()) else {}),
             "warnings": list(dict.fromkeys([*self.warnings, *self._warnings()])),
         }
-
-    def weights_of(self, agent: Agent) -> str | None:
-        """The hash of the network that a built-in agent plays here."""
-        return agent.weights_digest(self.game.name) if isinstance(agent, Learned) else None
 
     def replays(self, jobs: Sequence[Played]) -> Iterator[Replay]:
         """The games that count, by pairing and then by opening."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import BuiltIn, traits
+from tron_agents._core.built_in import Traits, traits
 from tron_agents._external.agent import External
 from tron_agents._parallel.ray import LOCAL
 from tron_agents._registry.specs import Spec, make
@@ -43,7 +43,7 @@ class Settings:
 
     def with_defaults(self, agents: Sequence[Agent]) -> "Settings":
         """The game, and its players with their teams, default to the first trained agent's."""
-        first = next((one for one in map(traits, agents) if one.trained_for), BuiltIn())
+        first = next((one for one in map(traits, agents) if one.trained_for), Traits())
         default, players = first.trained_for or (DEFAULT_GAME, 2)
         game = default if self.game is None else self.game
         options = {k: v for k, v in self.options.items() if v is not None}

@@ -11,11 +11,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from tron_agents._agents.learned import Learned
 from tron_agents._arena.runner import INACTIVE, Played
 from tron_agents._arena.schedule import Layout, Schedule
 from tron_agents._arena.seatings import Lineup, permutations, rotations
 from tron_agents._core.agent import Agent
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._core.built_in import traits
 from tron_agents._networks import shipped
 from tron_agents._registry.specs import files_of
 from tron_agents._replays.replay import Replay
@@ -137,7 +138,9 @@ def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[Callable[[
             teams=list(map(list, schedule.teams)) if len(schedule.teams) < schedule.players else [],
             **schedule.layout._asdict(),
             weights_version=stored.weights_version if stored else shipped.VERSION,
-            digests=[stack.enter_context(_in_use(agent, schedule)) for agent in schedule.agents],
+            digests=[
+                stack.enter_context(_in_use(one, schedule.game.name)) for one in schedule.agents
+            ],
         )
         if stored:
             _check_same(folder, stored, plan)
@@ -149,12 +152,12 @@ def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[Callable[[
 
 
 @contextlib.contextmanager
-def _in_use(agent: Agent, schedule: Schedule) -> Iterator[Digests]:
+def _in_use(agent: Agent, game: str) -> Iterator[Digests]:
     """Its identity, with the files that its spec names and the network that it plays."""
     files = files_of(agent)
-    if isinstance(agent, Learned) and (file := agent.shipped_files().get(schedule.game.name)):
+    if isinstance(agent, BatchAgent) and (file := agent.models.shipped_files().get(game)):
         files.append(file)
-    weights = schedule.weights_of(agent)
+    weights = traits(agent).weights_digest(game)
     with identity.in_use(agent, files) as digests:
         yield {**digests, "the weights": weights} if weights else digests
 

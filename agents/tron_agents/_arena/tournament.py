@@ -11,13 +11,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tron_agents._agents.learned import Learned
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.schedule import MAX_GAMES, Schedule
 from tron_agents._arena.seatings import Lineup
 from tron_agents._arena.settings import Progress, Settings
 from tron_agents._arena.stats.elo import fit
 from tron_agents._arena.stats.intervals import first_distinct
+from tron_agents._core.batch_agent import BatchAgent
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._registry.specs import Spec
 from tron_env import InputError
@@ -141,7 +141,7 @@ def tournament(
     begun = store.begun_in(folder) if folder and resume else None
     if begun:
         version = begun.weights_version
-        made = [agent.pinned(version) if isinstance(agent, Learned) else agent for agent in made]
+        made = [agent.pinned(version) if isinstance(agent, BatchAgent) else agent for agent in made]
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
     sides = len(schedule.teams)

@@ -7,12 +7,12 @@ import shutil
 from collections.abc import Iterator
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import BuiltIn
+from tron_agents._core.built_in import Traits
 from tron_agents._core.copies import checked_action
-from tron_agents._core.protocol import Protocol
 from tron_agents._external.process import BotError, Process
+from tron_agents._games.formats import PROTOCOLS
+from tron_agents._games.protocol import Protocol
 from tron_agents._search.budget import MAX_MS, with_time
-from tron_agents._specialists import PROTOCOLS
 from tron_env import InputError, Position
 from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path
@@ -23,13 +23,14 @@ _PIPE_SHARE = 0.15
 _PIPE_SECONDS = 0.015
 
 
-class External(BuiltIn):
+class External(Traits, Agent):
     """A program that speaks its game's protocol. Each game starts it anew.
 
     Args:
         command: Split as a shell would, with `~/` expanded, but run without one.
     """
 
+    games = [protocol.game for protocol in PROTOCOLS.values()]
     seconds_per_move = 0.02
 
     def __init__(self, command: str) -> None:
@@ -48,9 +49,6 @@ class External(BuiltIn):
         timed.move_ms = _limit("move_ms", move_ms)
         timed.first_move_ms = _limit("first_move_ms", first_move_ms)
         return timed
-
-    def plays(self, game: str) -> bool:
-        return any(protocol.game == game for protocol in PROTOCOLS.values())
 
     def check(self, position: Position) -> None:
         _protocol_of(position).check(position)

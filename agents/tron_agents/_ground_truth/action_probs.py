@@ -3,9 +3,7 @@
 import numpy as np
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Batched, BuiltIn
-from tron_agents._core.seating import is_shared
-from tron_agents._core.stateful import Stateful
+from tron_agents._core.built_in import Traits
 from tron_env import InputError, States
 from tron_env._core.states import layout_of
 from tron_env._jit import Array
@@ -21,15 +19,11 @@ def action_probs(agent: Agent, states: States, seats: Array) -> Array | None:
 
     None unless they are known exactly, and depend on the position alone.
     """
-    if isinstance(agent, Stateful) and agent.initial_memory(states, 1):
-        return None
-    if isinstance(agent, Batched) and not is_shared(agent):  # A subclass has its own `act`.
-        return None
     probs = np.zeros((len(states), len(layout_of(states).game.action_names)))
     pairs = np.stack([np.arange(len(states)), seats], axis=1)
     for first in range(0, len(states), _CHUNK):
         chunk = pairs[first : first + _CHUNK]
-        if isinstance(agent, BuiltIn):
+        if isinstance(agent, Traits):
             known = (
                 agent.action_probs(states, chunk)
                 if agent.trusted
@@ -43,7 +37,7 @@ def action_probs(agent: Agent, states: States, seats: Array) -> Array | None:
     return probs
 
 
-def _repeated_probs(agent: BuiltIn, states: States, pairs: Array) -> Array | None:
+def _repeated_probs(agent: Traits, states: States, pairs: Array) -> Array | None:
     """Of a user's function or module: None if it answers in two ways, and so samples."""
     first = agent.action_probs(states, pairs)
     if first is None:

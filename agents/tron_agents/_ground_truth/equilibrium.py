@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tron_agents._core.compiled import Worker, stack_bytes, stop_searches
-from tron_agents._core.stack import call_with_stack
+from tron_agents._games.searches import searches
 from tron_agents._search.budget import NO_DEPTH_LIMIT, budget_record, check_table_mb, open_budget
 from tron_agents._search.equilibrium.induction import induce
 from tron_agents._search.equilibrium.maximin import maximin
-from tron_agents._search.equilibrium.nodes import CHECK_INTERVAL, Memory, check_two_players
-from tron_agents._specialists import specialist
+from tron_agents._search.equilibrium.nodes import CHECK_INTERVAL, SolverMemory, check_two_players
+from tron_agents._search.stack import Worker, run_search
 from tron_env import InputError, Position, States
 from tron_env._core.game import Game
 from tron_env._core.position import game_of, record_of
@@ -42,7 +41,7 @@ class Equilibrium:
 
 
 @kernel
-def _solve(bots: Array, memory: Memory, states: Array, seat: int, guarantees: Array) -> None:
+def _solve(bots: Array, memory: SolverMemory, states: Array, seat: int, guarantees: Array) -> None:
     """Write the seat's pure guarantee in each state. With no room for any, solve the first."""
     bot, stack = bots[0], as_records(memory.states, states[0])
     open_budget(bot.budget, CHECK_INTERVAL)
@@ -60,7 +59,7 @@ class Solver:
         self, game: Game, budget: Array | None = None, table_bytes: int = _FIRST_BYTES
     ) -> None:
         self._game = game
-        self._bot, self._memory = specialist(game.name).init_solver(game, table_bytes)
+        self._bot, self._memory = searches(game.name).init_solver(game, table_bytes)
         self._bot["solver"]["generation"] = 1
         self.budget = self._bot["budget"]
         self.budget[:] = budget_record(None, _FIRST_NODES, None) if budget is None else budget
@@ -96,12 +95,8 @@ class Solver:
         return values if not len(states) or self._run(records_of(states), seat, values) else None
 
     def _run(self, records: Array, seat: int, guarantees: Array) -> bool:
-        worker, stack = Worker(self._bot, self._memory), stack_bytes(_MAX_HOOK_PLIES, records)
-        try:
-            call_with_stack(stack, _solve, *worker, records, seat, guarantees)
-        except BaseException:
-            stop_searches([worker])
-            raise
+        worker = Worker(self._bot, self._memory)
+        run_search(_solve, _MAX_HOOK_PLIES, worker, records, seat, guarantees)
         if self._bot["solver"]["general_sum"][0]:
             raise InputError(
                 f"the returns of {self._game.name} do not add up to 0, so it has no value"

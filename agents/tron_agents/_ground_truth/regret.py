@@ -11,7 +11,7 @@ import numpy as np
 
 from tron_agents._core.agent import Agent
 from tron_agents._core.built_in import traits
-from tron_agents._core.copies import Copies
+from tron_agents._core.copies import act_once
 from tron_agents._core.seating import is_shared
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make
@@ -130,7 +130,7 @@ def _moves(agent: Agent, states: States, seats: Array, seed: int) -> Array:
     """[N] A shared agent is promised a `BatchEnv`; the others get one copy at a time."""
     if not is_shared(agent):
         turns = enumerate(zip(states, seats.tolist(), strict=True))
-        return np.array([_move(agent, *turn, seed * len(states) + k) for k, turn in turns])
+        return np.array([act_once(agent, *turn, seed * len(states) + k) for k, turn in turns])
     game = layout_of(states).game
     wanted = np.eye(2, dtype=bool)[seats]
     env = BatchEnv(len(states), game.name, **game.options_like(records_of(states)))
@@ -138,12 +138,3 @@ def _moves(agent: Agent, states: States, seats: Array, seed: int) -> Array:
     actions = check_array("its actions", agent.act_batch(env, wanted), wanted.shape, np.int64)
     states.play(np.where(wanted, actions, 0))  # This refuses an action that is out of range.
     return np.asarray(actions[wanted])
-
-
-def _move(agent: Agent, position: Position, seat: int, seed: int) -> int:
-    copies = Copies()
-    copies.start(0, seat, agent, position, seed)
-    try:
-        return copies.act(0, seat, position)
-    finally:
-        copies.end(0, position)

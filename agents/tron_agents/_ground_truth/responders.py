@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Batched
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._core.turns import Turns
 from tron_agents._ground_truth.best_response import state_bytes
 from tron_agents._ground_truth.equilibrium import Solver
 from tron_agents._replays.replay import Replay
@@ -23,7 +24,7 @@ def _keys(states: States, pairs: Array) -> list[tuple[int, bytes]]:
     return list(zip(pairs[:, 1].tolist(), state_bytes(states)[pairs[:, 0]].tolist(), strict=True))
 
 
-class ExactResponder(Batched):
+class ExactResponder(BatchAgent):
     """Plays from a table for each seat, and perfectly where that has no entry."""
 
     trusted = True
@@ -33,7 +34,8 @@ class ExactResponder(Batched):
         self._solver = solver
         self._tables = tables
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+    def choose(self, turns: Turns) -> Array:
+        states, pairs = turns.states, turns.pairs
         actions = np.empty(len(pairs), np.int64)
         for k, (seat, key) in enumerate(_keys(states, pairs)):
             if key not in self._tables[seat]:
@@ -76,7 +78,7 @@ class _Node:
         return actions[scores.index(max(scores))]
 
 
-class LearningResponder(Batched):
+class LearningResponder(BatchAgent):
     """Tabular model-based learning, which leaves each new position to a search.
 
     It only plays against the agent, so that may be anything: one with memory, or a program.
@@ -90,7 +92,8 @@ class LearningResponder(Batched):
         self._search_agent = search
         self._nodes: dict[tuple[int, bytes], _Node] = {}
 
-    def select_actions(self, states: States, pairs: Array, rng_keys: Array) -> Array:
+    def choose(self, turns: Turns) -> Array:
+        states, pairs = turns.states, turns.pairs
         keys = _keys(states, pairs)
         new = {
             key: game for key, game in zip(keys, pairs[:, 0], strict=True) if key not in self._nodes

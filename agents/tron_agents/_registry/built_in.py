@@ -10,9 +10,10 @@ from tron_agents._agents.policy import Policy
 from tron_agents._agents.puct import Puct
 from tron_agents._agents.simple import Greedy, Random
 from tron_agents._core.agent import Agent
+from tron_agents._core.batch_agent import BatchAgent
+from tron_agents._games.searches import AGENTS
 from tron_agents._search.heuristics import settings_of
 from tron_agents._search.uct import Uct
-from tron_agents._specialists import SPECIALISTS
 from tron_env._util.settings import parse_settings, split_settings
 from tron_env._util.validate import check_choice
 
@@ -25,7 +26,7 @@ BUILT_IN: dict[str, type[Agent]] = {
     "policy": Policy,
     "neural": Neural,
     "puct": Puct,
-    **{name: kind for one in SPECIALISTS for name, kind in one.agents.items()},
+    **AGENTS,
 }
 # These never change: a signature test pins their play, so that scores against them compare.
 LEVELS = {
@@ -49,7 +50,7 @@ def spec_settings(text: str) -> dict[str, Any]:
     return parse_settings(split_settings(text))
 
 
-def built_in(name: str, settings: dict[str, Any]) -> Agent:
+def built_in(name: str, settings: dict[str, Any]) -> BatchAgent:
     kind = BUILT_IN[name]
     parameters = inspect.signature(kind).parameters.values()
     has_weights = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
@@ -57,5 +58,6 @@ def built_in(name: str, settings: dict[str, Any]) -> Agent:
         if not has_weights or setting == "self":
             check_choice("setting", setting, settings_of(kind))
     agent = kind(**settings)
-    vars(agent)["made_from"] = name, settings
+    assert isinstance(agent, BatchAgent)
+    agent.made_from = name, settings
     return agent

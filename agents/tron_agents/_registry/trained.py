@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from tron_agents._agents.learned import Learned
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import BuiltIn
 from tron_agents._networks.checkpoint import Checkpoint, Tuned
 from tron_agents._registry.built_in import built_in
 from tron_agents._search.heuristics import named_heuristic
@@ -24,7 +22,6 @@ def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
     agent = built_in(
         spec.agent, {k: v for k, v in settings.items() if k not in ("network", "observation")}
     )
-    assert isinstance(agent, Learned)
     return agent.with_model(model)
 
 
@@ -43,6 +40,5 @@ def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
     example = Position.from_text(tuned.example)
     kept = {k: v for k, v in tuned.settings.items() if not (k in budget and budget & {*settings})}
     agent = built_in(tuned.agent, {"heuristic": tuned.heuristic, **kept, **settings})
-    assert isinstance(agent, BuiltIn)
     agent.set_trained_for(example)
     return agent
