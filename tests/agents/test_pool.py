@@ -1,8 +1,11 @@
+import operator
 import threading
 import time
 
 import pytest
+import torch
 
+from tron_agents._parallel import payload
 from tron_agents._parallel.pool import map_jobs
 
 
@@ -30,3 +33,18 @@ def test_no_thread_outlives_a_failed_job(tmp_path):
     with pytest.raises(KeyError):
         list(map_jobs(fail, marker, [0, SlowToSend(marker)], workers=2))
     assert set(threading.enumerate()) <= before
+
+
+class OnAGpu(torch.nn.Parameter):
+    """On a device that no worker has."""
+
+    device = torch.device("cuda", 99)
+
+    def __reduce_ex__(self, protocol):
+        raise RuntimeError("a worker cannot open this")
+
+
+def test_weights_reach_a_worker_that_lacks_their_device():
+    module = torch.nn.Linear(2, 1, bias=False)
+    module.weight = OnAGpu(torch.tensor([[2.0, 3.0]]))
+    assert payload.run(payload.pack(operator.call, module), torch.ones(2)).item() == 5

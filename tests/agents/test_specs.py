@@ -71,8 +71,8 @@ def test_a_bad_spec_gets_its_cause_and_the_nearest_name(spec, message):
     ("suffix", "action"), [("", 0), (",way=3", 3), (":eastward", 1), (":eastward,turns=1", 2)]
 )
 def test_an_agent_from_a_file(tmp_path, suffix, action):
-    (tmp_path / "my bot.py").write_text(BOT)
-    assert make(f"py:{tmp_path}/my bot.py{suffix}").act(tron_env.new_position(), 0) == action
+    (tmp_path / "my bot.PY").write_text(BOT, "utf-8-sig", newline="\r\n")
+    assert make(f"py:{tmp_path}/my bot.PY{suffix}").act(tron_env.new_position(), 0) == action
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,11 @@ def test_a_folder_is_resumed_only_as_it_was(tmp_path):
         tournament(["random", "hugger"], tmp_path, **SMALL)
     with pytest.raises(InputError, match="other agents"):
         tournament(["random", "greedy"], tmp_path, resume=True, **SMALL)
+    plan = (tmp_path / "tournament.json").read_text()
+    (tmp_path / "tournament.json").write_text(plan.replace('"}', '",}'))
+    with pytest.raises(InputError, match=r"tournament.json: .*line 1 column \d+"):
+        tournament(["random", "hugger"], tmp_path, resume=True, **SMALL)
+    (tmp_path / "tournament.json").write_text(plan, "utf-8-sig")
     job = next(tmp_path.glob("games/*"))
     job.write_bytes(job.read_bytes()[:-50])
     with pytest.raises(InputError, match="damaged"):

@@ -130,6 +130,7 @@ def test_solve(tron, tmp_path):
 
 CHATTY = """
 import atexit, ctypes, os, sys, tron_agents
+SLOW = {"torch", "tron_agents._storage.schema", "scipy.special", "filelock"}
 print("on import")
 atexit.register(print, "at exit", file=sys.__stdout__)
 
@@ -138,7 +139,7 @@ class Chatty(tron_agents.Agent):
         self.quits = quits
 
     def act(self, position, seat):
-        print("loaded", {"torch", "pydantic", "scipy.special", "filelock"} & {*sys.modules})
+        print("loaded", SLOW & {*sys.modules})
         ctypes.CDLL(None).puts(b"from C")
         os.system("echo from a child; cat > /dev/null")
         return os._exit(0) if self.quits else 1

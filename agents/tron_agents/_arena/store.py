@@ -98,6 +98,8 @@ class _JobHeader(StrictModel):
 def _read_plan(folder: Path) -> Plan:
     try:
         data = json.loads((folder / PLAN).read_bytes())
+    except json.JSONDecodeError as error:  # Users edit it, to delete a digest.
+        raise InputError(f"{folder / PLAN}: {error}; repair it") from None
     except (OSError, ValueError, RecursionError):
         raise InputError(f"{folder}: no whole {PLAN} here; name a folder of a tournament") from None
     with error_context(folder / PLAN):

@@ -38,7 +38,7 @@ class Format:
         data = dict(stored) if isinstance(stored, dict) else {"format": None}
         name = data.pop("format", 1)
         version = data.pop("version", None)
-        if self.unnamed and isinstance(name, int):
+        if self.unnamed and isinstance(name, int | float):
             version = name
         elif name != self.header["format"]:
             raise InputError(f"not a {self.kind.removesuffix('s')} file; is it the right one?")

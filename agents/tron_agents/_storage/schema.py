@@ -1,7 +1,7 @@
 """Checking settings, from recipes and from stored files, against pydantic models.
 
 `import tron_agents` does not import this, nor what builds on it: that waits until a checkpoint or a
-tournament is opened, as pydantic would use up a part of a bot's time for its first move.
+tournament is opened, as pydantic's models would use up a part of a bot's time for its first move.
 """
 
 import functools

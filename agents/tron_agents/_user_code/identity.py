@@ -93,7 +93,7 @@ class _Walk:
             if file in self._files or not file.is_file():
                 return
             self._files.add(file)
-            if file.suffix == ".py":
+            if file.suffix.lower() == ".py":
                 for name, source in sources(file).items():
                     self._add(name, hashlib.sha256(source).hexdigest())
             else:

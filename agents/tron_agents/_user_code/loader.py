@@ -31,13 +31,11 @@ def load_module(path: Path, name: str | None = None) -> ModuleType:
         source = file.read_bytes()
         files = {k: v for k, v in sources(file).items() if not k.startswith("../")}
     name = name or f"tron_user_{hashlib.sha256(repr((file, files)).encode()).hexdigest()[:16]}"
-    spec = importlib.util.spec_from_file_location(name, file)
-    if spec is None:
-        raise InputError(f"{path}: not a Python file; its name must end in .py")
     _look_first_in(str(file.parent))
     _forget_stale_helpers(file, files)
     if name not in sys.modules:
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
         try:
             with user_errors(f"{path}: importing it"):
                 exec(compile(source, file, "exec"), vars(module))
