@@ -7,7 +7,7 @@ from time import perf_counter
 import tron_agents
 import tron_env
 from tron_agents._external.process import Process
-from tron_agents._specialists import PROTOCOLS
+from tron_agents._games.formats import PROTOCOLS
 
 LIMIT_MS = 100
 BOT = [sys.executable, "-m", "tron_app", "bot", f"alphabeta:ms={LIMIT_MS}"]

@@ -1,5 +1,9 @@
 """Every observation and agent, on the boards where an index is most likely to leave its array."""
 
+import functools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -7,13 +11,13 @@ import tron_agents
 import tron_env
 from tests import reference
 from tests.reference import position
+from tron_agents._agents.simple import Greedy
 
 N, E, S, W = range(4)
-OBSERVATIONS = "planes", "local", "chambers", "regions"
-AGENTS = [
-    *("random", "hugger", "chaser", "greedy", "rules", "policy"),
-    *(f"{name}:nodes=300,table_mb=1" for name in ("alphabeta", "territory", "neural", "uct")),
-]
+# Each size of board and number of players compiles a search anew. `territory` and `neural` differ
+# from `alphabeta` only in their evaluation, and the tree of `uct` does not depend on the size.
+AGENTS = ["random", "hugger", "chaser", "greedy", "rules", "alphabeta:nodes=300,table_mb=1"]
+FOR_SMALL_DUELS = [f"{name}:nodes=300,table_mb=1" for name in ("territory", "neural", "uct")]
 EMPTY = " " * 64
 CORNERS = [f"1{EMPTY[2:]}#", *[EMPTY] * 62, f"{EMPTY[1:]}2"]
 # Of all boards this has the most chambers, and the most steps in a flood.
@@ -25,32 +29,36 @@ EDGES = {
     "3x3, open": ["1  ", "   ", "  2"],
     "one row": ["1" + EMPTY[2:] + "2"],
     "one column": ["1", *" " * 62, "2"],
+    "16x16, pillars": ["1" + " " * 15, *["# " * 8, " " * 16] * 7, " " * 15 + "2"],
     "no move for one": ["1# ", "#  ", "  2"],
     "no move for either": ["12"],
     "four about to collide": [" 1 ", "2 3", " 4 "],
 }
 
 
-def look_and_think(now, agents):
-    for seat in range(now.players):
-        assert all(np.abs(now.observe(seat, name)).max() <= 8 for name in OBSERVATIONS)
-    for agent in agents:
+@functools.cache
+def agent(spec):
+    return tron_agents.make(spec, seed=0)
+
+
+def look_and_think(now):
+    states = tron_env.States([now])
+    observations = [states.observe(name) for name in ("planes", "local", "regions")]
+    assert np.abs(np.hstack([*map(np.ravel, observations)])).max() <= 8
+    assert np.abs(states.observe("chambers", "relative")).max() <= 8
+    is_small_duel = now.players == 2 and max(observations[0].shape[-2:]) <= 16
+    for spec in AGENTS + FOR_SMALL_DUELS * is_small_duel:
         for seat in now.active:
-            assert now.action_mask(seat)[agent.act(now, seat)], agent.name
-
-
-@pytest.fixture(scope="module")
-def agents():
-    return [tron_agents.make(spec, seed=0) for spec in AGENTS]
+            assert now.action_mask(seat)[agent(spec).act(now, seat)], spec
 
 
 @pytest.mark.parametrize("edge", EDGES)
-def test_games_from_the_edge_follow_the_plain_rules(edge, agents):
-    for driver in agents[:4]:
+def test_games_from_the_edge_follow_the_plain_rules(edge):
+    for driver in map(agent, AGENTS[:4]):
         now = position(*EDGES[edge])
         plain = reference.Tron(now)
         for _ in range(12):
-            look_and_think(now, agents)
+            look_and_think(now)
             if not now.over:
                 actions = [driver.act(now, seat) for seat in now.active]
                 now = now.play(*actions)
@@ -96,13 +104,52 @@ class Mower(tron_agents.Agent):
         return next(move for move in (E, W, (S, N)[seat]) if mask[move])
 
 
-@pytest.mark.parametrize("game", ["tron", "codingame"])
-def test_the_longest_game_fills_64x64_and_is_stored(game, agents, tmp_path):
+def test_the_longest_game_fills_64x64_and_is_stored(tmp_path):
     board = tron_env.Map([f"1{EMPTY[1:]}", *CORNERS[1:]])
-    tron_agents.match(Mower(), Mower(), game=game, map=board, games=2, save=tmp_path / "games")
+    tron_agents.match(Mower(), Mower(), map=board, games=2, save=tmp_path / "games")
     replay = next(tron_agents.load_replays(tmp_path / "games"))
-    assert sum(map(len, replay.moves)) == 64 * 64 - (game == "codingame")
+    assert sum(map(len, replay.moves)) == 64 * 64
     positions = list(replay.positions())
     assert positions[-2].observe(0)[0].all()
-    for now in positions[::97] + positions[-6:] if game == "tron" else ():
-        look_and_think(now, agents)
+    for now in positions[::97] + positions[-6:]:
+        look_and_think(now)
+
+
+def test_the_longest_game_in_turns_fills_64x64():
+    now = position(f"1{EMPTY[1:]}", *CORNERS[1:], game="codingame")
+    for _ in range(64 * 64 - 1):
+        now = now.play(Mower().act(now, *now.active))
+    assert now.returns == (-1, 1)
+
+
+def on_a_small_stack(function):
+    before = threading.stack_size(64 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function).result()
+    finally:
+        assert threading.stack_size(before) == 64 << 10
+
+
+def test_deep_searches_run_on_a_small_stack():
+    bends = ["#" * 63 + " ", " " * 64, " " + "#" * 63, " " * 64] * 15
+    rows = ["1" + " " * 63, *bends[:57], "2" + " " * 63]  # one long corridor
+    corridor = position(*rows)
+    bends = ["#" * 15 + " ", " " * 16, " " + "#" * 15, " " * 16] * 4
+    short_corridor = position("1" + " " * 15, *bends[:13], "2" + " " * 15)
+    hockey = tron_env.new_position("paper-hockey", width=7, height=7)
+    for spec, now in [
+        ("alphabeta:nodes=2000", corridor),
+        ("territory:nodes=20000", short_corridor),
+        ("alphabeta:nodes=20000", hockey),
+    ]:
+        analysis = on_a_small_stack(
+            functools.partial(tron_agents.make(spec, seed=0).analyse, now, 0)
+        )
+        assert analysis.line == tron_agents.make(spec, seed=0).analyse(now, 0).line
+        assert analysis.nodes > 120
+    solve = functools.partial(tron_agents.solve, corridor, nodes=5000, table_mb=1)
+    assert on_a_small_stack(solve) == solve()
+    with pytest.raises(tron_env.InputError, match="cannot compile"):
+        broken = tron_agents.heuristic("tron")(lambda weights, state, seat: weights.absent)
+        on_a_small_stack(lambda: Greedy(heuristic=broken).act(short_corridor, 0))

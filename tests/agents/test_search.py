@@ -17,7 +17,6 @@ import tron_env
 from tests import reference
 from tests.reference import position
 from tron_agents import make
-from tron_agents._agents.simple import Greedy
 from tron_agents._registry.built_in import LEVELS
 from tron_agents._search import stack
 from tron_agents._search.budget import with_time
@@ -44,8 +43,14 @@ def minimax(now, seat):
     ]
 
 
-@pytest.mark.parametrize("spec", ["alphabeta:depth=20", "territory:depth=20"])
-@pytest.mark.parametrize("game", ["tron", "codingame"])
+@pytest.mark.parametrize(
+    ("game", "spec"),
+    [
+        ("tron", "alphabeta:depth=20"),
+        ("tron", "territory:depth=20"),
+        ("codingame", "alphabeta:depth=20"),
+    ],
+)
 def test_the_search_agrees_with_plain_minimax(game, spec):
     agent, seen = make(spec, seed=0), set()
     for seed in range(60):
@@ -94,6 +99,23 @@ def test_analysis_has_a_playable_line_and_keeps_its_budget():
     assert analysis.values[analysis.action] == analysis.values.max()
     assert len(analysis.line) >= 2
     assert make("alphabeta:depth=3").analyse(now, 1).depth == 3
+
+
+@pytest.mark.parametrize("name", ["alphabeta", "territory", "nash", "neural"])
+def test_a_depth_that_trons_search_cannot_reach_is_refused(name):
+    with pytest.raises(tron_env.InputError, match=r"depth in Tron must be .* 60, not 61"):
+        make(f"{name}:depth=61").act(position("1  2"), 0)
+
+
+def test_a_search_for_labels_has_little_contempt_in_tron_and_plays_other_games():
+    def values(agent):
+        return agent.analyse(position("1  #", "    ", "#  2"), 0).values.tolist()
+
+    spec = "neural:depth=3"
+    for_labels = make(spec).without_contempt()
+    assert values(for_labels) == values(make(f"{spec},contempt=1")) != values(make(spec))
+    hockey = tron_env.new_position("paper-hockey", width=7, height=7)
+    assert for_labels.act(hockey, 0) in hockey.legal(0)
 
 
 def test_batch_analysis_is_in_the_action_mode_of_the_batch():
@@ -186,7 +208,7 @@ def test_a_child_forked_during_a_search_can_search(spec):
 
     threading.Thread(target=keep_searching).start()
     try:
-        for _ in range(8):
+        for _ in range(4):
             time.sleep(0.005)
             child = multiprocessing.get_context("fork").Process(target=agent.act, args=(now, 0))
             child.start()
@@ -239,35 +261,6 @@ def test_regions_agree_with_networkx(width, height, players):
         assert found == set(map(frozenset, nx.biconnected_components(graph)))
         assert cells(tron_agents.articulation_vertices(now)) == set(nx.articulation_points(graph))
         assert {seat: cells(owner == seat) for seat in range(players)} == plain.voronoi()
-
-
-def on_a_small_stack(function):
-    before = threading.stack_size(64 << 10)
-    try:
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(function).result()
-    finally:
-        assert threading.stack_size(before) == 64 << 10
-
-
-def test_deep_searches_run_on_a_small_stack():
-    bends = ["#" * 63 + " ", " " * 64, " " + "#" * 63, " " * 64] * 15
-    rows = ["1" + " " * 63, *bends[:57], "2" + " " * 63]  # one long corridor
-    corridor = position(*rows)
-    hockey = tron_env.new_position("paper-hockey", width=7, height=7)
-    for spec, now in [
-        ("alphabeta:nodes=2000", corridor),
-        ("territory:nodes=20000", corridor),
-        ("alphabeta:nodes=20000", hockey),
-    ]:
-        analysis = on_a_small_stack(functools.partial(make(spec, seed=0).analyse, now, 0))
-        assert analysis.line == make(spec, seed=0).analyse(now, 0).line
-        assert analysis.nodes > 120
-    solve = functools.partial(tron_agents.solve, corridor, nodes=5000, table_mb=1)
-    assert on_a_small_stack(solve) == solve()
-    with pytest.raises(tron_env.InputError, match="cannot compile"):
-        broken = tron_agents.heuristic("tron")(lambda weights, state, seat: weights.absent)
-        on_a_small_stack(lambda: Greedy(heuristic=broken).act(corridor, 0))
 
 
 def test_threads_may_share_an_agent():

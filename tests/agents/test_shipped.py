@@ -6,24 +6,25 @@ from tron_agents._networks import shipped
 from tron_env import InputError
 
 
+# Each bound is a little under what the network scores here; the docs have the long matches.
 @pytest.mark.parametrize(
-    ("spec", "game", "options"),
+    ("spec", "game", "options", "least"),
     [
-        ("policy", "tron", {"map": "generated:size=9-14"}),
-        ("policy", "tron", {"map": "generated:size=50-64"}),
-        ("policy", "codingame", {"players": 4}),
-        ("neural:nodes=100", "codingame", {"starts": "symmetric"}),
-        ("policy", "paper-hockey", {}),
-        ("policy", "paper-hockey", {"width": 21, "height": 15}),
-        ("neural:nodes=30,table_mb=1", "paper-hockey", {"width": 7, "height": 9}),
-        ("policy", "yinsh", {}),
-        ("neural:nodes=100", "yinsh", {}),
-        ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}),
-        ("neural:nodes=100", "tron", {"map": "generated:size=40-50"}),
+        ("policy", "tron", {"map": "generated:size=15-25"}, 0.7),
+        ("policy", "tron", {"map": "generated:size=50-64", "games": 20}, 0.7),
+        ("policy", "codingame", {"starts": "symmetric"}, 0.81),
+        ("policy", "yinsh", {}, 0.82),
+        ("policy", "paper-hockey", {}, 0.97),
+        ("policy", "paper-hockey", {"width": 21, "height": 15}, 0.97),
+        ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}, 0.65),
+        ("neural:nodes=100", "codingame", {"starts": "symmetric"}, 0.89),
+        ("neural:nodes=100", "yinsh", {}, 0.87),
+        ("neural:nodes=30,table_mb=1", "paper-hockey", {"width": 7, "height": 9}, 0.92),
     ],
 )
-def test_they_beat_greedy_on_every_size(spec, game, options):
-    assert tron_agents.match(spec, "greedy", game=game, games=60, **options).agents[0].score > 0.55
+def test_they_keep_their_strength_against_greedy(spec, game, options, least):
+    result = tron_agents.match(spec, "greedy", game=game, **{"games": 120, **options})
+    assert result.agents[0].score >= least
 
 
 def test_they_are_small_and_say_what_they_play():

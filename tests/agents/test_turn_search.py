@@ -133,8 +133,7 @@ def test_at_depth_1_a_step_has_the_networks_value_of_its_best_turn(width, height
         exits, can_score = exits_and_goal(end)
         if can_score or not exits:
             return -1 if can_score else 1
-        output = network(end.observe(1 - seat, "distances")[None])[0, 0]
-        return -output / (1 + abs(output))
+        return -network(end.observe(1 - seat, "distances")[None]).value[0]
 
     for now in positions(width, height, 3, last=5):
         (seat,) = now.active

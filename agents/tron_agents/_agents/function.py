@@ -52,8 +52,6 @@ class FunctionAgent(BatchAgent):
         self, policy: _Stateless | SB3Policy, observation: Observation | None, actions: str | None
     ) -> None:
         super().__init__()
-        if hasattr(policy, "initial_memory"):  # temporary
-            vars(policy)["initial_state"] = policy.initial_memory
         self._policy = policy
         self._observation = observation
         self._actions = actions
@@ -174,7 +172,8 @@ def from_function(
     agent = FunctionAgent(policy, with_radius(observation, radius), actions)
     agent.deterministic = deterministic
     agent.name = name
-    agent.made_from = function, observation, actions, radius, deterministic
+    source = policy if isinstance(policy, SB3Policy) else function  # A model's env does not pickle.
+    agent.made_from = source, observation, actions, radius, deterministic
     return agent
 
 

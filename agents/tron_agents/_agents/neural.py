@@ -72,6 +72,8 @@ class Neural(AlphaBeta):
     def init_search(self, game: Game) -> tuple[Array, Any]:
         by_turns = searches(game.name).turns
         model = self.models.for_game(game.name)
+        if np.isnan(model.network.compiled().parameters).any():
+            raise InputError("its network has NaN in its weights")
         if by_turns and by_turns.can_evaluate(model):
             self._style_for(game)  # It refuses the settings of another game.
             return by_turns.init_search(self.budget, model.network.compiled(), self._plans)

@@ -4,12 +4,11 @@ import copy
 import dataclasses
 import os
 import secrets
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from tron_agents._core.agent import Agent
 from tron_agents._core.analysis import (
     Analysis,
     BatchAnalysis,
@@ -29,7 +28,7 @@ from tron_env._jit import Array
 from tron_env._util.errors import error_context
 
 
-class BatchAgent(Traits):
+class BatchAgent(Traits, Agent):
     """All games share it. A subclass defines `choose`, and `search` if it `analyses`."""
 
     seconds_per_move = 1e-6
@@ -102,9 +101,6 @@ class BatchAgent(Traits):
         agent = copy.copy(self)
         agent.models = dataclasses.replace(self.models, version=self.models.version or version)
         return agent
-
-    def shipped_files(self) -> Mapping[str, Path]:  # temporary
-        return self.models.shipped_files()
 
     def plays(self, game: str) -> bool:
         return super().plays(game) and self.models.covers(game)

@@ -1,14 +1,13 @@
 """What matches know of our own agents, and the defaults for a user's."""
 
 from collections.abc import Collection
-from typing import Any
 
 from tron_agents._core.agent import Agent
 from tron_env import Position, States
 from tron_env._jit import Array
 
 
-class Traits(Agent):
+class Traits:
     """These members are apart from `Agent`, so that they cannot clash with a user's."""
 
     games: Collection[str] = ()  # the only games that it can play; empty for all
@@ -50,14 +49,3 @@ _DEFAULTS = Traits()
 def traits(agent: Agent) -> Traits:
     """The agent itself, or the defaults for a user's."""
     return agent if isinstance(agent, Traits) else _DEFAULTS
-
-
-BuiltIn = Traits  # temporary
-
-
-def __getattr__(name: str) -> Any:  # temporary
-    if name not in ("Batched", "sample_actions"):
-        raise AttributeError(name)
-    from tron_agents._core import stateful
-
-    return getattr(stateful, name)

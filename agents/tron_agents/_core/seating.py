@@ -73,10 +73,7 @@ class Seating:
         copied = games[:, None] & np.isin(agent_ids, self._copied)
         self._copies.start(np.argwhere(copied), [self.agents[k] for k in agent_ids[copied]])
 
-    def positions(self, games: Array | None) -> None:  # temporary
-        pass
-
-    def leave(self, games: Array, positions: None = None) -> None:
+    def leave(self, games: Array) -> None:
         """Tell the agents in `games` that these are abandoned, as a reset does."""
         self._copies.on_reset(games)
 
@@ -95,9 +92,6 @@ class Seating:
 
     def step(self, actions: Array, games: Array | None = None) -> Step:  # temporary
         return self.env.step(actions, games)
-
-    def advance(self, actions: Array, games: Array) -> None:  # temporary
-        self.engine.advance((actions, games))
 
     def _ask_shared(self, agent: Agent, pairs: Array) -> Array:
         may_fault = self._copies.referee and not traits(agent).trusted

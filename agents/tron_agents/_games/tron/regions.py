@@ -5,12 +5,15 @@ import numpy as np
 from tron_env import InputError, Position
 from tron_env._core.hooks import players_in
 from tron_env._core.position import record_of
-from tron_env._games.tron.rules import is_free, moved
+from tron_env._games.tron.state import FREE, Board
 from tron_env._games.tron.territory import free_cells, heads, voronoi_bfs
-from tron_env._jit import Array, Record, inline, kernel
+from tron_env._jit import Array, kernel, record
 from tron_env._jit.bitboard import row
 
 NOBODY = -1
+# A cell's `block` is the chamber that holds the edge to its `parent`.
+_FIELDS = "is_free", "order", "low", "parent", "tried", "component", "block"
+_CELL = record(**dict.fromkeys(_FIELDS, np.int64))
 LEGENDS = {
     "Territory": "Territory: the cells that each seat reaches first, in its colour.",
     "Chambers": "Chambers: areas that no single cell cuts in two, each in its own colour.",
@@ -22,10 +25,6 @@ def tron_state(position: Position) -> Array:
     if not isinstance(position, Position) or "tron" not in (record_of(position).dtype.names or ()):
         raise InputError("this takes a Position of tron or codingame")
     return record_of(position)
-
-
-def _grid(state: Array, fill: int) -> Array:
-    return np.full((state["height"][0], state["width"][0]), fill, np.int64)
 
 
 @kernel
@@ -53,92 +52,59 @@ def voronoi(position: Position) -> Array:
         InputError: If the game is not Tron.
     """
     state = tron_state(position)
-    owner = _grid(state, NOBODY)
+    owner = np.full((state["height"][0], state["width"][0]), NOBODY, np.int64)
     _mark_voronoi(state, owner)
     return owner
 
 
-@inline
-def _explore(
-    state: Record,
-    x: int,
-    y: int,
-    order: Array,
-    low: Array,
-    parent: Array,
-    tried: Array,
-    visited: int,
-) -> int:
-    """Hopcroft and Tarjan's depth-first search from one cell. Returns the new `visited`."""
-    order[y, x] = low[y, x] = visited
-    visited += 1
-    while True:
-        if tried[y, x] < 4:
-            move = tried[y, x]
-            tried[y, x] += 1
-            next_x, next_y = moved(x, y, move)
-            if not is_free(state, next_x, next_y):
-                continue
-            if order[next_y, next_x] == NOBODY:
-                x, y = next_x, next_y
-                order[y, x] = low[y, x] = visited
-                parent[y, x] = move ^ 2  # the opposite move
-                visited += 1
-            else:
-                low[y, x] = min(low[y, x], order[next_y, next_x])
-        elif parent[y, x] == NOBODY:
-            return visited
-        else:
-            back_x, back_y = moved(x, y, parent[y, x])
-            low[back_y, back_x] = min(low[back_y, back_x], low[y, x])
-            x, y = back_x, back_y
-
-
 @kernel
-def _search_all(
-    states: Array,
-    order: Array,
-    low: Array,
-    parent: Array,
-    tried: Array,
-    blocks: Array,
-    labels: Array,
-    cells: Array,
-) -> None:
-    """Number each cell's component, and the block that holds the edge to its parent."""
-    state = states[0]
-    visited = block_count = label_count = 0
-    for y in range(state.height):
-        for x in range(state.width):
-            if is_free(state, x, y) and order[y, x] == NOBODY:
-                visited = _explore(state, x, y, order, low, parent, tried, visited)
-            if order[y, x] != NOBODY:
-                cells[order[y, x], 0], cells[order[y, x], 1] = x, y
-    for k in range(visited):
-        x, y = cells[k, 0], cells[k, 1]
-        if parent[y, x] == NOBODY:
-            labels[y, x] = label_count
-            label_count += 1
-            continue
-        back_x, back_y = moved(x, y, parent[y, x])
-        labels[y, x] = labels[back_y, back_x]
-        blocks[y, x] = blocks[back_y, back_x]
-        if low[y, x] >= order[back_y, back_x]:
-            blocks[y, x] = block_count
-            block_count += 1
+def _search_all(cells: Array, steps: Array, visited: Array) -> None:
+    """Hopcroft and Tarjan's depth-first search, on a flat grid with a border of walls."""
+    count = component_count = block_count = 0
+    for root in range(len(cells)):
+        at = root if cells[root].is_free and cells[root].order == NOBODY else NOBODY
+        component_count += at == root
+        while at != NOBODY:
+            cell = cells[at]
+            if cell.order == NOBODY:
+                cell.order = cell.low = count
+                cell.component = component_count - 1
+                visited[count] = at
+                count += 1
+            if cell.tried == len(steps):
+                at = cell.parent
+                if at != NOBODY:
+                    cells[at].low = min(cells[at].low, cell.low)
+                continue
+            beside = at + steps[cell.tried]
+            cell.tried += 1
+            if cells[beside].order != NOBODY:
+                cell.low = min(cell.low, cells[beside].order)
+            elif cells[beside].is_free:
+                cells[beside].parent = at
+                at = beside
+    for at in visited[:count]:
+        cell = cells[at]
+        if cell.parent != NOBODY:
+            is_new = cell.low >= cells[cell.parent].order
+            cell.block = block_count if is_new else cells[cell.parent].block
+            block_count += is_new
 
 
 def _decompose(position: Position) -> tuple[Array, Array]:
     """The components [H, W], and the chambers [K, H, W]."""
-    state = tron_state(position)
-    order, low, parent, blocks, labels = (_grid(state, NOBODY) for _ in range(5))
-    cells = np.zeros((order.size, 2), np.int64)
-    _search_all(state, order, low, parent, _grid(state, 0), blocks, labels, cells)
-    found = np.zeros((blocks.max() + 1, *blocks.shape), bool)
-    y, x = np.nonzero(blocks != NOBODY)
-    dx, dy = np.array([[0, 1, 0, -1], [-1, 0, 1, 0]])[:, parent[y, x]]
-    found[blocks[y, x], y, x] = found[blocks[y, x], y + dy, x + dx] = True
-    return labels, found
+    free = np.pad(Board.of(tron_state(position)).cells == FREE, 1)
+    cells = np.full(free.size, NOBODY, _CELL)
+    cells["is_free"] = free.ravel()
+    cells["tried"] = 0
+    width = free.shape[1]
+    _search_all(cells, np.array([-width, 1, width, -1]), np.empty(free.size, np.int64))
+    found = np.zeros((cells["block"].max() + 1, free.size), bool)
+    children = np.flatnonzero(cells["block"] != NOBODY)
+    blocks = cells["block"][children]
+    found[blocks, children] = found[blocks, cells["parent"][children]] = True
+    labels = cells["component"].reshape(free.shape)[1:-1, 1:-1]
+    return labels.copy(), found.reshape(-1, *free.shape)[:, 1:-1, 1:-1]
 
 
 def components(position: Position) -> Array:

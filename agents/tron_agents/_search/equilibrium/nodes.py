@@ -35,9 +35,6 @@ class SolverMemory(NamedTuple):
     own: Any  # for the game's hooks
 
 
-Memory = SolverMemory  # temporary
-
-
 def check_two_players(players: int) -> None:
     if players != 2:
         raise InputError(f"a game has a value only for two players, not for {players}")

@@ -8,7 +8,7 @@ from tron_agents._core.analysis import MAX_PV
 from tron_agents._games.tron.baselines import GAMES, UNREACHABLE
 from tron_agents._games.tron.endgame import solver
 from tron_agents._games.tron.endgame.filling import fill_search, hugging_order, pop_move
-from tron_agents._games.tron.search.alphabeta import HISTORY
+from tron_agents._games.tron.search.alphabeta import HISTORY, MAX_PLY
 from tron_agents._games.tron.search.deepening import iterative_deepening, nearest_rival
 from tron_agents._games.tron.search.evaluation import floods
 from tron_agents._search.budget import (
@@ -29,6 +29,7 @@ from tron_env._games.tron.teams import moves_beside_partner
 from tron_env._games.tron.territory import are_connected, flood_fill, free_cells, heads
 from tron_env._jit import Array, Record, hook, inline, kernel, lowest_bit, popcount, variant, widen
 from tron_env._jit.bitboard import Bitboard, cell, count, nothing
+from tron_env._util.validate import check_int
 
 SEARCH = "tron search"
 SOLVING, _FLOODING = "solving agent", "flooding agent"  # the tags that choose `_endgame_move`
@@ -45,6 +46,8 @@ def new_bot(
     tags: tuple[str, ...], fields: dict[str, Any], budget: Budget, weights: Array, **style: float
 ) -> Array:
     """[1] with these `tags` and `fields` beside those that the search needs."""
+    if (depth := int(budget.record["max_depth"][0])) != NO_DEPTH_LIMIT:
+        check_int("depth in Tron", depth, 1, MAX_PLY // 2)
     bot = bot_record(
         SEARCH,
         *tags,

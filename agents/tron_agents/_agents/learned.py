@@ -1,3 +1,0 @@
-"""Temporary."""
-
-from tron_agents._core.batch_agent import BatchAgent as Learned  # noqa: F401

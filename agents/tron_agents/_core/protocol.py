@@ -1,3 +1,0 @@
-"""Temporary."""
-
-from tron_agents._games.protocol import Protocol  # noqa: F401
