@@ -1,29 +1,45 @@
 """`Algorithm`: what a training method gives to the one training loop in `_trainer`."""
 
+import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import tron_agents
-from tron_agents import Agent, Evaluation
-from tron_agents._arena.match import check_faults
+from tron_agents import Agent
 from tron_agents._core.built_in import traits
-from tron_agents._networks.checkpoint import Checkpoint, Tuned
+from tron_agents._networks.checkpoint import Tuned
 from tron_agents._networks.spec import ModelSpec
-from tron_agents._parallel.pool import check_workers
-from tron_env import BatchEnv, InputError
-from tron_env._core.game import find_game
+from tron_env import BatchEnv
+from tron_env._core.batch_env import DrivenBatch
+from tron_env._core.game import check_options, find_game
 from tron_env._jit import Array
-from tron_env._util.errors import error_context
-from tron_train._config import START, Config, EnvConfig
+from tron_train._config.methods import Config
+from tron_train._config.tables import GameConfig
+from tron_train._ranks import Ranks
 
+C = TypeVar("C", bound=Config, covariant=True)
 Metrics = dict[str, float]  # A name without a slash is logged under "train/".
+Tensors = Mapping[str, Array]  # by their names in a checkpoint
 
 
-def make_env(config: EnvConfig, num_envs: int, **options: Any) -> BatchEnv:
+def make_env(
+    config: GameConfig, num_envs: int, *, skip_masks: bool = False, **options: Any
+) -> BatchEnv:
     """A batch without autoreset, whose observations are computed only on demand."""
-    find_game(config.game).check_options(config.options, list(EnvConfig.model_fields))
-    return BatchEnv(num_envs, autoreset=False, observe=False, **config.arguments(), **options)
+    check_options(find_game(config.game), config.options, list(type(config).model_fields))
+    options |= config.arguments()
+    return DrivenBatch(num_envs, config.game, options, skip_masks=skip_masks)
+
+
+def sample_env(config: GameConfig, seed: int) -> BatchEnv:
+    """One game at its start, on which to try agents and networks before training."""
+    env = make_env(config, 1)
+    env.step(env.reset(seed).action_mask.argmax(axis=2))  # A wrong reward function shows now.
+    env.reset(seed)
+    return env
 
 
 def make_agent(spec: str, env: BatchEnv) -> Agent:
@@ -34,17 +50,27 @@ def make_agent(spec: str, env: BatchEnv) -> Agent:
     return agent
 
 
-class Algorithm(ABC):
+@dataclass(frozen=True)
+class Stage(Generic[C]):
+    """What an algorithm is made from."""
+
+    config: C
+    folder: Path = Path()
+    start: Tensors = field(default_factory=dict)  # of the network that it begins with, if any
+    ranks: Ranks = field(default_factory=Ranks)
+
+    def seed_for(self, index: int) -> int:
+        """Seeds that are far enough apart for batches, whose games count up from their seed."""
+        return ((self.config.seed << 40) + (index + 1 << 17)) % (1 << 61)
+
+
+class Algorithm(ABC, Generic[C]):
     """The constructor checks the config, and writes no file."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
-        self.config = config
-        self.folder = folder
-        check_workers(config.workers)
-        self.sample_env = make_env(config.env, 1)
-        if config.env.reward:  # A wrong result shows now.
-            self.sample_env.step(self.sample_env.reset(config.seed).action_mask.argmax(axis=2))
-        self.sample_env.reset(config.seed)
+    def __init__(self, stage: Stage[C]) -> None:
+        self.stage = stage
+        self.config = stage.config
+        self.sample_env = sample_env(self.config.env, self.config.seed)
 
     @abstractmethod
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
@@ -62,76 +88,22 @@ class Algorithm(ABC):
         """What a reader of the run's scores must know, which goes into their `warnings`."""
         return []
 
-    def state_dict(self) -> dict[str, Array]:
-        """The tensors of a checkpoint."""
+    def tensors(self) -> dict[str, Array]:
+        """Those of a checkpoint."""
         return {}
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        """The inverse of `state_dict`."""
+    def restore(self, tensors: Tensors) -> None:
+        """The inverse of `tensors`."""
         return
 
-    def reset(self, seed: int) -> None:
+    def begin(self, iteration: int, seed: int) -> None:
         """Called before the first update, also on a resume: unfinished games are not stored."""
         return
 
-    def seed_for(self, index: int) -> int:
-        """Seeds that are far enough apart for batches, whose games count up from their seed."""
-        return ((self.config.seed << 40) + (index + 1 << 17)) % (1 << 61)
+    def saving(self) -> contextlib.AbstractContextManager[None]:
+        """The checkpoint is written within it, so that files beside that can stay in step."""
+        return contextlib.nullcontext()
 
-    def match_options(self, iteration: int) -> dict[str, Any]:
-        """Options for `evaluate` within an update: new openings, played by the run's workers."""
-        config = self.config
-        return {"seed": self.seed_for(iteration), "workers": config.workers, "ray": config.ray}
-
-    @property
-    def held_out(self) -> dict[str, Any]:
-        """Options for `evaluate`, for the scores that a run reports."""
-        maps = self.config.evaluation.map
-        return {} if maps is None else {"map": maps}
-
-    def check_evaluation(self) -> None:
-        """Refuse opponents and maps on which the run's evaluations would fail."""
-        plan = self.config.evaluation
-        agent = self.agent()
-        env = self.sample_env
-        if plan.exploit:
-            with error_context("evaluation.exploit"):
-                self._check_exploit(agent)
-        if self.held_out:
-            with error_context("evaluation.map"):
-                env = make_env(self.config.env.model_copy(update=self.held_out), 1)
-                env.reset(self.config.seed)
-                agent.act_batch(env)
-        for spec in {*plan.against, *plan.final_against} - {START}:
-            make_agent(spec, env)
-        self.evaluate(agent, ["random"], games=1, **self.held_out)
-
-    def exploitability(self) -> Metrics:
-        """The metrics that `evaluation.exploit` asks for."""
-        if not self.config.evaluation.exploit:
-            return {}
-        env = self._exploit_env()
-        result = tron_agents.exploit(self.agent(), game=env.game, **env.options)
-        return {"exploit/exploitability": result.exploitability, "exploit/exact": result.exact}
-
-    def _exploit_env(self) -> EnvConfig:
-        source = self.config.evaluation.exploit
-        maps = {"map": source} if isinstance(source, str) else self.held_out
-        return self.config.env.model_copy(update=maps)
-
-    def _check_exploit(self, agent: Agent) -> None:
-        env = make_env(self._exploit_env(), 1)
-        if env.players != 2 or not self.config.evaluation.times:
-            raise InputError("it needs two players, and evaluation.times above 0")
-        env.reset(self.config.seed)
-        agent.act_batch(env)
-
-    def evaluate(self, agent: Agent, against: list[Any], games: int, **options: Any) -> Evaluation:
-        """Matches on fair openings, by default of the training maps."""
-        env = self.config.env
-        options = {**env.options, **options}
-        result = tron_agents.evaluate(
-            agent, against, game=env.game, games=games, suite=False, **options
-        )
-        check_faults(result)
-        return result
+    def end(self) -> None:
+        """Called once the run has gone on to its next stage."""
+        return

@@ -4,7 +4,7 @@ import os
 
 from torch import nn
 
-from tron_agents._networks.checkpoint import WEIGHTS, Checkpoint, strip_prefix
+from tron_agents._networks.checkpoint import Checkpoint
 from tron_agents._networks.spec import Factory
 from tron_agents._networks.torch_loader import load_module
 from tron_env._util.errors import error_context
@@ -28,7 +28,6 @@ def load_network(run: str | os.PathLike[str], *, network: Factory | str | None =
             is not needed, or makes a network that the weights do not fit.
     """
     checkpoint = Checkpoint(run)
-    spec = checkpoint.spec
-    factory = checkpoint.factory(network)
+    spec = checkpoint.spec_with(network)
     with error_context(checkpoint.path):
-        return load_module(spec, strip_prefix(WEIGHTS, checkpoint.tensors), factory)
+        return load_module(spec, checkpoint.weights)

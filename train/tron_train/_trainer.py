@@ -1,57 +1,63 @@
-"""A training run: updates, logs, evaluations and checkpoints."""
+"""The one training loop: stages, updates, evaluations and checkpoints."""
 
 import contextlib
-import json
 import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-import tron_agents
+from tron_agents import Agent
 from tron_agents._networks.checkpoint import (
-    FILE_NAME,
     WEIGHTS,
     Checkpoint,
-    Metadata,
     TrainState,
-    save_checkpoint,
+    strip_prefix,
+    with_prefix,
 )
 from tron_agents._networks.spec import ModelSpec
+from tron_agents._parallel.pool import check_workers
 from tron_env import InputError
+from tron_env._core.batch_env import engine_of
 from tron_env._jit import Array
 from tron_env._util.errors import error_context
-from tron_env._util.files import write_atomically
-from tron_train import _run_dir
-from tron_train._algorithm import Algorithm, Metrics
-from tron_train._cmaes import Evolution
-from tron_train._config import START, Config
-from tron_train._imitation.algorithm import ExpertIteration, Imitation, Labelling
-from tron_train._imitation.alphazero import AlphaZero
-from tron_train._logger import Logger
-from tron_train._ppo.episodes import OUTCOMES
-from tron_train._ppo.parallel import Leader
-from tron_train._result import Result
-from tron_train._treestrap import TreeStrap
+from tron_train._algorithm import Algorithm, Metrics, Stage, Tensors
+from tron_train._config import methods
+from tron_train._config.methods import START
+from tron_train._config.recipe import Recipe, agent_digests
+from tron_train._distil.distillation import Distillation, Labelling
+from tron_train._evolution import Evolution
+from tron_train._learner import CRITIC
+from tron_train._ppo.parallel import send_stage
+from tron_train._ppo.variants import new_ppo
+from tron_train._ranks import Ranks
+from tron_train._run.evaluation import Evaluator
+from tron_train._run.folder import AGENT_FILE, RunFolder, crossed
+from tron_train._run.result import Result
 
-_ALGORITHMS: dict[str, Callable[[Config, Path], Algorithm]] = {
-    "ppo": Leader,
-    "league": Leader,
-    "teacher": Labelling,
-    "imitation": Imitation,
-    "expert": ExpertIteration,
-    "treestrap": TreeStrap,
-    "alphazero": AlphaZero,
-    "evolution": Evolution,
-}
 _CLOCKS = {"wall": time.monotonic, "cpu": time.process_time}
-_HISTORY_ROWS = 500  # The logs get every update; the checkpoint keeps about this many.
+_START = "start."  # the prefix of the tensors of `start_from`, which a resumed run may have lost
 
 # Called with a task, how much of it is done, its size, and the latest scores.
 Progress = Callable[[str, int, int, Mapping[str, float]], object]
+# Called with the samples so far and the metrics of an update. True ends the run.
+Callback = Callable[[int, dict[str, float]], object]
+
+
+def new_algorithm(stage: Stage[Any]) -> Algorithm[Any]:
+    torch.manual_seed(stage.config.seed)
+    match stage.config:
+        case methods.PolicyGradient():
+            return new_ppo(stage)
+        case methods.Evolution():
+            return Evolution(stage)
+        case methods.NetworkLearning():
+            return Distillation(stage)
+    return Labelling(stage)
 
 
 @contextlib.contextmanager
@@ -76,218 +82,232 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 class Trainer:
     """Runs the stages of a recipe one after another, with one checkpoint and one log."""
 
-    def __init__(self, config: Config, folder: Path, progress: Progress) -> None:
+    def __init__(
+        self, recipe: Recipe, run: RunFolder, progress: Progress, callback: Callback
+    ) -> None:
         """Check all that can be checked, before the folder is touched and time is spent."""
-        self._config = config
-        self._folder = folder
+        self._recipe = recipe
+        self._run = run
         self._progress = progress
-        self._stages = config.stage_configs()
-        self._totals = TrainState()
-        self._stage_ends: list[TrainState] = []
-        self._history: list[Metrics] = []
+        self._callback = callback
+        self._is_stopped = False  # by the callback
         self._notes: list[str] = []
-        if config.threads:
-            torch.set_num_threads(config.threads)
-        self._algorithm = self._checked_stage(0)
-        self._initial_agent = self._algorithm.agent()
-        self._initial_agent.name = START
-        for index in range(1, len(self._stages)):
-            self._checked_stage(index)
+        self._agents = dict(run.stored.metadata.agents) if run.stored else {}
+        check_workers(recipe.first.workers)
+        if recipe.first.threads:
+            torch.set_num_threads(recipe.first.threads)
+        self._start = self._start_tensors()
+        self._start_agent = self._new_start_agent()
+        self._algorithm = self._checked(self._index, run.stored.tensors if run.stored else None)
+        if run.stored:
+            with error_context(f"{run.stored.path}: not a whole checkpoint"):
+                self._algorithm.restore(run.stored.tensors)
+        for index in range(self._index + 1, len(recipe.stages)):
+            self._checked(index)
 
-    def learn(self, checkpoint: Checkpoint | None) -> None:
-        if checkpoint is None:
-            self._save()  # From here on the folder is a run that can be resumed.
-        else:
-            self._restore(checkpoint)
-        logger = Logger(self._folder, self._metadata(self._history).standing)
-        with contextlib.closing(logger), _deferred_interrupt() as interrupted:
-            self._learn_stage(logger, interrupted)
-            while len(self._stage_ends) + 1 < len(self._stages) and not interrupted.is_set():
+    def learn(self) -> None:
+        run = self._run
+        run.begin(self._recipe.to_json(), self._agents, *self._checkpoint())
+        with _deferred_interrupt() as interrupted:
+            self._learn_stage(interrupted)
+            while self._index + 1 < len(self._recipe.stages) and self._stage_progress() >= 1:
+                if interrupted.is_set() or self._is_stopped:
+                    break
                 self._next_stage()
-                self._learn_stage(logger, interrupted)
+                self._learn_stage(interrupted)
         if interrupted.is_set():
             raise KeyboardInterrupt
 
     def finish(self) -> Result:
-        self._save_agent(self._folder / _run_dir.AGENT_FILE)
-        plan = self._algorithm.config.evaluation
-        evaluation = self._evaluate(
-            plan.final_against or plan.against,
-            plan.final_games,
-            lambda done, total: self._progress("evaluating", done, total, {}),
+        self._run.save_agent(self._run.path / AGENT_FILE, *self._agent_file())
+        evaluation = self._evaluator().final(
+            self._agent(), lambda done, total: self._progress("evaluating", done, total, {})
         )
         evaluation.facts["warnings"] += dict.fromkeys(self._notes)
-        config = self._config.model_dump(mode="json")
-        totals = self._totals
-        result = Result(
-            self._folder, config, totals.samples, totals.seconds, self._history, evaluation
-        )
-        write_atomically(self._folder / "results.json", json.dumps(result.to_dict()).encode())
-        return result
+        return self._run.finish(evaluation)
 
-    def _new_algorithm(self, index: int, start_from: Path | None = None) -> Algorithm:
-        config = self._stages[index]
-        if start_from:
-            config = config.model_copy(update={"start_from": str(start_from)})
-        folder = self._folder / f"stages/{index}" if self._config.stages else self._folder
-        torch.manual_seed(config.seed)
-        return _ALGORITHMS[config.method](config, folder)
+    @property
+    def _index(self) -> int:
+        return len(self._run.stage_ends)
 
-    def _checked_stage(self, index: int) -> Algorithm:
-        with error_context(f"stages.{index}") if self._config.stages else contextlib.nullcontext():
-            algorithm = self._new_algorithm(index)
-            algorithm.check_evaluation()
+    def _stage(self, index: int, start: Tensors) -> Stage[Any]:
+        config = self._recipe.stages[index]
+        folder = self._run.path / f"stages/{index}" if self._recipe.is_staged else self._run.path
+        size = config.workers if isinstance(config, methods.PolicyGradient) else 1
+        return Stage(config, folder, start, Ranks(0, size))
+
+    def _uses_start_agent(self) -> bool:
+        plans = [stage.evaluation for stage in self._recipe.stages]
+        return any(START in (*plan.against, *plan.final_against) for plan in plans)
+
+    def _start_tensors(self) -> Tensors:
+        """Those of `start_from`, which is read only once."""
+        stored = strip_prefix(_START, self._run.stored.tensors) if self._run.stored else {}
+        source = getattr(self._recipe.first, "start_from", None)
+        if stored or source is None or (self._run.stored and not self._uses_start_agent()):
+            return stored
+        checkpoint = Checkpoint(source)
+        ours = _signature(new_algorithm(self._stage(0, {})))
+        if (theirs := checkpoint.spec.signature()) != ours:
+            raise InputError(f"start_from: {checkpoint.path} has {theirs}, but this run has {ours}")
+        return _inherited(checkpoint.tensors)
+
+    def _new_start_agent(self) -> Agent | None:
+        if not self._uses_start_agent():
+            return None
+        agent = new_algorithm(self._stage(0, self._start)).agent()
+        agent.name = START
+        return agent
+
+    def _checked(self, index: int, resumed: Tensors | None = None) -> Algorithm[Any]:
+        """The algorithm of a stage. One that is yet to come has new weights."""
+        staged = self._recipe.is_staged
+        with error_context(f"stages.{index}") if staged else contextlib.nullcontext():
+            start = _inherited(resumed) if resumed else {} if index else self._start
+            algorithm = new_algorithm(self._stage(index, start))
+            engine = engine_of(algorithm.sample_env)
+            if not self._run.stored and (reason := engine.game.view_warning(engine.view)):
+                raise InputError(reason)
+            Evaluator(algorithm.config, self._start_agent).check(algorithm.agent())
             self._notes += algorithm.notes()
-            if index:
+            for spec, digest in agent_digests(algorithm.config).items():
+                if resumed is not None and self._agents.get(spec, digest) != digest:
+                    raise InputError(
+                        f"the agent {spec} has changed since the run began; restore it, or go on "
+                        "in a new run by start_from"
+                    )
+                self._agents[spec] = digest
+            if index > self._index:
                 _check_same_network(self._algorithm, algorithm)
         return algorithm
 
     def _next_stage(self) -> None:
-        self._algorithm.folder.mkdir(parents=True, exist_ok=True)
-        weights = self._algorithm.folder / _run_dir.AGENT_FILE
-        self._save_agent(weights)
-        self._stage_ends.append(self._totals)
-        self._algorithm = self._new_algorithm(len(self._stage_ends), weights)
+        finished = self._algorithm
+        plays, tensors = self._agent_file()
+        self._run.save_agent(finished.stage.folder / AGENT_FILE, plays, tensors)
+        self._run.stage_ends.append(self._run.totals)
+        self._algorithm = new_algorithm(self._stage(self._index, tensors))
+        self._save()
+        finished.end()
 
-    def _learn_stage(self, logger: Logger, interrupted: threading.Event) -> None:
-        config = self._algorithm.config
-        seed = config.seed + (self._totals.updates << 32)  # A resumed run plays new games.
+    def _learn_stage(self, interrupted: threading.Event) -> None:
+        algorithm = self._algorithm
+        run = self._run
+        seed = algorithm.config.seed + (run.totals.updates << 32)  # A resumed run plays new games.
+        send_stage(algorithm, seed)
         torch.manual_seed(seed)
-        self._algorithm.reset(seed)
+        algorithm.begin(self._in_stage().updates, seed)
         saved_at = time.monotonic()
         scores = Metrics()
-        if not self._history and not self._totals.updates and config.evaluation.times:
-            scores = self._log(logger, {}, evaluate=True, keep=True)
-        while self._stage_progress() < 1 and not interrupted.is_set():
-            scores = self._update(logger) or scores
+        if not run.history and not run.totals.updates and algorithm.config.evaluation.times:
+            scores = _scores(run.log(self._evaluator().metrics(self._agent())))
+        while self._stage_progress() < 1 and not (interrupted.is_set() or self._is_stopped):
+            row = self._update()
+            scores = _scores(row) or scores
+            self._call_back(row)
             self._progress("training", int(1000 * self._run_progress()), 1000, scores)
-            if time.monotonic() - saved_at >= config.checkpoint_seconds:
+            if time.monotonic() - saved_at >= algorithm.config.checkpoint_seconds:
                 self._save()
                 saved_at = time.monotonic()
         self._save()
 
-    def _stage_start(self) -> TrainState:
-        return self._stage_ends[-1] if self._stage_ends else TrainState()
+    def _update(self) -> Metrics:
+        """Learn once, evaluate if that is due, and log it."""
+        config = self._algorithm.config
+        stage_before = self._stage_progress()
+        run_before = self._run_progress()
+        clock = _CLOCKS[config.clock]
+        start = clock()
+        samples, metrics = self._algorithm.update(self._in_stage().updates, stage_before)
+        for name, value in metrics.items():
+            if not math.isfinite(value):
+                raise self._run.not_finite(name)
+        seconds = max(clock() - start, 1e-9)
+        self._run.advance(samples, seconds)
+        metrics["samples_a_second"] = samples / seconds
+        if self._recipe.is_staged:
+            metrics["stage"] = self._index
+        if crossed(config.evaluation.times, stage_before, self._stage_progress()):
+            metrics |= self._evaluator().metrics(self._agent())
+        row = self._run.log(metrics)
+        if crossed(getattr(config, "keep_checkpoints", 0), run_before, self._run_progress()):
+            self._save()  # So no resume goes back to before a kept checkpoint.
+            self._run.keep(*self._agent_file())
+        return row
+
+    def _call_back(self, row: Metrics) -> None:
+        try:
+            answer = self._callback(self._run.totals.samples, row)
+        except BaseException:
+            self._save()
+            raise
+        self._is_stopped = isinstance(answer, bool | np.bool_) and bool(answer)
+
+    def _in_stage(self) -> TrainState:
+        """The totals since the stage began."""
+        now = self._run.totals
+        start = self._run.stage_ends[-1] if self._run.stage_ends else TrainState()
+        return TrainState(
+            samples=now.samples - start.samples,
+            updates=now.updates - start.updates,
+            seconds=now.seconds - start.seconds,
+        )
 
     def _stage_progress(self) -> float:
         """The fraction of the stage's samples, or of its time, that is used up."""
         config = self._algorithm.config
-        samples = self._totals.samples - self._stage_start().samples
-        seconds = self._totals.seconds - self._stage_start().seconds
-        return min(1, max(samples / config.samples, seconds / (config.seconds or math.inf)))
+        used = self._in_stage()
+        return float(
+            min(1, max(used.samples / config.samples, used.seconds / (config.seconds or math.inf)))
+        )
 
     def _run_progress(self) -> float:
-        """The same for the whole run, in which each stage counts by its `samples`."""
-        budgets = [stage.samples for stage in self._stages]
-        index = len(self._stage_ends)
+        """The same for the whole run. Stages count by their `seconds` if all have them."""
+        budgets = [stage.seconds or 0 for stage in self._recipe.stages]
+        if not all(budgets):
+            budgets = [stage.samples for stage in self._recipe.stages]
+        index = self._index
         return (sum(budgets[:index]) + self._stage_progress() * budgets[index]) / sum(budgets)
 
-    def _restore(self, checkpoint: Checkpoint) -> None:
-        state = checkpoint.metadata.standing
-        self._totals = state.model_copy(update={"history": [], "stage_ends": None})
-        self._stage_ends = list(state.stage_ends or [])
-        self._history = list(state.history)
-        if self._stage_ends:
-            self._algorithm = self._new_algorithm(len(self._stage_ends))
-        self._algorithm.restore(checkpoint)
-        _run_dir.prune_kept(self._folder, state.samples, count=0)
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self._algorithm.config, self._start_agent)
 
-    def _update(self, logger: Logger) -> Metrics:
-        """Learn once and log it. Returns the scores, if an evaluation was due."""
-        stage_before = self._stage_progress()
-        run_before = self._run_progress()
-        totals = self._totals
-        clock = _CLOCKS[self._config.clock]
-        start = clock()
-        iteration = totals.updates - self._stage_start().updates
-        samples, metrics = self._algorithm.update(iteration, stage_before)
-        if not all(map(math.isfinite, metrics.values())):
-            raise self._not_finite()
-        seconds = max(clock() - start, 1e-9)
-        self._totals = TrainState(
-            samples=totals.samples + samples,
-            updates=totals.updates + 1,
-            seconds=totals.seconds + seconds,
-        )
-        metrics["samples_a_second"] = samples / seconds
-        if self._config.stages:
-            metrics["stage"] = len(self._stage_ends)
+    def _agent(self) -> Agent:
+        agent = self._algorithm.agent()
+        agent.name = str(self._run.path)
+        return agent
 
-        if _crossed(self._config.keep_checkpoints, run_before, self._run_progress()):
-            self._save_agent(_run_dir.kept_path(self._folder, self._totals.samples))
-            _run_dir.prune_kept(self._folder, self._totals.samples, self._config.keep_checkpoints)
-        times = self._algorithm.config.evaluation.times
-        evaluate = _crossed(times, stage_before, self._stage_progress())
-        keep = evaluate or _crossed(_HISTORY_ROWS, run_before, self._run_progress())
-        return self._log(logger, metrics, evaluate, keep)
+    def _agent_file(self) -> tuple[Any, Tensors]:
+        return self._algorithm.agent_spec(), _inherited(self._algorithm.tensors())
 
-    def _log(self, logger: Logger, metrics: Metrics, evaluate: bool, keep: bool) -> Metrics:
-        plan = self._algorithm.config.evaluation
-        results = self._evaluate(plan.against, plan.games).opponents if evaluate else ()
-        if evaluate:
-            metrics = {**metrics, **self._algorithm.exploitability()}
-        row = {k if "/" in k else f"train/{k}": float(value) for k, value in metrics.items()}
-        for result in results:
-            row[f"score/{result.name}"] = result.score
-            counts = zip(OUTCOMES, (result.wins, result.draws, result.losses), strict=True)
-            row |= {f"{outcome}/{result.name}": count / result.games for outcome, count in counts}
-        totals = self._totals
-        logger.log(totals.samples, totals.seconds, row)
-        if keep:
-            self._history.append(
-                {"samples": float(totals.samples), "seconds": totals.seconds, **row}
-            )
-        return {result.name: result.score for result in results}
-
-    def _evaluate(
-        self, against: list[str], games: int, progress: Callable[[int, int], object] | None = None
-    ) -> tron_agents.Evaluation:
-        algorithm = self._algorithm
-        agent = algorithm.agent()
-        agent.name = str(self._folder)
-        opponents = [self._initial_agent if name == START else name for name in against]
-        return algorithm.evaluate(agent, opponents, games, progress=progress, **algorithm.held_out)
-
-    def _metadata(self, history: list[Metrics]) -> Metadata:
-        more = {"history": history, "stage_ends": self._stage_ends or None}
-        state = self._totals.model_copy(update=more)
-        config = self._config.model_dump(mode="json")
-        return Metadata(plays=self._algorithm.agent_spec(), config=config, standing=state)
+    def _checkpoint(self) -> tuple[Any, Tensors]:
+        tensors = self._algorithm.tensors() | with_prefix(_START, self._start)
+        return self._algorithm.agent_spec(), tensors
 
     def _save(self) -> None:
-        self._write(self._folder / FILE_NAME, self._history, self._algorithm.state_dict())
-
-    def _save_agent(self, path: Path) -> None:
-        if self._algorithm.agent_spec():
-            self._write(path, [], _weights(self._algorithm))
-
-    def _write(self, path: Path, history: list[Metrics], tensors: Mapping[str, Array]) -> None:
-        metadata = self._metadata(history)
-        if not metadata.allows(tensors):
-            raise self._not_finite()
-        save_checkpoint(path, metadata, tensors)
-
-    def _not_finite(self) -> InputError:
-        return InputError(
-            f"{self._folder}: the loss stopped being finite after {self._totals.samples:,} "
-            "samples; the last checkpoint is intact. Try a lower learning_rate"
-        )
+        with self._algorithm.saving():
+            self._run.save(*self._checkpoint())
 
 
-def _crossed(intervals: int, before: float, after: float) -> bool:
-    """Whether progress passed the end of one of so many equal intervals."""
-    return int(after * intervals) > int(before * intervals)
+def _scores(row: Metrics) -> Metrics:
+    return {k.removeprefix("score/"): value for k, value in row.items() if k.startswith("score/")}
 
 
-def _weights(algorithm: Algorithm) -> dict[str, Array]:
-    return {k: v for k, v in algorithm.state_dict().items() if k.startswith(WEIGHTS)}
+def _inherited(tensors: Tensors) -> dict[str, Array]:
+    """What an agent plays by, and a later run or stage starts from."""
+    return {k: v for k, v in tensors.items() if k.startswith((WEIGHTS, f"{CRITIC}."))}
 
 
-def _check_same_network(first: Algorithm, later: Algorithm) -> None:
-    def describe(algorithm: Algorithm) -> str:
-        spec = algorithm.agent_spec()
-        assert isinstance(spec, ModelSpec)
-        return f"{spec.signature()}, {sum(w.size for w in _weights(algorithm).values()):,} weights"
+def _signature(algorithm: Algorithm[Any]) -> str:
+    spec = algorithm.agent_spec()
+    assert isinstance(spec, ModelSpec)
+    return spec.signature()
+
+
+def _check_same_network(first: Algorithm[Any], later: Algorithm[Any]) -> None:
+    def describe(algorithm: Algorithm[Any]) -> str:
+        weights = strip_prefix(WEIGHTS, algorithm.tensors()).values()
+        return f"{_signature(algorithm)}, {sum(array.size for array in weights):,} weights"
 
     if describe(later) != describe(first):
         raise InputError(f"it has {describe(later)}, but the first stage has {describe(first)}")

@@ -11,17 +11,20 @@ import safetensors
 import safetensors.numpy
 from pydantic import AfterValidator, Field
 
+from tron_agents._networks import upgrades
 from tron_agents._networks.load import load_model
 from tron_agents._networks.model import Model
 from tron_agents._networks.spec import ModelSpec
+from tron_agents._storage.formats import Format
 from tron_agents._storage.schema import StrictModel, validated
-from tron_agents._user_code.functions import Function, FunctionName, as_setting, confirm
+from tron_agents._user_code.code_ref import CodeRef
 from tron_env import InputError
 from tron_env._jit import Array
 from tron_env._util.errors import error_context, short_repr
 from tron_env._util.files import expand_path, write_atomically
 
-FORMATS = (1, 2)  # A file has the first that can describe it, so older releases open what they can.
+CHECKPOINT = Format("checkpoint", [upgrades.checkpoint_to_2, upgrades.checkpoint_to_3], unnamed=2)
+RESULTS = Format("results", [upgrades.results_to_2], unnamed=1)
 FILE_NAME = "checkpoint.safetensors"
 WEIGHTS = "network."  # the prefix of the weights of the agent
 _KEY = "tron-env"
@@ -49,14 +52,18 @@ class TrainState(StrictModel):
     updates: Annotated[int, Field(ge=0, lt=2**31)] = 0
     seconds: Annotated[float, Field(ge=0)] = 0.0
     history: list[Annotated[dict[str, float], AfterValidator(_check_row)]] = []
-    stage_ends: list["TrainState"] | None = None  # the progress at the end of each finished stage
+    stage_ends: list["TrainState"] = []  # the progress at the end of each finished stage
 
 
 class Metadata(StrictModel):
-    format: int = 1
     plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None  # the agent
-    config: dict[str, Any]
+    config: dict[str, Any]  # see `stored_recipe`
+    agents: dict[str, str] = {}  # the digest of each of the user's opponents and teachers
     standing: TrainState
+
+    @property
+    def is_staged(self) -> bool:
+        return bool(self.config.get("stages"))
 
     def allows(self, tensors: Mapping[str, Array]) -> bool:
         """Finite float32 only, but a user's network may have buffers of any type, or infinite."""
@@ -66,12 +73,14 @@ class Metadata(StrictModel):
 
 
 def save_checkpoint(path: Path, metadata: Metadata, tensors: Mapping[str, Array]) -> None:
-    data = {"plays": None, **metadata.model_dump(mode="json", exclude_none=True)}
-    if isinstance(metadata.plays, ModelSpec):
-        data["format"] = 2 if metadata.standing.stage_ends else metadata.plays.format
+    data = {**CHECKPOINT.header, **metadata.model_dump(mode="json")}
     text = json.dumps(data, separators=(",", ":"))
     arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
     write_atomically(path, safetensors.numpy.save(arrays, {_KEY: text}))
+
+
+def with_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
+    return {prefix + name: value for name, value in tensors.items()}
 
 
 def strip_prefix(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
@@ -87,16 +96,13 @@ class Checkpoint:
         try:
             with safetensors.safe_open(path, "np") as file:
                 data = json.loads(file.metadata()[_KEY])
-                version = data["format"]
                 self.tensors: dict[str, Array] = file.get_tensors()
         except FileNotFoundError:
             raise InputError(f"{path}: no such file; name a folder of `tron train`") from None
         except Exception as error:
             raise self.damaged(short_repr(error)) from None
-        if version not in FORMATS:
-            raise InputError(
-                f"{path}: format {short_repr(version)} is not known here; upgrade tron-env"
-            )
+        with error_context(path):
+            data = CHECKPOINT.read(data, self.tensors)
         self.metadata = validated(Metadata, data, path)
         if not self.metadata.allows(self.tensors):
             raise self.damaged("not all its weights are finite float32")
@@ -107,38 +113,42 @@ class Checkpoint:
             raise InputError(f"{self.path}: it holds no network; name a run that trained one")
         return self.metadata.plays
 
-    def factory(self, given: object) -> Function | None:
-        """The factory of a user's network, which must be `given` again unless it is a plug-in."""
-        if recorded := self.spec.network.factory:
-            return self._confirm("network", recorded, given).function
-        if given is not None:
-            raise InputError(f"{self.source}: its network is built in; leave out `network`")
-        return None
+    @property
+    def weights(self) -> dict[str, Array]:
+        return strip_prefix(WEIGHTS, self.tensors)
 
     def model(self, network: object = None, observation: object = None) -> Model:
         """Ready to play. The user's functions must be given again, unless they are plug-ins."""
-        spec = self.spec
-        factory = self.factory(network)
-        function = None
-        if spec.inputs:
-            function = self._confirm("observation", spec.observation, observation).function
+        spec = self.spec_with(network)
+        if isinstance(spec.observation, CodeRef):
+            function = self._confirm("observation", spec.observation, observation)
+            spec = spec.model_copy(update={"observation": function})
         elif observation is not None:
             raise InputError(f"{self.source}: it observes {spec.observation}; leave that out")
         with error_context(self.path):
-            return load_model(spec, strip_prefix(WEIGHTS, self.tensors), factory, function)
+            return load_model(spec, self.weights)
 
-    def spec_to_play(self, observation: object) -> object:
-        return observation
+    def spec_with(self, factory: object) -> ModelSpec:
+        """With the factory of a user's network loaded."""
+        config = self.spec.network
+        if config.factory:
+            confirmed = self._confirm("network", config.factory, factory)
+            config = config.model_copy(update={"factory": confirmed})
+        elif factory is not None:
+            raise InputError(f"{self.source}: its network is built in; leave out `network`")
+        return self.spec.model_copy(update={"network": config})
 
-    def _confirm(self, setting: str, recorded: str, given: object) -> FunctionName:
-        if function := confirm(recorded, given):
+    def _confirm(self, setting: str, recorded: CodeRef, given: object) -> CodeRef:
+        if function := recorded.confirmed(given):
             return function
-        spec = self.spec
-        names = {"network": spec.network.factory, "observation": spec.inputs and spec.observation}
-        settings = ",".join(f"{key}={as_setting(name)}" for key, name in names.items() if name)
+        refs = {"network": self.spec.network.factory, "observation": self.spec.observation}
+        settings = [
+            f"{k}={ref.as_setting()}" for k, ref in refs.items() if isinstance(ref, CodeRef)
+        ]
         raise InputError(
-            f"{self.source}: its {setting} is the function {short_repr(recorded)}, and opening a "
-            f"checkpoint runs no code. If you trust it, name it again: {self.source}:{settings}"
+            f"{self.source}: its {setting} is the function {short_repr(str(recorded))}, and "
+            "opening a checkpoint runs no code. If you trust it, name it again: "
+            f"{self.source}:{','.join(settings)}"
         )
 
     def damaged(self, cause: str) -> InputError:

@@ -1,14 +1,13 @@
 """The one loader: from a spec and weights to a network, without torch where that is possible."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from tron_agents._networks import graph, mlp
 from tron_agents._networks.foveal import foveate
 from tron_agents._networks.model import Model
 from tron_agents._networks.network import Network
-from tron_agents._networks.spec import Factory, ModelSpec
+from tron_agents._networks.spec import ModelSpec
 from tron_env import InputError
 from tron_env._jit import Array
 from tron_env._util.errors import requires_extra
@@ -16,17 +15,12 @@ from tron_env._util.errors import requires_extra
 Weights = Mapping[str, Array]
 
 
-def load_model(
-    spec: ModelSpec,
-    weights: Weights,
-    factory: Factory | None = None,
-    observation: Callable[..., Any] | None = None,
-    device: str = "cpu",
-) -> Model:
-    """`factory` and `observation` are the user's functions, if the spec names them."""
+def load_model(spec: ModelSpec, weights: Weights, device: str = "cpu") -> Model:
+    """The user's functions in `spec` must be loaded. Only torch's networks go to the `device`."""
+    observation = spec.observation
     model = Model(
-        _load_network(spec, weights, factory, device),
-        observation or spec.observation,
+        _load_network(spec, weights, device),
+        observation if isinstance(observation, str) else observation.function,
         spec.actions,
         example=spec.position(),
         any_board=spec.takes_any_board,
@@ -36,6 +30,11 @@ def load_model(
     )
     if (found := model.view.space()) != (trained := spec.view().space()):
         raise InputError(f"it was trained on {trained}, but its observation is {found}")
+    if (version := model.view.version) != spec.observation_version:
+        raise InputError(
+            f"it was trained on version {spec.observation_version} of the observation "
+            f"{observation}, but this is version {version}; train it again"
+        )
     return model
 
 
@@ -46,14 +45,12 @@ def _digest(weights: Weights) -> str:
     return digest.hexdigest()
 
 
-def _load_network(
-    spec: ModelSpec, weights: Weights, factory: Factory | None, device: str
-) -> Network:
-    if not factory and spec.network.kind in _WITHOUT_TORCH:
+def _load_network(spec: ModelSpec, weights: Weights, device: str) -> Network:
+    if not spec.network.factory and spec.network.kind in _WITHOUT_TORCH:
         return _WITHOUT_TORCH[spec.network.kind](spec, weights)
     with requires_extra("train"):
-        from tron_agents._networks.torch_loader import snapshot
-    return snapshot(spec, weights, factory, device)
+        from tron_agents._networks.torch_loader import Snapshot
+    return Snapshot(spec, weights, device)
 
 
 def _load_mlp(spec: ModelSpec, weights: Weights) -> Network:
@@ -102,7 +99,3 @@ def _check_shapes(weights: Weights, shapes: Mapping[str, tuple[int, ...]]) -> No
     """Kernels trust them."""
     if {name: value.shape for name, value in weights.items()} != shapes:
         raise InputError("the weights do not fit the network (a size mismatch)")
-
-
-def load_network(checkpoint: Any, factory: object) -> Any:
-    return checkpoint, factory

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
-from pydantic import AfterValidator, Field, InstanceOf
+from pydantic import AfterValidator, Field
 
 from tron_agents._networks.foveal import foveal_size
 from tron_agents._networks.mlp import MAX_LAYERS
 from tron_agents._storage.schema import StrictModel
-from tron_agents._user_code.functions import short_name
+from tron_agents._user_code.code_ref import CodeRef
 from tron_env import BatchEnv, InputError, Position
 from tron_env._core.batch_env import engine_of
 from tron_env._core.board_graph import BoardGraph
@@ -27,11 +27,25 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 
 class NetworkConfig(StrictModel):
     kind: Literal["mlp", "foveal", "conv", "graph", "gru", "lstm"] = "mlp"
+    """One of the built-in networks."""
     hidden: Annotated[list[Width], Field(min_length=1, max_length=MAX_LAYERS - 1)] = [128, 64]
+    """The dense layers."""
     channels: Annotated[int, Field(ge=1, le=512)] = 32
+    """The features of each cell or point, in `conv` and `graph`."""
     blocks: Annotated[int, Field(ge=0, le=40)] = 2
-    bounded: bool = False  # whether the value is z / (1 + |z|) rather than z
-    factory: InstanceOf[str] | None = None  # a user's, which replaces all the above
+    """Their residual blocks, or rounds of message passing."""
+    bounded: bool = False
+    """Whether the value is squashed into (-1, 1). A new `expert` or `treestrap` run has `true`."""
+    factory: CodeRef | None = None
+    """Your own network, as `py:FILE.py:name`, in place of the other keys."""
+
+    def unused_keys(self) -> dict[str, str]:
+        """The keys that have no effect on this network, each with the reason."""
+        if self.factory:
+            return {key: "the factory makes the network" for key, _ in self if key != "factory"}
+        if self.kind in ("conv", "graph"):
+            return {}
+        return dict.fromkeys(["channels", "blocks"], "it is for the kind conv or graph")
 
 
 def _check_shape(shape: list[int]) -> list[int]:
@@ -48,10 +62,10 @@ class InputSpace(StrictModel):
 
 
 class ModelSpec(StrictModel):
-    """What an agent needs beside the weights. It holds names, and no code."""
+    """What an agent needs beside the weights. Code is named, and is loaded only by a user."""
 
     agent: Literal["policy", "neural"]
-    observation: str  # a built-in one, or the name of a user's function
+    observation: str | CodeRef  # a built-in one, or a user's function
     observation_version: int = 1
     actions: str
     network: NetworkConfig
@@ -64,14 +78,15 @@ class ModelSpec(StrictModel):
     shaping: float = 0.0
 
     @classmethod
-    def of(cls, network: NetworkConfig, env: BatchEnv, name: str | None, **more: Any) -> Self:
-        """For training in `env`, whose observation has this `name` in the recipe."""
+    def of(cls, network: NetworkConfig, env: BatchEnv, name: object, **more: Any) -> Self:
+        """For training in `env`, with the user's observation `name` if it has one."""
         view = engine_of(env).view
         high: Any = int(view.high) if view.dtype == np.uint8 else None
         return cls(
-            observation=str(name) if name and view.function else view.observation,
+            observation=name if isinstance(name, CodeRef) else view.observation,
+            observation_version=view.version,
             actions=view.actions,
-            network=NetworkConfig.model_validate_json(network.model_dump_json()),
+            network=network,
             example=env.position(0).to_text(),
             inputs=InputSpace(shape=list(view.shape), high=high) if view.function else None,
             scale=1 / view.high if view.observation == "pixels" and not network.factory else None,
@@ -85,12 +100,16 @@ class ModelSpec(StrictModel):
 
     def signature(self) -> str:
         """What two runs must have in common for one to start from the weights of the other."""
-        observation = short_name(self.observation) if self.inputs else self.observation
-        inputs = f"{observation}, {self.actions}"
+        observation = getattr(self.observation, "name", self.observation)
+        inputs = f"{observation} (version {self.observation_version}), {self.actions}"
         if self.network.factory:
-            return f"{inputs}, the network {short_name(self.network.factory)}"
+            return f"{inputs}, the network {self.network.factory.name}"
         shape = self.view().shape[:1] if self.takes_any_board else self.view().shape
         return f"{inputs}, inputs {shape}, {self.network.model_dump(exclude={'factory'})}"
+
+    @property
+    def factory(self) -> Factory | None:
+        return self.network.factory.function if self.network.factory else None
 
     def num_actions(self) -> int:
         return len(game_of(self.position()).action_names)
@@ -106,7 +125,7 @@ class ModelSpec(StrictModel):
         example = self.position()
         layout = Layout(game_of(example), record_of(example))
         if self.inputs is None:
-            return layout.view(self.observation, self.actions)
+            return layout.view(str(self.observation), self.actions)
         view = replace(layout.view(None, self.actions), shape=tuple(self.inputs.shape))
         if self.inputs.high:
             return replace(view, dtype=np.uint8, low=0, high=self.inputs.high)

@@ -45,48 +45,35 @@ class Trainable(TorchNetwork):
         return output._replace(logits=output.logits.clamp(min=MIN_LOGIT))
 
 
-class _Snapshot(TorchNetwork):
-    """It is pickled as its spec and its weights, which are arrays whatever its device."""
+class Snapshot(TorchNetwork):
+    """It shares nothing with any other network, and is pickled as its spec and CPU arrays."""
 
-    def __init__(
-        self, spec: ModelSpec, weights: Mapping[str, Array], factory: Factory | None, device: str
-    ) -> None:
-        super().__init__(load_module(spec, weights, factory).to(device))
-        self._origin = spec, weights, factory
+    def __init__(self, spec: ModelSpec, weights: Mapping[str, Array], device: str = "cpu") -> None:
+        super().__init__(load_module(spec, weights).to(device))
+        self._origin = spec, weights
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return snapshot, self._origin
+        return Snapshot, self._origin
 
 
-def snapshot(
-    spec: ModelSpec, weights: Mapping[str, Array], factory: Factory | None, device: str = "cpu"
-) -> TorchNetwork:
-    """A network with these weights, which shares nothing with any other."""
-    return _Snapshot(spec, weights, factory, device)
-
-
-def new_network(spec: ModelSpec, factory: Factory | None, largest_batch: int) -> Trainable:
+def new_network(spec: ModelSpec, largest_batch: int) -> Trainable:
     """A network on the CPU that keeps the contract, and is not too large to train."""
-    if factory:
-        return Trainable(_from_factory(factory, spec))
+    if spec.factory:
+        module = _from_factory(spec.factory, spec)
+        _check_size(module)
+        return Trainable(module)
     with torch.device("meta"):
         outline = _built_in(spec)
-    if (count := sum(map(Tensor.numel, outline.parameters()))) > MAX_PARAMETERS:
-        raise InputError(
-            f"the network has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; "
-            "use fewer or smaller layers"
-        )
+    _check_size(outline)
     size = largest_batch * (spec.view().size + outline.activations()) * _ACTIVATION_BYTES
     hint = "lower the minibatch, the games or the network's size"
     check_memory(f"a batch of {largest_batch:,}", size, hint, math.inf)
     return Trainable(_built_in(spec))
 
 
-def load_module(
-    spec: ModelSpec, weights: Mapping[str, Array], factory: Factory | None
-) -> nn.Module:
+def load_module(spec: ModelSpec, weights: Mapping[str, Array]) -> nn.Module:
     """A new module on the CPU, in eval mode. The caller's random numbers are left alone."""
-    if factory:
+    if factory := spec.factory:
         with torch.random.fork_rng([]):
             module = _from_factory(factory, spec)
     else:
@@ -112,6 +99,14 @@ def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
     """Copies. numpy has no bfloat16."""
     plain = {k: v.float() if v.dtype == torch.bfloat16 else v for k, v in tensors.items()}
     return {name: tensor.numpy(force=True).copy() for name, tensor in plain.items()}
+
+
+def _check_size(module: nn.Module) -> None:
+    if (count := sum(map(Tensor.numel, module.parameters()))) > MAX_PARAMETERS:
+        raise InputError(
+            f"the network has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; "
+            "use fewer or smaller layers"
+        )
 
 
 def _built_in(spec: ModelSpec) -> BuiltInModule:

@@ -38,6 +38,3 @@ def to_numpy(tensor: Any) -> Array:
     """As float32, since numpy has no bfloat16."""
     array: Array = tensor.float().cpu().numpy()
     return array
-
-
-from tron_agents._user_code.identity import is_module  # noqa: E402, F401

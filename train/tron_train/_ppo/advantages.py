@@ -1,5 +1,7 @@
 """Generalised advantage estimation (GAE) over the steps of a `BatchEnv`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tron_env import InputError
@@ -17,6 +19,7 @@ def advantages(
     *,
     truncated: Array | None = None,
     final_value: Array | None = None,
+    teams: Sequence[Sequence[int]] | None = None,
 ) -> tuple[Array, Array]:
     """GAE for T steps of N games with P seats, where a seat need not act in every step.
 
@@ -34,8 +37,10 @@ def advantages(
         truncated: bool [T, N, P]: `step.truncated`, the episodes that step t cut off. Nothing of
             the next game reaches them, and they are not taken as ended with a value of 0.
         final_value: float [T, N, P]: where a seat is truncated, the value of its final
-            observation, from which its return is bootstrapped. Without it, or where it is NaN,
-            the seat's last decision is not valid, and the earlier ones bootstrap from its value.
+            observation, from which its return is bootstrapped. Without it, or where it is NaN as
+            for a seat that waits, the seat's last value stands in.
+        teams: `states.teams`. Where the steps stop or are truncated, a seat that has crashed or
+            waits then takes the value of a partner who plays on.
 
     Returns:
         `advantage`, float32 [T, N, P], and `valid`, bool [T, N, P]: the entries to train on. A
@@ -55,21 +60,36 @@ def advantages(
         truncated = np.zeros(shape, bool)
     if final_value is None:
         final_value = np.full(shape, np.nan)
+    value = check_array("value", value, longer, np.float32)
+    active = check_array("active", active, longer, bool)
+    final_value = check_array("final_value", final_value, shape, np.float32)
+    value[-1, ~active[-1]] = np.nan
+    for team in _teams(teams, shape[2]):
+        for values in (value[-1], final_value):
+            of_team = np.fmax.reduce(values[..., team], axis=-1, keepdims=True)
+            values[..., team] = np.where(np.isnan(values[..., team]), of_team, values[..., team])
     advantage = np.zeros(shape, np.float32)
     valid = np.zeros(shape, bool)
     _gae(
         check_array("reward", reward, shape, np.float32),
-        check_array("value", value, longer, np.float32),
-        check_array("active", active, longer, bool),
+        value,
+        active,
         check_array("terminated", terminated, shape, bool),
         check_array("truncated", truncated, shape, bool),
-        check_array("final_value", final_value, shape, np.float32),
+        final_value,
         check_float("gamma", gamma, 0, 1),
         check_float("gae_lambda", gae_lambda, 0, 1),
         advantage,
         valid,
     )
     return advantage, valid
+
+
+def _teams(teams: Sequence[Sequence[int]] | None, players: int) -> list[list[int]]:
+    """Those with more than one seat."""
+    if teams is not None and sorted(seat for team in teams for seat in team) != [*range(players)]:
+        raise InputError(f"teams must have each of the {players} seats once, as states.teams has")
+    return [list(team) for team in teams or () if len(team) > 1]
 
 
 @kernel
@@ -88,20 +108,26 @@ def _gae(
     steps, games, seats = reward.shape
     for game in range(games):
         for seat in range(seats):
-            # Going backwards, `target` is the lambda-return from just after step t.
+            # Going backwards, the lambda-return from just after step t is `target`, plus
+            # `own_weight` times the value of the seat's last decision.
             target = float(value[steps, game, seat])
-            has_target = active[steps, game, seat]
+            has_target = not np.isnan(target)
+            own_weight = 0.0
             for t in range(steps - 1, -1, -1):
-                if terminated[t, game, seat]:
-                    target = 0.0
+                if terminated[t, game, seat] or truncated[t, game, seat]:
+                    target = 0.0 if terminated[t, game, seat] else final_value[t, game, seat]
                     has_target = True
-                elif truncated[t, game, seat]:
-                    target = float(final_value[t, game, seat])
-                    has_target = not np.isnan(target)
+                    own_weight = 0.0
+                    if np.isnan(target):
+                        target = 0.0
+                        own_weight = 1.0
                 target = reward[t, game, seat] + gamma * target
+                own_weight *= gamma
                 if active[t, game, seat]:
-                    estimate = target - value[t, game, seat] if has_target else 0.0
+                    own = value[t, game, seat]
+                    estimate = target + own_weight * own - own if has_target else 0.0
                     advantage[t, game, seat] = estimate
                     valid[t, game, seat] = has_target
-                    target = value[t, game, seat] + gae_lambda * estimate
+                    target = own + gae_lambda * estimate
                     has_target = True
+                    own_weight = 0.0

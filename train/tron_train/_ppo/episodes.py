@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from tron_agents._networks.network import State
 from tron_env._jit import Array
 from tron_train._algorithm import Metrics
-from tron_train._learner import Learner, State
-
-OUTCOMES = ("win_rate", "draw_rate", "loss_rate")
+from tron_train._learner import Learner
+from tron_train._run.evaluation import OUTCOMES
 
 
 class EpisodeStats:
@@ -33,7 +33,6 @@ class EpisodeStats:
             total_length = self._lengths[finished[0]].sum() + active[finished].sum()
             metrics["charts/episodic_return"] = total_return / episodes
             metrics["charts/episodic_length"] = total_length / episodes
-            metrics["decisions_a_game"] = int(active.sum()) / episodes
             self._returns[finished[0]] = self._lengths[finished[0]] = 0
             reward = np.where(finished, 0, reward)
             active = active & ~finished
@@ -53,6 +52,7 @@ class RecurrentState:
     def __init__(self, learner: Learner, slots: int) -> None:
         self._learner = learner
         self._state = tuple(part.detach().clone() for part in learner.initial_state(slots))
+        self.is_used = learner.recurrent
         self._is_new = np.ones(slots, bool)  # whether its episode has had no decision yet
 
     def reset(self, slots: Array) -> None:

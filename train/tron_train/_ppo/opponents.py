@@ -1,15 +1,18 @@
 """PPO's opponents: a fixed mix, or a league."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tron_agents import Agent
-from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import strip_prefix, with_prefix
 from tron_agents._registry.specs import ladder
-from tron_env import BatchEnv
+from tron_env import BatchEnv, InputError
 from tron_env._jit import Array
-from tron_train._algorithm import Metrics, make_agent
-from tron_train._config import SELF_PLAY, Config
-from tron_train._learner import Learner, with_prefix
+from tron_train._algorithm import Metrics, Tensors, make_agent
+from tron_train._config.methods import SELF_PLAY
+from tron_train._config.tables import LeagueConfig
+from tron_train._learner import Learner
 from tron_train._ranks import Ranks
 
 _SCORE_WINDOW = 500  # in games: the time constant of the moving average of each score
@@ -19,10 +22,10 @@ _MIN_WEIGHT = 0.01
 class Opponents:
     """Each game samples one of `agents`, or none for self-play."""
 
-    def __init__(self, config: Config, learner: Learner, env: BatchEnv, ranks: Ranks) -> None:
-        fixed = {k: weight for k, weight in config.opponents.items() if weight and k != SELF_PLAY}
+    def __init__(self, weights: Mapping[str, float], env: BatchEnv) -> None:
+        fixed = {k: weight for k, weight in weights.items() if weight and k != SELF_PLAY}
         self.agents: list[Agent] = [make_agent(name, env) for name in fixed]
-        self._weights = np.array([config.opponents.get(SELF_PLAY, 0), *fixed.values()])
+        self._weights = np.array([weights.get(SELF_PLAY, 0), *fixed.values()])
 
     def weights(self) -> Array:
         """[1 + agents] the sampling weights of self-play and of each agent."""
@@ -35,11 +38,11 @@ class Opponents:
         """Called after each rollout."""
         return {}
 
-    def state_dict(self) -> dict[str, Array]:
+    def tensors(self) -> dict[str, Array]:
         return {}
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        """The inverse of `state_dict`."""
+    def restore(self, tensors: Tensors) -> None:
+        """The inverse of `tensors`."""
 
 
 class League(Opponents):
@@ -48,14 +51,14 @@ class League(Opponents):
     Each is sampled by (1 - score) squared: prioritised fictitious self-play (Vinyals et al. 2019).
     """
 
-    def __init__(self, config: Config, learner: Learner, env: BatchEnv, ranks: Ranks) -> None:
-        self._config = config.league
+    def __init__(self, config: LeagueConfig, learner: Learner, env: BatchEnv, ranks: Ranks) -> None:
+        self._config = config
         self._learner = learner
         self._ranks = ranks
-        self._ladder = config.league.ladder or ladder(config.env.game)[:-1]
+        self._ladder = config.ladder or ladder(env.game)[:-1]
         self._snapshots: dict[int, dict[str, Array]] = {}  # by their index in `agents`
         self.agents = [make_agent(name, env) for name in self._ladder]
-        self.agents += [learner.policy()] * config.league.past
+        self.agents += [learner.policy()] * config.past
         self._wins, self._games = np.zeros((2, len(self.agents)), np.float32)
         self._joined = np.arange(len(self.agents)) == 0
 
@@ -86,19 +89,19 @@ class League(Opponents):
             self._add_snapshot(rungs + taken, self._learner.weights())
         return {"rung": top + 1, "score_on_rung": score}
 
-    def state_dict(self) -> dict[str, Array]:
+    def tensors(self) -> dict[str, Array]:
         tensors = {"league": np.stack([self._wins, self._games, self._joined])}
         for index, weights in self._snapshots.items():
             tensors |= with_prefix(f"past.{index}.", weights)
         return tensors
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        stats = checkpoint.tensors.get("league", np.zeros(0))
+    def restore(self, tensors: Tensors) -> None:
+        stats = tensors.get("league", np.zeros(0))
         if stats.shape != (3, len(self.agents)) or stats.min() < 0 or not stats[2, 0]:
-            raise checkpoint.damaged("it lacks its league")
+            raise InputError("it lacks its league")
         self._wins[:], self._games[:], self._joined[:] = stats
         for index in range(len(self._ladder), len(self.agents)):
-            if weights := self._learner.read_weights(checkpoint, f"past.{index}."):
+            if weights := strip_prefix(f"past.{index}.", tensors):
                 self._add_snapshot(index, weights)
 
     def _add_snapshot(self, index: int, weights: dict[str, Array]) -> None:
@@ -110,3 +113,11 @@ class League(Opponents):
     def _scores(self) -> Array:
         """With one pseudo-draw, so that an opponent without games has 0.5."""
         return (self._wins + 0.5) / (self._games + 1)
+
+
+def new_opponents(
+    pool: Mapping[str, float] | LeagueConfig, learner: Learner, env: BatchEnv, ranks: Ranks
+) -> Opponents:
+    if isinstance(pool, LeagueConfig):
+        return League(pool, learner, env, ranks)
+    return Opponents(pool, env)

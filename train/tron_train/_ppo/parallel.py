@@ -1,85 +1,108 @@
 """Data-parallel PPO. Rank 0 runs the training loop, and the other ranks repeat its updates.
 
-So only rank 0 reads or writes the run's folder, evaluates, and decides when to stop.
+So only rank 0 reads the recipe and the run's folder, evaluates, and decides when to stop.
 """
 
 import contextlib
 import signal
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from tron_agents._networks.checkpoint import Checkpoint, Metadata, TrainState, save_checkpoint
 from tron_agents._parallel import payload
-from tron_train._algorithm import Metrics
-from tron_train._config import Config
-from tron_train._ppo.algorithm import Ppo
+from tron_agents._parallel.pool import cores
+from tron_env import InputError
+from tron_train._algorithm import Algorithm, Stage, Tensors
+from tron_train._config.methods import Config, PolicyGradient
+from tron_train._config.recipe import Recipe
+from tron_train._learner import device_type
+from tron_train._ppo.ppo import PPO
+from tron_train._ppo.variants import new_ppo
 from tron_train._ranks import Ranks, joined, launched, spawned, threads_each
 
+_MIN_GAMES_PER_RANK = 64
 
-class Leader(Ppo):
-    """PPO on rank 0. With one worker it is plain PPO."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
-        super().__init__(config, folder, Ranks(0, config.workers))
+def with_workers(recipe: Recipe, is_auto: bool) -> Recipe:
+    """With as many as torchrun has started, or as "auto" stands for."""
+    if ranks := launched():
+        if recipe.first.workers not in (1, ranks.size):
+            raise InputError(f"torchrun has {ranks.size} ranks; leave out workers")
+        recipe = recipe.with_workers(ranks.size)
+        if not recipe.is_data_parallel():
+            raise InputError("only ppo and league run under torchrun; use workers or ray")
+    elif is_auto:
+        recipe = recipe.with_workers(_auto_workers(recipe))
+    if recipe.first.clock == "cpu" and (recipe.first.workers > 1 or recipe.ray):
+        raise InputError("clock = 'cpu' times one process; use one worker, without ray")
+    return recipe
 
-    def reset(self, seed: int) -> None:
-        if self.ranks.size > 1:
-            with tempfile.NamedTemporaryFile() as file:
-                metadata = Metadata(plays=self.agent_spec(), config={}, standing=TrainState())
-                save_checkpoint(Path(file.name), metadata, self.state_dict())
-                checkpoint = Path(file.name).read_bytes()
-            config = self.config.model_copy(update={"start_from": None})
-            self.ranks.broadcast(payload.pack(_new_follower, (config, checkpoint, seed)))
-        super().reset(seed)
 
-    def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
-        self.ranks.broadcast((iteration, progress))
-        return super().update(iteration, progress)
+def _auto_workers(recipe: Recipe) -> int:
+    """One for each core, but for PPO one for each device, or as many as have enough games."""
+    stages = [stage for stage in recipe.stages if isinstance(stage, PolicyGradient)]
+    if not stages:
+        return cores()
+    device = stages[0].device
+    if device_type(device) == "cpu":
+        devices = cores()
+    else:
+        devices = torch.cuda.device_count() if device in ("auto", "cuda") else 1
+    games = min(stage.ppo.num_envs for stage in stages)
+    return max(1, min(devices, games // _MIN_GAMES_PER_RANK))
 
 
 @contextlib.contextmanager
 def leading(config: Config) -> Iterator[None]:
     """Within it, the other ranks of `config.workers` follow this one."""
-    size = config.workers
+    ranks = Ranks(0, config.workers)
     threads = torch.get_num_threads()
     if launched():
-        group = joined(Ranks(0, size), config.device)
+        group = joined(ranks)
     else:
-        group = spawned(size, config.device, "tron_train._ppo.worker")
-        torch.set_num_threads(config.threads or threads_each(size))
+        group = spawned(ranks.size, "tron_train._ppo.worker")
+        torch.set_num_threads(config.threads or threads_each(ranks.size))
     try:
         with group:
             yield
-            Ranks(0, size).broadcast(None)
+            ranks.lead(None)
     finally:
         torch.set_num_threads(threads)
 
 
-def follow(ranks: Ranks, device: str, store: str | None = None) -> None:
+def send_stage(algorithm: Algorithm[Any], seed: int) -> None:
+    """Have the other ranks copy a PPO: its recipe with the user's code, and its tensors."""
+    ranks = algorithm.stage.ranks
+    if isinstance(algorithm, PPO) and ranks.size > 1:
+        ranks.lead(payload.pack(_new_follower, (algorithm.config, algorithm.tensors(), seed)))
+        ranks.connect(algorithm.learner.device)
+
+
+def follow(ranks: Ranks, store: str | None = None) -> None:
     """Repeat what rank 0 does, until its run ends. Rank 0 alone handles Ctrl-C and SIGTERM."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    with joined(ranks, device, store):
+    with joined(ranks, store):
         while (message := ranks.broadcast(None)) is not None:
             if isinstance(message, bytes):
                 ppo = payload.run(message, ranks)
+                ranks.connect(ppo.learner.device)
             else:
                 ppo.update(*message)
 
 
-def _new_follower(start: tuple[Config, bytes, int], ranks: Ranks) -> Ppo:
-    config, checkpoint, leader_seed = start
+def _new_follower(start: tuple[PolicyGradient, Tensors, int], ranks: Ranks) -> PPO:
+    config, tensors, leader_seed = start
     if config.threads:
         torch.set_num_threads(config.threads)
-    ppo = Ppo(config, Path(), ranks)
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(checkpoint)
-        ppo.restore(Checkpoint(file.name))
+    if config.device in ("auto", "cuda") and device_type(config.device) == "cuda":
+        torch.cuda.set_device(ranks.local_rank % torch.cuda.device_count())
+    torch.manual_seed(config.seed)
+    ppo = new_ppo(Stage(config, start=tensors, ranks=ranks))
+    ppo.restore(tensors)
     seed = int(np.random.SeedSequence([leader_seed, ranks.rank]).generate_state(1)[0])
     torch.manual_seed(seed)
-    ppo.reset(seed)
+    ppo.begin(0, seed)
     return ppo

@@ -1,4 +1,4 @@
-"""`python -m tron_train._ppo.worker RANK SIZE DEVICE STORE`: a rank that `spawned` starts."""
+"""`python -m tron_train._ppo.worker RANK SIZE STORE`: a rank that `spawned` starts."""
 
 import contextlib
 import os
@@ -18,9 +18,9 @@ def _exit_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    rank, size, device, store = sys.argv[1:]
+    rank, size, store = sys.argv[1:]
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     warnings.simplefilter("ignore", InputWarning)  # Rank 0 has shown them.
     Path(store).with_name(f"ready-{rank}").touch()
     with contextlib.suppress(RankLostError):  # Rank 0 reports it.
-        follow(Ranks(int(rank), int(size)), device, store)
+        follow(Ranks(int(rank), int(size)), store)

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from tron_env._jit import Array
-from tron_train._config import ImitationConfig
-from tron_train._distillation import teacher_policy
-from tron_train._imitation.shards import Shard
+from tron_train._config.tables import TargetConfig
+from tron_train._distil.shards import Shard
 from tron_train._sequences import pack_episodes
+from tron_train._teacher_policy import teacher_policy
 
 _SHUFFLED_SHARDS = 4
 _FEW_ACTIONS = 32  # With more, only the legal ones get a column.
@@ -33,7 +33,7 @@ class Examples(NamedTuple):
 Minibatch = tuple[Examples, list[int]]  # with the `batch_sizes` of its packed sequences
 
 
-def examples_of(shard: Shard, config: ImitationConfig) -> Examples:
+def examples_of(shard: Shard, config: TargetConfig) -> Examples:
     actions = _columns(shard.mask)
     mask, values, strategy = (
         np.take_along_axis(column, actions, axis=1)
@@ -41,11 +41,17 @@ def examples_of(shard: Shard, config: ImitationConfig) -> Examples:
     )
     best = (actions == shard.action[:, None]).argmax(axis=1)
     q_values, action, mixed, legal = map(torch.from_numpy, (values, best, strategy, mask))
-    policy = teacher_policy(q_values, action, mixed, legal, config.temperature, config.hard).numpy()
+    policy = teacher_policy(q_values, action, mixed, legal, config).numpy()
     value = shard.value.astype(np.float32)
     return Examples(
         shard.observation, actions, mask, policy, best, value, shard.auxiliary, shard.episode
     )
+
+
+def values_only(observation: Array, value: Array) -> Examples:
+    """With no columns for a policy."""
+    none = np.zeros((len(value), 0), np.int8)
+    return Examples(observation, none, none, none, none, value, none, none)
 
 
 def _columns(mask: Array) -> Array:

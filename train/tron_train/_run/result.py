@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import tron_agents
+from tron_agents._networks.checkpoint import RESULTS
 
 
 @dataclass(frozen=True)
@@ -13,10 +14,11 @@ class Result:
 
     Attributes:
         folder: The run's folder, which is also the spec of its agent.
-        config: The recipe, with all defaults filled in.
+        config: The recipe, with all defaults filled in. With stages it has the keys that they
+            share, and under "stages" the whole recipe of each.
         samples: The decisions, positions or games that it trained on.
         seconds: The time spent training, without evaluations.
-        history: About 500 evenly spaced updates, and all evaluations. Each row has "samples",
+        history: Up to 1,000 evenly spaced updates, and all evaluations. Each row has "samples",
             "seconds", and the keys of `metrics.csv`, such as "score/OPPONENT".
         evaluation: The final matches.
     """
@@ -32,7 +34,8 @@ class Result:
         """The content of `results.json`.
 
         Returns:
-            The keys of `Evaluation.to_dict`, with "samples", "seconds" and "config".
+            The keys of `Evaluation.to_dict`, with "samples", "seconds", "config", and the
+                file's "format" and "version".
         """
         run = {"samples": self.samples, "seconds": self.seconds, "config": self.config}
-        return {**self.evaluation.to_dict(), **run}
+        return {**RESULTS.header, **self.evaluation.to_dict(), **run}

@@ -1,29 +1,38 @@
 """Games in which a search agent labels every position. One job makes one shard."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import torch
 
 import tron_agents
 from tron_agents import Agent, BatchAnalysis
+from tron_agents._parallel.pool import cores, map_jobs
 from tron_env import BatchEnv, States
 from tron_env._core.batch_env import engine_of
 from tron_env._core.states import active_pairs, observe_seats
 from tron_env._core.views import sample_bytes
 from tron_env._jit import Array
+from tron_env._util.files import write_atomically
 from tron_env._util.memory import check_memory
-from tron_train._algorithm import make_env
-from tron_train._config import EnvConfig, TeacherConfig
-from tron_train._distillation import strategies_of
-from tron_train._imitation.shards import Shard, auxiliary_view, encode
+from tron_train._algorithm import Stage, make_env
+from tron_train._config import methods
+from tron_train._config.tables import TeacherConfig, ViewConfig
+from tron_train._distil.shards import Shard, auxiliary_view, encode
+from tron_train._teacher_policy import strategies_of
 
+R = TypeVar("R")
+DATA = "data"
+_MIN_LABELS_PER_GAME = 50  # an estimate, to refuse a shard that is too large before it is played
 _COPIES = 3  # of a shard's rows, while they are joined and packed
 
 
 @dataclass(frozen=True)
 class LabelJob:
-    env: EnvConfig
+    env: ViewConfig
     config: TeacherConfig
     teacher: Agent
     student: Agent | None = None  # It plays `student_share` of the seats, as in DAgger.
@@ -38,7 +47,70 @@ class _Step(NamedTuple):
     terminated: Array  # bool [N, P]
 
 
-def check_shard_size(env: BatchEnv, positions: int) -> None:
+class Labeller:
+    """Has the shards of each update played, by the run's workers."""
+
+    def __init__(self, stage: Stage[methods.Teacher], env: BatchEnv) -> None:
+        self._stage = stage
+        self._env = env
+        name = stage.config.teacher.auxiliary
+        self.auxiliary_view = auxiliary_view(env, name) if name else None
+
+    def checked_teacher(self, agent: Agent | None = None) -> Agent:
+        """By default `teacher.agent`. One that cannot label these games is refused."""
+        config = self._stage.config.teacher
+        _check_shard_size(self._env, config.games * _MIN_LABELS_PER_GAME)
+        agent = agent or tron_agents.make(config.agent)
+        agent.analyse_batch(self._env)
+        return agent
+
+    def notes(self) -> list[str]:
+        if (radius := engine_of(self._env).view.radius) is None:
+            return []
+        return [f"the labels are from a search that saw the whole state, not a radius of {radius}"]
+
+    def path(self, index: int) -> Path:
+        return self._stage.folder / DATA / f"{index:07}.npz"
+
+    def make(
+        self, iteration: int, teacher: Agent, student: Agent | None = None, share: float = 0
+    ) -> list[Shard]:
+        """A `student` plays this `share` of the seats, as in DAgger."""
+        made = dict(self._run(label, iteration, teacher, student, share))
+        return [made[index] for index in sorted(made)]
+
+    def store(
+        self, iteration: int, teacher: Agent, student: Agent | None = None, share: float = 0
+    ) -> tuple[list[Path], int]:
+        """`make`, into the run's folder. Returns the files, and the positions in them."""
+        self.path(0).parent.mkdir(parents=True, exist_ok=True)
+        sizes = {}
+        for index, (size, data) in self._run(label_and_encode, iteration, teacher, student, share):
+            write_atomically(self.path(index), data)
+            sizes[index] = size
+        return list(map(self.path, sorted(sizes))), sum(sizes.values())
+
+    def _run(
+        self,
+        function: Callable[[LabelJob, int], R],
+        iteration: int,
+        teacher: Agent,
+        student: Agent | None,
+        share: float,
+    ) -> Iterator[tuple[int, R]]:
+        """The index of each of this iteration's shards with its result, in any order."""
+        config = self._stage.config
+        first = iteration * config.teacher.shards
+        seeds = [self._stage.seed_for(first + k) for k in range(config.teacher.shards)]
+        threads = 1
+        if min(config.workers, len(seeds)) == 1 and not config.ray:  # The games are played here.
+            threads = min(cores(), max(config.workers, torch.get_num_threads()))
+        job = LabelJob(config.env, config.teacher, teacher, student, share, threads)
+        for k, result in map_jobs(function, job, seeds, config.workers, config.ray):
+            yield first + k, result
+
+
+def _check_shard_size(env: BatchEnv, positions: int) -> None:
     row_bytes = sample_bytes(engine_of(env).game, engine_of(env).view) + 8 * int(env.action_space.n)
     check_memory("labelling a shard", _COPIES * positions * row_bytes, "lower teacher.games")
 
@@ -61,7 +133,7 @@ def label(job: LabelJob, seed: int) -> Shard:
     positions = 0
     while active.any():
         positions += int(active.sum())
-        check_shard_size(env, positions)
+        _check_shard_size(env, positions)
         analysis = job.teacher.analyse_batch(env, active)
         actions = analysis.actions
         if job.student:
@@ -73,7 +145,9 @@ def label(job: LabelJob, seed: int) -> Shard:
         obs, masks = engine_of(env).observe(pairs)
         rows.append((obs, masks, analysis.values[active], analysis.actions[active]))
         strategies.append(strategies_of(analysis, active))
-        targets.append(observe_seats(states, view, pairs)[0] if view else np.zeros((len(pairs), 0)))
+        targets.append(
+            observe_seats(states, view, pairs)[0] if view else np.zeros((len(pairs), 0), bool)
+        )
 
         value = _search_values(states, analysis, active)
         off_policy = (active & (actions != analysis.actions)).any(axis=1)

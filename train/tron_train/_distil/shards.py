@@ -6,14 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tron_agents._storage import archive
+from tron_agents._storage.formats import Arrays, Format, Header
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of
 from tron_env._core.game import View
 from tron_env._jit import Array
 from tron_env._util.errors import error_context, short_repr
 
-FORMAT = "tron-env teacher data"
-VERSION = 1
+
+def _to_2(header: Header, arrays: Arrays) -> None:
+    """The header has the observation's version. The first shards of version 1 had no episodes."""
+    header["observation_version"] = 1
+    header.setdefault("auxiliary", None)
+    if not header.setdefault("episodes", False):
+        arrays["episode"] = np.arange(arrays["value"].size)
+
+
+SHARD = Format("teacher data", [_to_2])
 
 
 class Shard(NamedTuple):
@@ -33,8 +42,9 @@ def auxiliary_view(env: BatchEnv, name: str) -> View:
 
 
 def _header(env: BatchEnv) -> dict[str, Any]:
-    view = {"observation": engine_of(env).view.observation, "actions": engine_of(env).view.actions}
-    return {"format": FORMAT, "version": VERSION, "game": env.game, **view}
+    view = engine_of(env).view
+    observation = {"observation": view.observation, "observation_version": view.version}
+    return {"game": env.game, **observation, "actions": view.actions}
 
 
 def encode(shard: Shard, env: BatchEnv, auxiliary: str | None) -> bytes:
@@ -43,37 +53,27 @@ def encode(shard: Shard, env: BatchEnv, auxiliary: str | None) -> bytes:
     for name, column in arrays.items():
         if column.dtype.kind == "f" and name not in exact:
             arrays[name] = column.astype(np.float16)
-    has_strategy = bool(shard.strategy.any())
-    if not has_strategy:
+    if not shard.strategy.any():
         del arrays["strategy"]
     if not auxiliary:
         del arrays["auxiliary"]
-    header = {**_header(env), "episodes": True, "strategies": has_strategy, "auxiliary": auxiliary}
-    return archive.pack("header", header, arrays)
+    return archive.encode(SHARD, {**_header(env), "episodes": True, "auxiliary": auxiliary}, arrays)
 
 
 def read(path: Path, env: BatchEnv, episodes: bool = False, auxiliary: str | None = None) -> Shard:
-    """A shard of the game and view of `env`. Without `episodes`, each row is one of its own."""
+    """A shard of the game and view of `env`, which must have `episodes` if they are asked for."""
     with error_context(f"{path}: not a whole shard of teacher data"):
-        header, arrays = archive.unpack(path, "header", Shard._fields[:-3])
-        episode = np.arange(arrays[-1].size)
-        if episodes and header.get("episodes"):
-            (episode,) = archive.unpack(path, "header", ["episode"])[1]
-        strategy = np.zeros(arrays[1].shape, np.float16)
-        if header.get("strategies"):
-            (strategy,) = archive.unpack(path, "header", ["strategy"])[1]
-        targets = np.zeros((arrays[-1].size, 0), np.float16)
-        if auxiliary and header.get("auxiliary") == auxiliary:
-            (targets,) = archive.unpack(path, "header", ["auxiliary"])[1]
+        header, arrays = archive.read(SHARD, path)
+        arrays.setdefault("strategy", np.zeros(np.shape(arrays.get("mask", ())), np.float16))
+        if not auxiliary or header.get("auxiliary") != auxiliary:
+            arrays["auxiliary"] = np.zeros((np.size(arrays.get("value", ())), 0), np.float16)
+        if missing := set(Shard._fields) - arrays.keys():
+            raise InputError(f"it lacks the array {min(missing)}")
+    shard = Shard._make(arrays[name] for name in Shard._fields)
     if auxiliary and header.get("auxiliary") != auxiliary:
         raise InputError(f"{path}: it was not labelled with teacher.auxiliary = {auxiliary!r}")
     if episodes and not header.get("episodes"):
         raise InputError(f"{path}: a recurrent network needs episodes, which it lacks; label anew")
-    shard = Shard._make([*arrays, episode, strategy, targets])
-    if (version := header.get("version")) != VERSION:
-        raise InputError(
-            f"{path}: version {short_repr(version)} is not known here; upgrade tron-env"
-        )
     for key, wanted in _header(env).items():
         if (found := header.get(key)) != wanted:
             raise InputError(f"{path}: its {key} is {short_repr(found)}, not {wanted!r} as in env")

@@ -1,9 +1,9 @@
 """The logs of a run: TensorBoard's, and `metrics.csv`."""
 
-import contextlib
 import csv
 import io
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 
 from tron_agents._networks.checkpoint import TrainState
-from tron_env._util.files import write_atomically
+from tron_env._util.errors import InputWarning
+from tron_env._util.files import write_atomically, write_new
 
 Row = Mapping[str, Any]
 
@@ -21,15 +22,9 @@ class Logger:
 
     def __init__(self, folder: Path, state: TrainState) -> None:
         self._path = folder / "metrics.csv"
-        self._columns = dict.fromkeys(["samples", "seconds"])  # an ordered set
-        if not self._path.exists():
-            self._columns |= dict.fromkeys(key for row in state.history for key in row)
-            self._rewrite(state.history)
-        elif state.updates or state.history:
-            self._columns |= dict.fromkeys(key for row in self._up_to(state) for key in row)
-            self._rewrite(self._up_to(state))
-        else:
-            self._rewrite([])
+        rows = self._rows_up_to(state) if self._path.exists() else state.history
+        self._columns = dict.fromkeys(["samples", "seconds", *itertools.chain(*rows)])  # in order
+        self._rewrite(rows)
         self._tensorboard = SummaryWriter(str(folder / "tensorboard"), purge_step=state.samples + 1)
 
     def log(self, samples: int, seconds: float, metrics: Mapping[str, float]) -> None:
@@ -37,24 +32,28 @@ class Logger:
             self._tensorboard.add_scalar(name, value, samples)
         if metrics.keys() - self._columns.keys():
             self._columns |= dict.fromkeys(metrics)
-            self._rewrite(self._read())
+            self._rewrite(list(_read(self._path.read_bytes())))
         with self._path.open("ab") as file:
             file.write(self._line({"samples": samples, "seconds": seconds, **metrics}))
 
     def close(self) -> None:
         self._tensorboard.close()
 
-    def _read(self) -> Iterator[Row]:
-        with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            for row in csv.DictReader(file):
-                yield {key: value for key, value in row.items() if key and value}
-
-    def _up_to(self, state: TrainState) -> Iterator[Row]:
-        with contextlib.suppress(KeyError, ValueError, csv.Error):  # a row that was cut short
-            for row in self._read():
-                if float(row["samples"]) > state.samples or float(row["seconds"]) > state.seconds:
-                    return
-                yield row
+    def _rows_up_to(self, state: TrainState) -> list[Any]:
+        """If the file has been saved in another form, it is kept, and the history stands in."""
+        data = self._path.read_bytes()
+        try:
+            rows = [row for row in _read(data) if float(row["samples"]) <= state.samples]
+            if rows and "seconds" not in rows[-1]:  # A kill cut it short.
+                rows.pop()
+            for row in rows:
+                float(row["seconds"])
+        except (KeyError, ValueError, csv.Error):
+            edited = write_new(self._path.with_stem("metrics-edited"), data)
+            message = f"{self._path} is no longer comma-separated numbers; it is kept as {edited}"
+            warnings.warn(message, InputWarning, stacklevel=2)
+            return state.history
+        return rows if state.updates or state.history else []
 
     def _rewrite(self, rows: Iterable[Row]) -> None:
         header = {name: name for name in self._columns}
@@ -64,3 +63,9 @@ class Logger:
         text = io.StringIO()
         csv.DictWriter(text, list(self._columns), lineterminator="\n").writerow(row)
         return text.getvalue().encode(errors="replace")
+
+
+def _read(data: bytes) -> Iterator[Row]:
+    """The rows that are not blank, without their blank cells."""
+    rows = csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""))
+    return filter(None, ({k: v for k, v in row.items() if k and v} for row in rows))

@@ -1,7 +1,6 @@
 """CMA-ES on the named parameters of a heuristic, with match scores as the fitness."""
 
-from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import cmaes
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from tron_agents import Agent
 from tron_agents._agents.alphabeta import AlphaBeta
 from tron_agents._agents.simple import Greedy
-from tron_agents._networks.checkpoint import Checkpoint, Tuned
+from tron_agents._networks.checkpoint import Tuned
 from tron_agents._registry.built_in import split_spec
 from tron_agents._registry.trained import tuned_agent
 from tron_env import InputError
@@ -17,16 +16,17 @@ from tron_env._core.batch_env import engine_of
 from tron_env._core.heuristic import MAX_WEIGHT
 from tron_env._jit import Array
 from tron_env._util.validate import check_choice
-from tron_train._algorithm import Algorithm, Metrics, make_agent
-from tron_train._config import Config
+from tron_train._algorithm import Algorithm, Metrics, Stage, Tensors, make_agent
+from tron_train._config import methods
+from tron_train._run.evaluation import play_matches
 
 
-class Evolution(Algorithm):
+class Evolution(Algorithm[methods.Evolution]):
     """In each generation every candidate plays the same new openings against the mean."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
-        super().__init__(config, folder)
-        evolution = config.evolution
+    def __init__(self, stage: Stage[methods.Evolution]) -> None:
+        super().__init__(stage)
+        evolution = self.config.evolution
         self._kind, self._settings = split_spec(evolution.agent)
         if self._kind not in ("greedy", "alphabeta"):
             raise InputError(
@@ -49,12 +49,13 @@ class Evolution(Algorithm):
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         evolution = self.config.evolution
-        seed = self.seed_for(iteration)
+        seed = self.stage.seed_for(iteration)
         self._cma.reseed_rng(int(np.random.SeedSequence(seed).generate_state(1)[0]))
         points = [self._cma.ask() for _ in range(evolution.population)]
         candidates = list(map(self._agent_at, points))
-        result = self.evaluate(
-            self.agent(), candidates, evolution.games, **self.match_options(iteration)
+        where: dict[str, Any] = {"workers": self.config.workers, "ray": self.config.ray}
+        result = play_matches(
+            self.config.env, self.agent(), candidates, evolution.games, seed=seed, **where
         )
         losses = [row.score for row in result.opponents]
         self._tell(np.column_stack([points, losses]).astype(np.float32))
@@ -67,14 +68,14 @@ class Evolution(Algorithm):
     def agent_spec(self) -> Tuned:
         return self._tuned(self._cma.mean)
 
-    def state_dict(self) -> dict[str, Array]:
+    def tensors(self) -> dict[str, Array]:
         return {"generations": self._generations}
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, tensors: Tensors) -> None:
         """The library's state can only be pickled, so every generation is replayed instead."""
-        generations = checkpoint.tensors.get("generations", np.zeros(0))
+        generations = tensors.get("generations", np.zeros(0))
         if generations.shape[1:] != self._generations.shape[1:]:
-            raise checkpoint.damaged("its generations do not fit the heuristic's parameters")
+            raise InputError("its generations do not fit the heuristic's parameters")
         for generation in generations:
             self._tell(generation)
 

@@ -1,1 +1,0 @@
-"""Learning from a search: teacher data, imitation and expert iteration."""
