@@ -7,8 +7,11 @@ import jinja2
 
 from tron_env._util.files import write_atomically
 
+STATIC = Path(__file__).parent / "static"
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("tron_app"), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.FileSystemLoader([STATIC.with_name("templates"), STATIC]),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
 )
 
 

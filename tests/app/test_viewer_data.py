@@ -15,10 +15,10 @@ from PIL import Image, ImageColor
 import tron_agents
 import tron_env
 from tron_agents import Replay
+from tron_agents._replays.replay import WALKOVER
 from tron_app._viewer.commentary import commentary
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.gif import animation
-from tron_app._viewer.losing_move import losing_move
 from tron_app._viewer.page import replay_page
 from tron_env._core.position import drawing_of
 from tron_env._util.drawing import SEAT_COLOURS
@@ -126,7 +126,8 @@ def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, request
     for seed in range(40):
         start = tron_env.new_position(name, seed=seed, map="open:4x4", starts="random")
         replay = random_game(start, rng)
-        lost = commentary(replay, analyst, None)["lost"]
+        found = commentary(replay, analyst, None)
+        lost = found["lost"]
         returns = replay.end.returns
         winner = int(np.argmax(returns))
         positions = enumerate(replay.positions())
@@ -135,6 +136,10 @@ def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, request
             assert lost is None
         else:
             assert (lost["seat"], lost["step"], lost["proven"]) == (1 - winner, holdable[-1], True)
+            (note,) = (one for one in found["notes"][lost["step"]] if one["seat"] != winner)
+            is_first = f" with {note['moves'][0]['name']} " in lost["text"]
+            assert not is_first or "guess" in lost["text"]
+            assert name == "tron" or "guess" not in lost["text"]
             mistakes += 1
     assert mistakes >= 15
 
@@ -146,9 +151,45 @@ def test_beyond_the_proofs_the_analysts_values_place_the_losing_move():
     replay = game(on_map(*rows), "N,N W,N W,N W,N E,N")
     lost = commentary(replay, tron_agents.make("expert"), None)["lost"]
     assert lost["text"] == "Seat 1 probably lost it with W after step 1"
-    values = np.tile([-0.9, 0.9], (len(replay.moves) + 1, 1))
-    values[0] = 0
-    assert losing_move(replay, values, (), None)["step"] > 0  # The first move was forced.
+
+
+class Scripted(tron_agents.Agent):
+    """An analyst that gives seat 1 these values for east and south, in one step after another."""
+
+    def __init__(self, replay, rows):
+        self.rows = dict(zip(replay.positions(), rows, strict=False))
+
+    def analyse(self, position, seat):
+        east, south = self.rows[position] if seat == 0 else [-max(self.rows[position])] * 2
+        values = np.array([-1, east, south, -1])
+        return tron_agents.Analysis(int(values.argmax()), values, np.zeros(4, bool), 1, 1, ())
+
+
+@pytest.mark.parametrize(
+    ("rows", "lost", "drops"),
+    [
+        ([(0.1, 0), (-0.4, -0.5), (-0.6, -0.7), (-0.95, -0.95)], None, [0, 2]),
+        ([(0.6, 0), (0.1, 0), (-0.7, 0), (-0.95, -0.95)], 2, [0]),
+        ([(-0.4, 0), (0, 0), (-0.3, -0.4), (-0.95, -0.95)], None, [1, 2]),  # It is won back.
+    ],
+)
+def test_only_a_move_that_the_analyst_faults_probably_lost(rows, lost, drops, without_solver):
+    """Seat 1 goes east along the top of a hall, and then resigns."""
+    start = on_map("1" + " " * 11, *[" " * 12] * 10, " " * 11 + "2")
+    replay = Replay(start, ("a", "b"), 0, ((1, 3), (1, 3), (1, 3), (-1, 3)))
+    found = commentary(replay, Scripted(replay, rows), None)
+    assert (found["lost"] and found["lost"]["step"]) == lost
+    assert ("no single move" in found.get("remark", "")) == (lost is None)
+    assert [drop["step"] for drop in found["drops"]] == drops
+
+
+def test_resigning_out_of_turn_is_no_fault_of_the_last_move():
+    start = tron_env.new_position(
+        "codingame", map=tron_env.Map(["1   ", "####", "2 ##"]), starts="map"
+    )
+    replay = Replay(start, ("a", "b"), 0, ((1,), (WALKOVER,)))
+    assert endings(replay) == ("Seat 2 (b) won.", [("Seat 1 (a) forfeited.", (1.5, 0.5))])
+    assert commentary(replay, tron_agents.make("alphabeta:depth=1"), None)["lost"] is None
 
 
 def test_a_gif_has_the_players_and_ends_with_the_result():
@@ -164,6 +205,19 @@ def test_a_gif_has_the_players_and_ends_with_the_result():
         assert (abs(first - ImageColor.getrgb(colour)).max(axis=2) < 40).sum() > 100
     assert (first.min(axis=2) > 200).sum() == 0
     assert (last.min(axis=2) > 200).sum() > 100
+
+
+def test_a_gif_shows_the_whole_of_long_names_and_reasons():
+    def last_frame(name, error):
+        faults = ((0, f"ValueError: {'long ' * 20}{error}"),)
+        replay = Replay(
+            on_map("1  2"), (f"{'runs/' * 20}{name}{'/x' * 30}", "b"), 0, ((-1, 3),), faults
+        )
+        with Image.open(io.BytesIO(animation(replay))) as gif:
+            gif.seek(1)
+            return gif.convert("RGB").tobytes()
+
+    assert len({last_frame(*texts) for texts in ("aa", "ba", "ab")}) == 3
 
 
 def test_frames_add_up_to_each_drawing():

@@ -9,8 +9,6 @@ from typer import Argument, Option
 from tron_app import _output as output
 from tron_app._cli import options as shared
 
-_PAGE_GAMES = 10
-
 
 def replay(
     files: Annotated[
@@ -45,10 +43,10 @@ def replay(
     With --gif or --html it reads only the games that they show, unless --json asks for all.
     """
     import tron_agents
-    from tron_agents._replays.load import lazy_replays
+    from tron_agents._arena.loading import lazy_replays
     from tron_app._cli import replay_output
     from tron_app._viewer.gif import animation
-    from tron_app._viewer.page import replay_page
+    from tron_app._viewer.page import PAGE_GAMES, replay_page
     from tron_env._util.files import check_new
 
     analyses = (analyst or "").lower() != "none"
@@ -62,26 +60,24 @@ def replay(
     search = tron_agents.make(analyst or "expert", seed=0) if analyses else None
     shown_policy = tron_agents.make(policy) if policy else None
     options = shared.game_options(tron_agents.load_replays, option)
-    games: replay_output.Loaders = (
-        load for file in files for load in lazy_replays(file, game, options)
-    )
+    loaders = (load for file in files for load in lazy_replays(file, game, options))
+    games: replay_output.Numbered = enumerate(loaders, 1)
     if lost_by is not None:
         games = replay_output.lost_by(lost_by, games)
-    first = number or 1
     rows: list[replay_output.Row] = []
     if gif or html:
-        rows, shown = replay_output.select(games, first, _PAGE_GAMES if html else 1, as_json)
+        rows, shown = replay_output.select(games, number or 1, PAGE_GAMES if html else 1, as_json)
         if gif:
-            replay_output.write(gif, animation(shown[0]))
+            replay_output.write(gif, animation(shown[min(shown)]))
         if html:
-            later = list(itertools.islice(games, replay_output.MAX_COUNTED))
-            games = itertools.chain(later, games)
-            extent = replay_output.extent(first, len(shown), len(later))
-            page = replay_page(dict(enumerate(shown, first)), search, shown_policy, lost_by, extent)
+            later = dict(itertools.islice(games, replay_output.MAX_COUNTED))
+            games = itertools.chain(later.items(), games)
+            extent = replay_output.extent(list(shown), list(later), lost_by)
+            page = replay_page(shown, search, shown_policy, lost_by, extent)
             replay_output.write(html, page.encode(errors="replace"))
             if extent:
                 output.say(extent)
-        rows += map(replay_output.Row.of, shown)
+        rows += itertools.starmap(replay_output.Row.of, shown.items())
     if as_json or not rows:
-        rows += (replay_output.Row.of(load()) for load in games)
-    replay_output.print_rows(rows, first, as_json)
+        rows += (replay_output.Row.of(k, load()) for k, load in games)
+    replay_output.print_rows(rows, lost_by, as_json)

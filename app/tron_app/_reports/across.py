@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tron_agents import Score
-from tron_agents._arena.stats.student_t import t_975
+from tron_agents._arena.stats.intervals import t_975
 
 
 def across(scores: Sequence[Score]) -> dict[str, Any]:

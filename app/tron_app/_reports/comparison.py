@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from tron_app import _output as output
 from tron_app._reports import charts
@@ -77,18 +76,17 @@ def comparison_page(recipes: Sequence[Recipe]) -> str:
     curves = {}
     for key in dict.fromkeys(key for recipe in recipes for key in recipe.bands):
         bands = [(one.bands[key], one.colour) for one in recipes if key in one.bands]
-        curves[key] = Markup(charts.bands(bands, scores=key.startswith("score/")))
+        curves[key] = charts.bands(bands, scores=key.startswith("score/"))
     finals = {}
     for opponent in dict.fromkeys(name for recipe in recipes for name in recipe.scores):
-        met = [one for one in recipes if opponent in one.scores]
-        rows = [{**one.scores[opponent], "name": one.name, "colour": one.colour} for one in met]
-        bars = [charts.Bar(row["name"], row["score"], row["ci95"], row["colour"]) for row in rows]
-        finals[opponent] = Markup(charts.bars(bars)), rows
+        finals[opponent] = [
+            (one, one.scores[opponent]) for one in recipes if opponent in one.scores
+        ]
     return render(
         "comparison.html",
         title="Runs compared",
         recipes=recipes,
-        differences=_differences(recipes),
+        differences={"Runs": [len(one.runs) for one in recipes], **_differences(recipes)},
         warnings=[warning for recipe in recipes for warning in recipe.warnings()],
         curves=curves,
         finals=finals,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ _IGNORED = {
     *("seed", "device", "threads", "workers", "ray", "checkpoint_seconds", "keep_checkpoints"),
     *(f"evaluation.{key}" for key in ("times", "against", "games", "final_against", "final_games")),
 }
+_IN_A_STAGE = re.compile(r"^stages\.\d+\.")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Run:
     @property
     def recipe(self) -> dict[str, Any]:
         """The settings that matter to the learning, under dotted keys."""
-        return {key: value for key, value in _flattened(self.config) if key not in _IGNORED}
+        settings = _flattened(self.config)
+        return {key: value for key, value in settings if _IN_A_STAGE.sub("", key) not in _IGNORED}
 
 
 def read_runs(sources: Sequence[Path]) -> list[Run]:
@@ -83,10 +86,23 @@ def _final_scores(file: Path, samples: int) -> list[FinalScore]:
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Without unset keys, so that a run from before a setting existed can equal a later one."""
     for key, value in table.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, list) and value and all(isinstance(one, Mapping) for one in value):
+            yield from _flattened({str(k): one for k, one in enumerate(value)}, f"{prefix}{key}.")
+        elif isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
         elif value is not None and value != []:
             yield prefix + key, value
+
+
+def stages_of(config: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The whole recipe of each stage. A recipe without stages is its own only one."""
+
+    def merged(key: str, value: Any) -> Any:
+        is_table = isinstance(value, dict) and config.get(key) and key != "opponents"
+        return config[key] | value if is_table else value
+
+    stages = config["stages"] or [{}]
+    return [{**config, **{key: merged(key, one[key]) for key in one}} for one in stages]
 
 
 def by_recipe(runs: Iterable[Run]) -> list[list[Run]]:
@@ -101,7 +117,7 @@ def curves_of(history: Sequence[Mapping[str, float]]) -> dict[str, Curve]:
     curves = defaultdict(list)
     for row in history:
         for key, value in row.items():
-            if "/" in key:
+            is_alias = key.startswith("train/") and key.replace("train/", "losses/") in row
+            if "/" in key and not is_alias:
                 curves[key].append((row["samples"], value))
-    aliases = {key.replace("losses/", "train/") for key in curves if key.startswith("losses/")}
-    return {key: curve for key, curve in curves.items() if key not in aliases}
+    return dict(curves)

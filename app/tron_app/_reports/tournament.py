@@ -1,17 +1,17 @@
 """A tournament's results: in the terminal, and as JSON, CSV and HTML in its folder."""
 
 import csv
+import functools
 import io
 import itertools
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from markupsafe import Markup
-
 from tron_agents import TournamentResult
 from tron_agents._arena.store import stored_jobs
 from tron_agents._arena.tournament import Rating
+from tron_agents._storage.formats import Format
 from tron_app import _output as output
 from tron_app._reports import charts
 from tron_app._reports.sample import Games, meetings
@@ -81,7 +81,8 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
     ]
     header = "name", "elo", "ci95_low", "ci95_high", "score", "games", "faults"
     ratings = [(r.name, r.elo, *r.ci95, r.score, r.games, r.faults) for r in ranked]
-    write_atomically(folder / "results.json", json.dumps(result.to_dict(), default=str).encode())
+    results = {**Format("ratings").header, **result.to_dict()}
+    write_atomically(folder / "results.json", json.dumps(results, default=str).encode())
     _write_csv(folder / "ratings.csv", [header, *ratings])
     _write_csv(
         folder / "cross.csv",
@@ -89,8 +90,7 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
     )
     _write_csv(folder / "maps.csv", [["map", *names], *maps])
     cells, games = _cells(result, folder)
-    radii = result.facts.get("radius")
-    shown = {k: frames_of(games[k](), with_overlays=False, radii=radii) for k in sorted(games)}
+    film = functools.partial(frames_of, with_overlays=False, radii=result.facts.get("radius"))
     return write_page(
         folder,
         "tournament.html",
@@ -99,10 +99,9 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
         warnings=result.facts["warnings"],
         ranked=ranked,
         maps=maps,
-        viewer=viewer(shown),
+        viewer=viewer({number: games[number]() for number in sorted(games)}, film),
         shown=len(games),
         games=result.games,
-        ratings=Markup(charts.ratings(ranked)),
         cross=cells,
     )
 

@@ -1,72 +1,114 @@
 """A run's `report.html`."""
 
+import functools
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
-
 from tron_app._output import setting
 from tron_app._reports import charts
-from tron_app._reports.runs import Curve, curves_of
+from tron_app._reports.runs import Curve, curves_of, stages_of
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
 from tron_env._core.game import find_game
 from tron_train import Result
 
+Series = dict[str, dict[str, Curve]]  # by a chart's title, and then by the name of a line
+_STAGE = "train/stage"
+
 
 def write_report(result: Result) -> Path:
     evaluation = result.evaluation
-    by_opponent = defaultdict[str, dict[str, Curve]](dict)
-    metrics = {}
-    for key, curve in curves_of(result.history).items():
-        group, _, name = key.partition("/")
-        if group == "rollout":
-            group, _, name = key.rpartition("/")
-        if group == "score" or group.endswith("_rate"):
-            by_opponent[group][name] = curve
-        else:
-            metrics[key] = Markup(charts.curves({key: curve}))
-    rates = {key: Markup(charts.curves(lines, scores=True)) for key, lines in by_opponent.items()}
-    bars = [charts.Bar(row.name, row.score, row.ci95) for row in evaluation.opponents]
-    games = [frames_of(one, radii=evaluation.facts.get("radius")) for one in evaluation.replays]
+    stages = stages_of(result.config)
+    labels = [f"Stage {k}: {stage['method']}" for k, stage in enumerate(stages, 1)]
+    rates = _charts(_by_opponent(result.history), scores=True)
+    progress = {"score": rates.pop("score")} if "score" in rates else {}
+    metrics = _by_stage(result.history, labels if len(stages) > 1 else [""])
+    film = functools.partial(frames_of, radii=evaluation.facts.get("radius"))
     return write_page(
         result.folder,
         "training.html",
         metadata=evaluation.facts,
         warnings=evaluation.facts["warnings"],
         run=result,
-        summary=_summary(result),
-        bars=Markup(charts.bars(bars)),
-        progress=rates.pop("score", ""),
+        scored_on=setting(evaluation.facts),
+        stages=[dict(_facts(stage)) for stage in stages],
+        curves=progress | _charts(metrics, scores=False),
         rates=rates,
-        curves=metrics,
-        viewer=viewer(dict(enumerate(games, 1))),
+        viewer=viewer(dict(enumerate(evaluation.replays, 1)), film),
         config=json.dumps(result.config, indent=2),
     )
 
 
-def _summary(result: Result) -> dict[str, str]:
-    config = result.config
-    stages = [
-        {**config, **stage, "env": config["env"] | stage.get("env", {})}
-        for stage in config["stages"] or [{}]
-    ]
-    return {
-        "Method": ", then ".join(stage["method"] for stage in stages),
-        "Budget": ", then ".join(map(_budget, stages)),
-        "Used": f"{result.samples:,} samples in {result.seconds:.1f} s",
-        "Trained on": "; then ".join(_task(stage["env"]) for stage in stages),
-        "Scored on": setting(result.evaluation.facts),
-    }
+def _split_opponent(key: str) -> tuple[str, str] | None:
+    """For a score or a rate against an opponent: what it measures, and the opponent."""
+    prefix = "rollout/" if key.startswith("rollout/") else ""
+    measure, _, opponent = key.removeprefix(prefix).partition("/")
+    is_one = opponent and (measure == "score" or measure.endswith("_rate"))
+    return (prefix + measure, opponent) if is_one else None
 
 
-def _budget(config: Mapping[str, Any]) -> str:
-    samples = f"{config['samples']:,} samples"
-    return f"{samples} or {config['seconds']:g} s" if config["seconds"] else samples
+def _by_opponent(history: Sequence[Mapping[str, float]]) -> Series:
+    series: Series = defaultdict(dict)
+    for key, curve in curves_of(history).items():
+        if split := _split_opponent(key):
+            measure, opponent = split
+            series[measure][opponent] = curve
+    return series
+
+
+def _by_stage(history: Sequence[Mapping[str, float]], labels: Sequence[str]) -> Series:
+    """A line for each stage, since one name can stand for another loss in another method."""
+    series: Series = defaultdict(dict)
+    for index, label in enumerate(labels):
+        rows = [row for row in history if row.get(_STAGE, 0) == index]
+        for key, curve in curves_of(rows).items():
+            if key != _STAGE and not _split_opponent(key):
+                series[key][label] = curve
+    return series
+
+
+def _charts(series: Series, scores: bool) -> dict[str, charts.Chart]:
+    """A name has the same colour in all of them."""
+    names = dict.fromkeys(name for lines in series.values() for name in lines)
+    colours = {name: charts.colour(k) for k, name in enumerate(names)}
+    return {title: charts.curves(lines, colours, scores) for title, lines in series.items()}
+
+
+def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    method = stage["method"]
+    samples = f"{stage['samples']:,.0f} samples"
+    yield "Method", method
+    yield "Budget", f"{samples} or {stage['seconds']:g} s" if stage["seconds"] else samples
+    yield "Trained on", _task(stage["env"])
+    if teacher := _teacher(stage):
+        yield "Teacher", teacher
+    if method == "ppo":
+        total = sum(stage["opponents"].values())
+        shares = (f"{name} ({weight / total:.0%})" for name, weight in stage["opponents"].items())
+        yield "Opponents", ", ".join(shares)
+    elif method == "league":
+        ladder = ", ".join(stage["league"]["ladder"]) or "the game's ladder"
+        yield "Opponents", f"{ladder}, itself, and {stage['league']['past']} of its snapshots"
+
+
+def _teacher(stage: Mapping[str, Any]) -> str | None:
+    """The agent whose moves a stage learns from, or the data that it made."""
+    match stage["method"]:
+        case "ppo" | "league" if stage.get("kickstart"):
+            return str(stage["kickstart"]["agent"])
+        case "imitation" if stage["imitation"].get("data"):
+            return f"the data in {stage['imitation']['data']}"
+        case "teacher" | "imitation":
+            return str(stage["teacher"]["agent"])
+        case "expert" | "alphazero":
+            return (
+                f"a search with its own network, after any warm-up by {stage['teacher']['agent']}"
+            )
+    return None
 
 
 def _task(env: Mapping[str, Any]) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Replay
-from tron_agents._specialists import specialist
+from tron_agents._games.overlays import legends, overlays
+from tron_agents._replays.replay import WALKOVER
 from tron_app._viewer import outcome
 from tron_env import Position
 from tron_env._core.batch_kernels import FORFEIT
@@ -14,6 +15,7 @@ from tron_env._core.position import drawing_of, game_of, record_of
 from tron_env._util.drawing import BACKGROUND, SEAT_COLOURS, Shape
 
 Json = dict[str, Any]
+_NON_MOVES = {FORFEIT: "gives up", WALKOVER: "wins by default"}
 
 
 def frames_of(
@@ -31,7 +33,7 @@ def frames_of(
         "box": drawing.used or (drawing.width, drawing.height),
         "background": BACKGROUND,
         "seats": _seats(replay, radii or {}),
-        "legends": dict(specialist(replay.start.game).legends),
+        "legends": dict(legends(replay.start.game)),
         "frames": frames,
     }
 
@@ -49,9 +51,7 @@ def frame(
     playing = now.playing
     return {
         **_changes(_shapes(before) if before else (), _shapes(now)),
-        "moves": [
-            [seat, "gives up" if action == FORFEIT else now.name(action)] for seat, action in taken
-        ],
+        "moves": [[seat, _NON_MOVES.get(action) or now.name(action)] for seat, action in taken],
         "paths": _paths(before, step) if before else [],
         "locations": _locations(now),
         "active": now.active,
@@ -59,7 +59,7 @@ def frame(
         "results": outcome.results(now),
         "endings": [ending._asdict() for ending in endings],
         "outcome": outcome.headline(replay, now),
-        "overlays": specialist(now.game).overlays(now) if with_overlays else {},
+        "overlays": overlays(now) if with_overlays else {},
     }
 
 
@@ -93,7 +93,7 @@ def _paths(before: Position, step: Sequence[int]) -> list[list[tuple[float, floa
     return [
         game.clicks(state, seat, action)
         for seat, action in zip(before.active, step, strict=True)
-        if action != FORFEIT and game.locate(state, seat) is None
+        if action not in _NON_MOVES and game.locate(state, seat) is None
     ]
 
 

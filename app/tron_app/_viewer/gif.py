@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from importlib.metadata import distribution
 
 from PIL import Image, ImageDraw, ImageFont
@@ -19,7 +20,9 @@ _FONT = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"  # Pillow's own font has 
 _FONT_SIZE = 14
 _LINE_HEIGHT = 22
 _MARGIN = 8
+_RESULT_WIDTH = 70
 _MIN_WIDTH = 480
+_MAX_LETTERS = 600  # A longer name or reason loses its middle.
 _INK = "#e7eaf0"
 _ALARM = "#ff5252"
 _MARK_RADIUS = 0.6  # in the drawing's units
@@ -29,19 +32,9 @@ _COLOURS = 64
 def animation(replay: Replay) -> bytes:
     """A long game shows every few steps, and always the last."""
     positions = list(replay.positions())
-    endings = [
-        ending
-        for before, step, now in zip(positions, replay.moves, positions[1:], strict=False)
-        for ending in outcome.endings(replay, before, step, now)
-    ]
-    headline = outcome.headline(replay, replay.end) or "The game is unfinished."
-    summary = [headline, *(ending.text for ending in endings)]
-    font = ImageFont.truetype(str(distribution("matplotlib").locate_file(_FONT)), _FONT_SIZE)
-    stride = math.ceil(len(positions) / _MAX_FRAMES)
-    earlier = positions[::-stride][:0:-1]
-    blank = [""] * len(summary)
-    frames = [_frame(replay, now, font, blank, []) for now in earlier]
-    frames.append(_frame(replay, replay.end, font, summary, endings))
+    earlier = positions[:: -math.ceil(len(positions) / _MAX_FRAMES)][:0:-1]
+    painter = _Painter(replay)
+    frames = [*map(painter.frame, earlier), painter.frame(replay.end, is_last=True)]
     data = io.BytesIO()
     frames[0].save(
         data,
@@ -50,35 +43,50 @@ def animation(replay: Replay) -> bytes:
         append_images=frames[1:],
         duration=[_FRAME_MS] * len(earlier) + [_LAST_FRAME_MS],
         loop=0,
-        comment=" ".join(summary).encode(errors="replace"),
+        comment=" ".join(outcome.summary(replay)).encode(errors="replace"),
     )
     return data.getvalue()
 
 
-def _frame(
-    replay: Replay,
-    position: Position,
-    font: ImageFont.FreeTypeFont,
-    summary: list[str],
-    endings: list[outcome.Ending],
-) -> Image.Image:
-    board = _board(position, endings)
-    lines = [
-        (f"■ {outcome.seat_name(replay, seat)}", result or "", SEAT_COLOURS[seat])
-        for seat, result in enumerate(outcome.results(position))
-    ]
-    lines += [(text, "", _INK) for text in summary]
-    width = max(board.width, _MIN_WIDTH)
-    height = board.height + len(lines) * _LINE_HEIGHT + 2 * _MARGIN
-    image = Image.new("RGB", (width, height), BACKGROUND)
-    image.paste(board, ((width - board.width) // 2, 0))
-    pen = ImageDraw.Draw(image)
-    for row, (text, result, colour) in enumerate(lines):
-        y = board.height + _MARGIN + row * _LINE_HEIGHT
-        room = width - 3 * _MARGIN - font.getlength(result)
-        pen.text((_MARGIN, y), _shortened(text, font, room), colour, font)
-        pen.text((width - _MARGIN, y), result, colour, font, anchor="ra")
-    return image.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
+class _Painter:
+    """It wraps the texts once, so that all frames have one size."""
+
+    def __init__(self, replay: Replay) -> None:
+        file = distribution("matplotlib").locate_file(_FONT)
+        self._font = ImageFont.truetype(str(file), _FONT_SIZE)
+        self._endings = outcome.all_endings(replay)
+        self._width = max(_board(replay.start, []).width, _MIN_WIDTH)
+        room = self._width - 2 * _MARGIN
+        names = [f"■ {outcome.seat_name(replay, seat)}" for seat in range(replay.start.players)]
+        self._names = [self._wrapped(name, room - _RESULT_WIDTH) for name in names]
+        self._summary = [
+            one for text in outcome.summary(replay) for one in self._wrapped(text, room)
+        ]
+
+    def frame(self, position: Position, is_last: bool = False) -> Image.Image:
+        board = _board(position, self._endings if is_last else [])
+        rows = []  # each with a text at the left, one at the right, and a colour
+        for seat, result in enumerate(outcome.results(position)):
+            first, *others = self._names[seat]
+            rows.append((first, result or "", SEAT_COLOURS[seat]))
+            rows += [(line, "", SEAT_COLOURS[seat]) for line in others]
+        rows += [(line if is_last else "", "", _INK) for line in self._summary]
+        height = board.height + len(rows) * _LINE_HEIGHT + 2 * _MARGIN
+        image = Image.new("RGB", (self._width, height), BACKGROUND)
+        image.paste(board, ((self._width - board.width) // 2, 0))
+        pen = ImageDraw.Draw(image)
+        for row, (text, result, colour) in enumerate(rows):
+            y = board.height + _MARGIN + row * _LINE_HEIGHT
+            pen.text((_MARGIN, y), text, colour, self._font)
+            pen.text((self._width - _MARGIN, y), result, colour, self._font, anchor="ra")
+        return image.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
+
+    def _wrapped(self, text: str, room: int) -> list[str]:
+        """In lines that are at most `room` pixels wide."""
+        if len(text) > _MAX_LETTERS:
+            text = f"{text[: _MAX_LETTERS // 2]}…{text[-_MAX_LETTERS // 2 :]}"
+        wraps = (textwrap.wrap(text, letters) for letters in range(room // 6, 0, -1))
+        return next(lines for lines in wraps if max(map(self._font.getlength, lines)) <= room)
 
 
 def _board(position: Position, endings: list[outcome.Ending]) -> Image.Image:
@@ -89,11 +97,3 @@ def _board(position: Position, endings: list[outcome.Ending]) -> Image.Image:
         centre = x * scale, y * scale
         ImageDraw.Draw(board).circle(centre, _MARK_RADIUS * scale, outline=_ALARM, width=3)
     return board
-
-
-def _shortened(text: str, font: ImageFont.FreeTypeFont, room: float) -> str:
-    """On one line, and at most `room` pixels wide."""
-    text = " ".join(text.split())[: int(room) // 2]
-    while font.getlength(text) > room:
-        text = f"{text[:-2]}…"
-    return text

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tron_agents import Replay
+from tron_agents._replays.replay import WALKOVER
 from tron_env import Position
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.position import game_of, record_of
@@ -46,11 +47,25 @@ def headline(replay: Replay, position: Position) -> str | None:
     return f"{' and '.join(firsts)} {'won' if best == 1 else 'tied for first place'}."
 
 
+def summary(replay: Replay) -> list[str]:
+    """The result of a whole game, and then its reasons."""
+    reasons = [ending.text for ending in all_endings(replay)]
+    return [headline(replay, replay.end) or "The game is unfinished.", *reasons]
+
+
+def all_endings(replay: Replay) -> list[Ending]:
+    positions = list(replay.positions())
+    steps = zip(positions, replay.moves, positions[1:], strict=False)
+    return [ending for step in steps for ending in endings(replay, *step)]
+
+
 def endings(replay: Replay, before: Position, step: Sequence[int], now: Position) -> list[Ending]:
     """Why `step` put seats out or ended the game; nothing if it did neither."""
     game = game_of(now)
     actions = dict(zip(before.active, step, strict=True))
     leaving = [seat for seat, action in actions.items() if action == FORFEIT]
+    if WALKOVER in step:
+        leaving = [seat for seat in before.playing if seat not in actions]
     faults = {seat: f"forfeited by a fault: {error}" for seat, error in replay.faults}
     causes = [
         (seat, faults.get(seat, "forfeited"), game.locate(record_of(before), seat))
@@ -58,7 +73,7 @@ def endings(replay: Replay, before: Position, step: Sequence[int], now: Position
     ]
     if leaving:
         before = before.forfeit(*leaving)
-    played = {seat: action for seat, action in actions.items() if action != FORFEIT}
+    played = {seat: action for seat, action in actions.items() if action >= 0}
     if played and not before.over:
         causes += game.explain(record_of(before), played, record_of(now))
     return [Ending(seat, f"{seat_name(replay, seat)} {text}.", at) for seat, text, at in causes]

@@ -1,10 +1,7 @@
 """A game between people and agents, under the referee of matches."""
 
-import re
-import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,25 +9,24 @@ from tron_agents import Agent, Replay
 from tron_agents._core.seating import CALLER, Seating
 from tron_app import _output as output
 from tron_app._viewer.outcome import seat_name
-from tron_env import BatchEnv, InputError, Position
-from tron_env._core.batch_env import engine_of
+from tron_env import InputError, Position
+from tron_env._core.batch_env import DrivenBatch, engine_of
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.position import check_legal, game_of, record_of
 from tron_env._core.rng import MAX_SEED
 
+Seated = Mapping[int, Agent | None]  # by seat, with None for a person
 _THE_GAME = np.ones(1, bool)
-_TRACEBACK_FRAME = re.compile(r'^  File "(.+)", line (\d+)', re.MULTILINE)
-_LIBRARY_FOLDERS = {"site-packages", "tron_env", "tron_agents", "tron_train"}
 
 
 class LiveGame:
-    """It goes on from the end of `replay`. `seated` has None for a person, or is empty to watch."""
+    """It goes on from the end of `replay`. Seats that are out need no player."""
 
-    def __init__(self, replay: Replay, seated: Sequence[Agent | None]) -> None:
+    def __init__(self, replay: Replay, seated: Seated) -> None:
         self.positions = list(replay.positions())
         self.replay = replace(replay, unfinished=not self.position.over)
         self.seated = seated
-        self._errors: dict[int, str] = {}  # by seat, each with its line
+        self._errors: dict[int, str] = {}  # by seat
         self._seating = _seat(seated, self.position, replay.seed) if seated else None
         self._report_errors()
 
@@ -40,7 +36,7 @@ class LiveGame:
 
     def people(self, position: Position) -> list[int]:
         """The active seats that people have."""
-        return [seat for seat in position.active if self.seated and not self.seated[seat]]
+        return [seat for seat in position.active if seat in self.seated and not self.seated[seat]]
 
     def step(self, given: Mapping[int, int]) -> None:
         """Play the people's actions, by seat, together with the agents'."""
@@ -52,7 +48,7 @@ class LiveGame:
             check_legal(before, seat, given.get(seat, FORFEIT))
             actions[0, seat] = given[seat]
         self._seating.act(actions)
-        self._seating.step(actions)
+        self._seating.env.step(actions)
         self._report_errors()
         step = {seat: int(actions[0, seat]) for seat in before.active}
         faults = [(seat, self._errors[seat]) for seat in step if step[seat] == FORFEIT]
@@ -67,6 +63,8 @@ class LiveGame:
     def before_last_move(self) -> Replay | None:
         """The game up to the last position in which a person acted, if there is one."""
         for step in reversed(range(len(self.replay.moves))):
+            if not self.seated.keys() >= {*self.positions[step].active}:
+                break
             if self.people(self.positions[step]):
                 later = {seat for position in self.positions[step:] for seat in position.active}
                 faults = [(seat, error) for seat, error in self.replay.faults if seat not in later]
@@ -94,29 +92,19 @@ class LiveGame:
         for (game, seat), error in self._seating.faults.items():
             if seat not in self._errors:
                 traceback = self._seating.tracebacks[game, seat]
-                self._errors[seat] = error + _users_line(traceback)
+                self._errors[seat] = error
                 output.say(f"{seat_name(self.replay, seat)} raised an error:\n{traceback}")
 
 
-def _users_line(traceback: str) -> str:
-    """Such as " (bot.py, line 7)": the innermost frame that is in no library."""
-    for name, line in reversed(_TRACEBACK_FRAME.findall(traceback)):
-        file = Path(name)
-        in_library = file.is_relative_to(sysconfig.get_path("stdlib"))
-        if not in_library and _LIBRARY_FOLDERS.isdisjoint(file.parts):
-            return f" ({file.name}, line {line})"
-    return ""
-
-
-def _seat(seated: Sequence[Agent | None], position: Position, seed: int) -> Seating | None:
+def _seat(seated: Seated, position: Position, seed: int) -> Seating | None:
     """The referee of one game from `position`, unless that is over."""
     if position.over:
         return None
     record = record_of(position)
     options = game_of(position).options_like(record)
-    env = BatchEnv(1, position.game, autoreset=False, observe=False, **options)
+    env = DrivenBatch(1, position.game, options, may_forfeit=True)
     engine_of(env).load(record, np.array([seed % MAX_SEED]), position.map_name)
-    playing = [agent if seat in position.playing else None for seat, agent in enumerate(seated)]
+    playing = [seated.get(k) if k in position.playing else None for k in range(position.players)]
     agents = [agent for agent in playing if agent]
     seating = Seating(env, agents, referee=True)
     seating.seat(_THE_GAME, np.array([[agents.index(one) if one else CALLER for one in playing]]))

@@ -1,10 +1,10 @@
 """All that the page may choose from: games, maps and agents."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tron_agents import Agent, make
+from tron_agents._agents.policy import Policy
 from tron_agents._core.built_in import traits
 from tron_agents._registry.built_in import BUILT_IN, LEVELS
 from tron_agents._search.budget import with_time
@@ -19,22 +19,26 @@ _BASELINES = dict.fromkeys(["random", *LEVELS, *(k for k in BUILT_IN if k not in
 
 
 class Menu:
-    """`specs` and `maps` come from the command line."""
+    """`specs` and `maps` come from the command line. It keeps no agent: files can change."""
 
     def __init__(self, specs: Sequence[str], maps: str | None) -> None:
-        self.named = list(map(_time_limited, specs))
-        self._agents = [*self.named, *map(_time_limited, _BASELINES)]
-        self._games = sorted(every_game(), key=lambda game: (game.name != DEFAULT_GAME, game.name))
-        self._maps = {game.name: _maps_of(game, maps) for game in self._games}
+        named = list(map(make, specs))
+        agents = {agent.name: agent for agent in [*named, *map(make, _BASELINES)]}
+        games = sorted(every_game(), key=lambda game: (game.name != DEFAULT_GAME, game.name))
+        self.policies = [agent.name for agent in named if isinstance(agent, Policy)]
+        self._maps = {game.name: _maps_of(game, maps) for game in games}
+        self._players = {
+            game.name: [PERSON, *(k for k in agents if traits(agents[k]).plays(game.name))]
+            for game in games
+        }
+        self.games = [self._describe(game, [agent.name for agent in named]) for game in games]
 
-    def to_json(self) -> Json:
-        return {"games": list(map(self._describe, self._games))}
+    def player(self, game: str, number: int) -> str:
+        players = self._players[game]
+        return players[check_int("a seat's choice", number, 0, len(players) - 1)]
 
-    def agent(self, game: str, number: int) -> Agent | None:
-        """None for a person. A built-in agent is copied, so that tabs share no search."""
-        choices = self._choices(find_game(game))
-        agent = choices[check_int("a seat's choice", number, 0, len(choices) - 1)]
-        return copy.deepcopy(agent) if agent and traits(agent).trusted else agent
+    def offers(self, game: str, name: str) -> bool:
+        return name in self._players[game]
 
     def options(
         self, game: str, number: int, given: Mapping[str, int], text: str | None, name: str
@@ -48,16 +52,13 @@ class Menu:
             return {**options, "map": rules.read_map(text, name)}
         return {**options, "map": maps[check_int("the map", number, 0, len(maps) - 1)]}
 
-    def _choices(self, game: Game) -> list[Agent | None]:
-        return [None, *(agent for agent in self._agents if traits(agent).plays(game.name))]
-
-    def _describe(self, game: Game) -> Json:
-        agents = [agent.name if agent else PERSON for agent in self._choices(game)]
-        named = [agent.name for agent in self.named if agent.name in agents]
+    def _describe(self, game: Game, named: Sequence[str]) -> Json:
+        agents = self._players[game.name]
+        opponent = next((name for name in named if name in agents), "novice")
         return {
             "name": game.name,
             "agents": agents,
-            "opponent": agents.index(named[0] if named else "novice"),
+            "opponent": agents.index(opponent),
             "maps": list(self._maps[game.name]),
             "players": [2, 3, 4] if "players" in game.options else [2],
             "teams": "teams" in game.options,
@@ -66,8 +67,11 @@ class Menu:
         }
 
 
-def _time_limited(spec: str) -> Agent:
-    return with_time(make(spec), lambda seconds: min(seconds, MAX_SEARCH_SECONDS))
+def make_player(name: str) -> Agent | None:
+    """A player on the menu, from its files as they are now. None is a person."""
+    if name == PERSON:
+        return None
+    return with_time(make(name), lambda seconds: min(seconds, MAX_SEARCH_SECONDS))
 
 
 def _maps_of(game: Game, source: str | None) -> dict[str, object]:

@@ -1,14 +1,14 @@
-"""The server: static files, and a WebSocket for each tab, which keeps its own copy of its game."""
+"""The server: static files, and a WebSocket for each open game, which a worker answers."""
 
+import asyncio
 import contextlib
 import json
 import socket
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
-from tron_app._viewer.frames import Json
-from tron_app._viewer.page import STATIC
+from tron_app._templates import STATIC
 from tron_app._web.menu import Menu
-from tron_app._web.session import Session
+from tron_app._web.workers import Worker, Workers
 from tron_env import InputError
 from tron_env._util.errors import requires_extra
 
@@ -25,8 +25,10 @@ with requires_extra("web"):
     from starlette.websockets import WebSocket, WebSocketDisconnect
 
 HOST = "127.0.0.1"
-MAX_TABS = 16
+MAX_GAMES = 16
 MAX_REQUEST_BYTES = 1 << 20
+_GRACE_SECONDS = 1  # for a game's bots to end, once the page has left it
+_DIED = "This game's process ended, perhaps by a bot's crash. See the terminal, or reload to go on."
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -36,9 +38,9 @@ def serve(menu: Menu, port: int, on_ready: Callable[[str], object]) -> None:
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise InputError(f"--port {port}: {cause}; choose another, or 0 for any free one") from None
-    with listener:
+    with listener, contextlib.closing(Workers(menu)) as workers:
         config = uvicorn.Config(
-            _own_pages_only(_app(menu)),
+            _own_pages_only(_app(menu, workers)),
             ws="websockets-sansio",
             ws_max_size=MAX_REQUEST_BYTES,
             lifespan="off",
@@ -71,39 +73,62 @@ def _own_pages_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def _app(menu: Menu) -> Starlette:
-    sessions = set[Session]()
-    choices = menu.to_json()
+def _app(menu: Menu, workers: Workers) -> Starlette:
+    links = set[WebSocket]()
+    greeting = json.dumps({"menu": {"games": menu.games}})  # As ASCII, any name can be sent.
 
-    async def play(tab: WebSocket) -> None:
-        await tab.accept()
-        if len(sessions) >= MAX_TABS:
-            await tab.send_json(
-                {"error": f"{MAX_TABS} tabs are open already; close one and reload"}
-            )
-            await tab.close()
+    async def play(link: WebSocket) -> None:
+        await link.accept()
+        if len(links) >= MAX_GAMES:
+            await link.send_json({"error": f"{MAX_GAMES} games are open already; close one's tab"})
+            await link.close()
             return
-        sessions.add(session := Session(menu))
+        links.add(link)
         try:
             with contextlib.suppress(WebSocketDisconnect):
-                await tab.send_text(json.dumps({"menu": choices}))
-                while (message := await tab.receive())["type"] == "websocket.receive":
-                    answer = await run_in_threadpool(_answer, session, message.get("text"))
-                    await tab.send_text(json.dumps(answer))  # As ASCII, any name can be sent.
+                await link.send_text(greeting)
+                await _relay(link, workers)
         finally:
-            sessions.remove(session)
-            session.close()
+            links.remove(link)
 
     files = StaticFiles(directory=STATIC, html=True)
     return Starlette(routes=[WebSocketRoute("/game", play), Mount("/", files)])
 
 
-def _answer(session: Session, text: str | None) -> Json:
+async def _requests(link: WebSocket) -> AsyncIterator[str]:
+    while (message := await link.receive())["type"] == "websocket.receive":
+        yield message.get("text") or ""
+
+
+async def _relay(link: WebSocket, workers: Workers) -> None:
+    """Until the page leaves. A worker that is then slow to end its game is killed."""
+    requests = _requests(link)
+    if (request := await anext(requests, None)) is None:
+        return
+    worker = await run_in_threadpool(workers.take)
+    answering = asyncio.create_task(_pass_answers(worker, link))
     try:
-        request = json.loads(text or "")
-    except (ValueError, RecursionError):
-        return {"error": "the request is not JSON"}
+        while request is not None:
+            await run_in_threadpool(worker.send, request)
+            request = await anext(requests, None)
+        await run_in_threadpool(worker.send, None)
+        await asyncio.wait([answering], timeout=_GRACE_SECONDS)
+    finally:
+        if answering.done() and answering.result():
+            workers.give_back(worker)
+        else:
+            worker.kill()
+
+
+async def _pass_answers(worker: Worker, link: WebSocket) -> bool:
+    """Returns whether the worker lived to the end of its game."""
+    page_may_have_left = contextlib.suppress(WebSocketDisconnect, RuntimeError)
     try:
-        return session.answer(request)
-    except InputError as error:
-        return {"error": str(error)}
+        while (answer := await run_in_threadpool(worker.receive)) is not None:
+            with page_may_have_left:
+                await link.send_text(answer)
+    except (EOFError, OSError):
+        with page_may_have_left:
+            await link.close(reason=_DIED)
+        return False
+    return True

@@ -1,8 +1,10 @@
-"""One tab's requests. They choose agents and maps only by their numbers in a `Menu`."""
+"""One game's requests. They choose agents and maps only by their numbers in a `Menu`."""
 
+import contextlib
 import io
+import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,14 +12,18 @@ from pydantic import Field
 
 import tron_env
 from tron_agents import Agent, Replay, make
+from tron_agents._agents.policy import Policy
+from tron_agents._arena.loading import games_in
 from tron_agents._core.built_in import traits
-from tron_agents._core.replay import to_lines
-from tron_agents._replays.load import games_in
+from tron_agents._replays.replay import to_lines
+from tron_agents._search.budget import with_time
 from tron_agents._storage.schema import StrictModel, validated
-from tron_app._viewer.commentary import commentary, note, policy_for, solution_of
+from tron_app._viewer.commentary import commentary
 from tron_app._viewer.frames import Json, frame, frames_of
-from tron_app._web.live_game import LiveGame
-from tron_app._web.menu import PERSON, Menu
+from tron_app._viewer.notes import note, policy_for, solution_of
+from tron_app._viewer.outcome import all_endings
+from tron_app._web.live_game import LiveGame, Seated
+from tron_app._web.menu import PERSON, Menu, make_player
 from tron_env import InputError, Position
 from tron_env._core.game import DEFAULT_GAME
 from tron_env._core.position import game_of, record_of
@@ -27,18 +33,19 @@ from tron_env._util.files import normalize_text
 _HINT_MS = 200
 _ANALYSIS_MS = 5000  # for a whole game
 _MAX_MS_PER_NOTE = 25
+_TRIAL_SECONDS = 1e-3
 Number = Annotated[int, Field(ge=0)]
 
 
 class Request(StrictModel):
-    type: Literal["new", "step", "undo", "hint", "analyse", "save", "open"]
+    type: Literal["new", "open", "read", "step", "undo", "hint", "analyse", "save"]
     game: str = DEFAULT_GAME
-    seats: Annotated[list[Number], Field(max_length=4)] = []
+    seats: Annotated[list[Number | None], Field(max_length=4)] = []  # None if not on the menu
     teams: bool = False
     map: Number = 0
     options: dict[str, bool | int] = {}
     name: Annotated[str, Field(max_length=200)] = ""  # of a file that the page read; never opened
-    text: str | None = None  # what that file holds
+    text: str | None = None  # what that file holds, or moves that were typed
     actions: dict[str, Number] = {}  # by seat
 
 
@@ -47,10 +54,14 @@ class Session:
         self._menu = menu
         self._current: LiveGame | None = None
 
-    def answer(self, data: object) -> Json:
-        request = validated(Request, data, "the request")
-        answer: Callable[[Request], Json] = getattr(self, f"_{request.type}")
-        return answer(request)
+    def answer(self, text: str) -> str:
+        """JSON for JSON."""
+        try:
+            request = validated(Request, _parsed(text), "the request")
+            answer: Callable[[Request], Json] = getattr(self, f"_{request.type}")
+            return json.dumps(answer(request))
+        except InputError as error:
+            return json.dumps({"error": str(error)})
 
     def close(self) -> None:
         if self._current:
@@ -70,22 +81,28 @@ class Session:
             options["teams"] = 2
         seed = secrets.randbelow(1 << 32)
         players = len(request.seats)
-        start = tron_env.new_position(request.game, seed=seed, players=players, **options)
-        return self._play(Replay(start, (), seed, ()), request.seats)
+        with _without_advice():
+            start = tron_env.new_position(request.game, seed=seed, players=players, **options)
+        return self._play(Replay(start, ("",) * players, seed, ()), request.seats)
 
     def _open(self, request: Request) -> Json:
         """Watch a file's first game, or with `seats` play on from its end."""
-        with error_context(request.name):
+        with error_context(request.name), _without_advice():
             lines = io.StringIO(normalize_text(request.text or ""))
-            games = games_in(lines, request.name, None, {})
-            if (replay := next(games, None)) is None:
+            if (replay := next(games_in(lines, request.name, None, {}), None)) is None:
                 raise InputError("it holds no game")
-            answer = self._play(replay, request.seats) if request.seats else self._load(replay, ())
+        answer = self._play(replay, request.seats) if request.seats else self._load(replay, {})
         if lines.read().strip():
-            answer["turn"]["warnings"].append(
-                "This is the file's first game. `tron replay FILE --html PAGE` shows the others."
-            )
+            answer["turn"]["warnings"].append("This is the first of the file's games.")
         return answer
+
+    def _read(self, request: Request) -> Json:
+        """The names of typed moves, as the game writes them. An unknown one stays as it is."""
+        now = self._game.position
+        rules = game_of(now)
+        words = [one for word in (request.text or "").split() for one in rules.split_moves(word)]
+        names = [now.name(now.parse(w)) if w.lower() in rules.action_ids else w for w in words]
+        return {"names": names}
 
     def _step(self, request: Request) -> Json:
         game = self._game
@@ -103,38 +120,51 @@ class Session:
     def _hint(self, request: Request) -> Json:
         now = self._game.position
         analyst = _analyst(now, _HINT_MS)
-        policy = policy_for(now, self._menu.named)
+        policy = self._policy()
         seats = self._game.people(now) or now.active
         solution = solution_of(now)
-        return {"hint": [note(now, seat, analyst, policy, solution) for seat in seats]}
+        return {"hint": [note(now, k, analyst.analyse(now, k), policy, solution) for k in seats]}
 
     def _analyse(self, request: Request) -> Json:
         replay = self._game.replay
         notes = max(1, sum(map(len, replay.moves)))
         analyst = _analyst(replay.start, min(_MAX_MS_PER_NOTE, _ANALYSIS_MS / notes))
-        policy = policy_for(replay.start, self._menu.named)
-        return {"commentary": commentary(replay, analyst, policy, loser=PERSON)}
+        return {"commentary": commentary(replay, analyst, self._policy(), loser=PERSON)}
 
     def _save(self, request: Request) -> Json:
         return {"file": self._state()["file"]}
 
-    def _play(self, replay: Replay, seats: Sequence[int]) -> Json:
-        """Go on from the end of `replay`, with the agents of these numbers in the menu."""
-        start = replay.start
-        if len(seats) != start.players:
-            raise InputError(f"it needs {start.players} players, not {len(seats)}")
-        seated = [self._menu.agent(start.game, number) for number in seats]
-        for agent in filter(None, seated):
-            traits(agent).check(start)
-        names = tuple(agent.name if agent else PERSON for agent in seated)
-        return self._load(replace(replay, agents=names), seated)
+    def _policy(self) -> Policy | None:
+        return policy_for(self._game.replay.start, list(map(make, self._menu.policies)))
 
-    def _load(self, replay: Replay, seated: Sequence[Agent | None]) -> Json:
+    def _play(self, replay: Replay, seats: Sequence[int | None]) -> Json:
+        """Go on from the end of `replay`, with the players of these numbers in the menu.
+
+        A seat that is out keeps its name, since its result and any fault are that player's. The
+        game is only watched if another seat has no player.
+        """
+        end = replay.end
+        if len(seats) != end.players:
+            raise InputError(f"it needs {end.players} players, not {len(seats)}")
+        names = list(replay.agents)
+        for seat in {*end.playing} - {ending.seat for ending in all_endings(replay)}:
+            if (number := seats[seat]) is None:
+                return self._load(replay, {})
+            names[seat] = self._menu.player(end.game, number)
+        offered = [seat for seat, name in enumerate(names) if self._menu.offers(end.game, name)]
+        seated = {seat: make_player(names[seat]) for seat in offered}
+        for agent in filter(None, seated.values()):
+            _check_can_play(agent, replay.start)
+        return self._load(replace(replay, agents=tuple(names)), seated)
+
+    def _load(self, replay: Replay, seated: Seated) -> Json:
         game = LiveGame(replay, seated)
         self.close()
         self._current = game
-        radii = {agent.name: traits(agent).radius for agent in seated if agent}
-        return {"film": frames_of(game.replay, radii=radii), "live": bool(seated), **self._state()}
+        radii = {agent.name: traits(agent).radius for agent in seated.values() if agent}
+        film = {**frames_of(game.replay, radii=radii), "live": bool(seated)}
+        people = [seat for seat, agent in seated.items() if not agent]
+        return {"film": film, "people": people, **self._state()}
 
     def _state(self) -> Json:
         """The game as a file, which the page keeps, and what each person who acts now can do."""
@@ -149,6 +179,30 @@ class Session:
             "can_undo": game.before_last_move() is not None,
         }
         return {"turn": turn, "file": "".join(to_lines([game.replay]))}
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError("the request is not JSON") from None
+
+
+@contextlib.contextmanager
+def _without_advice() -> Iterator[None]:
+    """The library's errors read "cause; advice", and advise options that the page does not have."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).rsplit("; ", 1)[0]) from None
+
+
+def _check_can_play(agent: Agent, start: Position) -> None:
+    """A trusted agent's error would stop the game and not lose it, so it makes a trial move."""
+    with _without_advice():
+        traits(agent).check(start)
+        if traits(agent).trusted and not start.over:
+            with_time(agent, lambda _: _TRIAL_SECONDS).act(start, start.active[0])
 
 
 def _analyst(position: Position, ms: float) -> Agent:

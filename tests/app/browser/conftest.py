@@ -1,4 +1,4 @@
-"""One Chromium and one server for all the tests here."""
+"""One browser and one server for all the tests here."""
 
 import os
 import re
@@ -9,8 +9,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.app.browser.pages import wait_for
-from tron_app._cli.commands import app
+from tests.app.browser.pages import wait_for, write_bot
 
 BOTS = {
     "slow.py": """
@@ -34,6 +33,7 @@ BOTS = {
     def on_end(self, position):
         raise KeyError("goodbye")
 """,
+    "edited.py": "pass",
 }
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 expect.set_options(timeout=120_000)  # A bot's first move may compile.
@@ -43,14 +43,13 @@ expect.set_options(timeout=120_000)  # A bot's first move may compile.
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     for name, body in BOTS.items():
-        header = "import pathlib, time, tron_agents\nclass Bot(tron_agents.Agent):"
-        (folder / name).write_text(header + body)
+        write_bot(folder / name, body)
     return folder
 
 
 @pytest.fixture(scope="package")
 def address(home):
-    specs = "py:slow.py", "uct:ms=3600000", "py:raises.py", "py:rude.py"
+    specs = "py:slow.py", "uct:ms=3600000", "py:raises.py", "py:rude.py", "py:edited.py"
     command = [sys.executable, "-m", "tron_app", "play", *specs, "--port", "0", "--no-browser"]
     terminal = home / "terminal"
     with terminal.open("w") as log, subprocess.Popen(command, cwd=home, stderr=log) as server:
@@ -62,16 +61,21 @@ def address(home):
 
 @pytest.fixture(scope="package")
 def browser():
+    """Firefox if FIREFOX has its path, and else Chromium."""
+    firefox = os.environ.get("FIREFOX")
     path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not path and not os.environ.get("CI"):
+    if not firefox and not path and not os.environ.get("CI"):
         pytest.skip("no chromium on PATH or in CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        if firefox:
+            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture
 def page(browser):
-    page = browser.new_page()
+    page = browser.new_context().new_page()
     problems = []
     page.set_default_timeout(120_000)
     page.on("console", lambda message: problems.append(message.text))
@@ -79,7 +83,7 @@ def page(browser):
     page.on("dialog", problems.append)
     page.on("request", lambda r: re.match("file|blob|data|http://127", r.url) or problems.append(r))
     yield page
-    page.close()
+    page.context.close()
     assert problems == []
 
 
@@ -91,16 +95,6 @@ def site(page, address):
     return page
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Runs a command in this process and a folder of its own. Returns all that it printed."""
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tron_app._output.reserve_stdout", lambda: None)
-    monkeypatch.setattr("os._exit", os._exit)  # Commands replace it.
-
-    def command(*args):
-        monkeypatch.setattr("tron_app._output._results", sys.stdout)
-        app(list(map(str, args)), standalone_mode=False)
-        return "".join(capfd.readouterr())
-
-    return command

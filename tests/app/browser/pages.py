@@ -1,15 +1,29 @@
 """What the tests do on the pages."""
 
+import re
 import time
 
+import numpy as np
 from playwright.sync_api import expect
 
 import tron_agents
 import tron_env
-from tron_agents._core.replay import to_lines
+from tron_agents._replays.replay import to_lines
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 PHONE = {"width": 390, "height": 664}
+# Each visible text outside the board: itself, its size, its colour and that behind it.
+_TEXTS = """() => [...document.querySelectorAll("body :not(.board *, :disabled, option)")]
+    .filter((one) => one.checkVisibility())
+    .filter((one) => [...one.childNodes].some((n) => n.nodeType === 3 && /\\w/.test(n.data)))
+    .map((one) => {
+        const style = getComputedStyle(one), matrix = one.getScreenCTM?.();
+        let behind = one;
+        const paint = () => getComputedStyle(behind).backgroundColor;
+        while (paint().startsWith("rgba")) behind = behind.parentElement;
+        const size = parseFloat(style.fontSize) * (matrix ? Math.hypot(matrix.a, matrix.b) : 1);
+        return [one.textContent, size, matrix ? style.fill : style.color, paint()];
+    })"""
 
 
 def wait_for(condition):
@@ -17,6 +31,10 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def write_bot(file, body):
+    file.write_text(f"import os, pathlib, time, tron_agents\nclass Bot(tron_agents.Agent):{body}")
 
 
 def button(page, name):
@@ -27,12 +45,26 @@ def expect_step(page, step, last=None):
     expect(page.locator("output")).to_have_text(f"{step} / {step if last is None else last}")
 
 
-def start(page, **choices):
+def send_form(page, **choices):
     """Fill in the form by the labels of its lists, and send it."""
     for name, label in choices.items():
         page.locator(f"select[name={name}]").select_option(label=label)
     page.locator("#start").click()
+
+
+def start(page, **choices):
+    send_form(page, **choices)
     expect(page.locator(".board")).to_be_visible()
+
+
+def type_move(page, text):
+    page.get_by_label("Move", exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def open_file(page, text, name="game.jsonl"):
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("#replay-file").set_input_files(file)
 
 
 def on_map(*rows):
@@ -42,9 +74,8 @@ def on_map(*rows):
 def play_from(page, position, **choices):
     """Open a position as an unfinished game, and play on."""
     names = ("person",) * position.players
-    text = "".join(to_lines([tron_agents.Replay(position, names, 0, (), unfinished=True)]))
-    file = {"name": "game.jsonl", "mimeType": "text/plain", "buffer": text.encode()}
-    page.locator("#replay-file").set_input_files(file)
+    replay = tron_agents.Replay(position, names, 0, (), unfinished=True)
+    open_file(page, "".join(to_lines([replay])))
     button(page, "Play on").click()
     start(page, **choices)
 
@@ -74,6 +105,25 @@ def expect_in_view(page, *selectors):
     for selector in selectors:
         expect(page.locator(selector)).to_be_in_viewport(ratio=0.99, timeout=5000)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def expect_legible(page):
+    """Every text has a contrast of 4.5:1 in both colour schemes, and is at least 11 px high."""
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        texts = page.evaluate(_TEXTS)
+        assert len(texts) > 10
+        for text, size, *colours in texts:
+            dark, light = sorted(map(_luminance, colours))
+            assert (light + 0.05) / (dark + 0.05) >= 4.5, (text, colours)
+            assert size >= 11, text
+
+
+def _luminance(colour):
+    """As WCAG 2 defines it, of "rgb(R, G, B)"."""
+    rgb = np.array(re.findall(r"[\d.]+", colour)[:3], float) / 255
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return linear @ [0.2126, 0.7152, 0.0722]
 
 
 def tab_order(page):

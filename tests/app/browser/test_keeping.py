@@ -8,6 +8,7 @@ from tests.app.browser.pages import (
     expect_step,
     moves_of,
     on_map,
+    open_file,
     play_from,
     saved,
     start,
@@ -39,12 +40,12 @@ def test_a_game_survives_a_reload_and_a_new_game(site):
     assert moves_of(replay) == "NES"
 
 
-def test_a_saved_game_reads_as_unfinished_and_can_be_played_on(site, run):
+def test_a_saved_game_reads_as_unfinished_and_can_be_played_on(site, tron):
     play_from(site, FIELD, seat1="beginner")
     site.keyboard.press("ArrowUp")
     expect_step(site, 1)
     file = download(site)
-    assert "unfinished" in run("replay", file)
+    assert "unfinished" in tron("replay", file).stdout
     site.locator("#replay-file").set_input_files(file)
     expect(site.locator(".outcome")).to_have_text("The game is unfinished.")
     button(site, "Play on").click()
@@ -57,8 +58,23 @@ def test_a_saved_game_reads_as_unfinished_and_can_be_played_on(site, run):
 
 def test_a_file_that_is_no_replay_leaves_the_game_as_it_was(site):
     play_from(site, FIELD, seat1="beginner")
-    file = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"hello"}
-    site.locator("#replay-file").set_input_files(file)
+    open_file(site, "hello", "notes.txt")
     expect(site.locator("#error")).to_contain_text("notes.txt: not a replay file")
     site.keyboard.press("ArrowUp")
     expect_step(site, 1)
+    expect(site.locator("#error")).to_be_hidden()
+
+
+def test_a_game_that_goes_two_ways_in_two_tabs_is_kept_twice(site):
+    play_from(site, FIELD, seat1="beginner")
+    with site.context.new_page() as other:
+        other.goto(site.url)
+        expect_step(other, 0)
+        other.keyboard.press("ArrowLeft")
+        expect(other.locator(".result")).to_have_text(["lost", "won"])
+        finished = other.url
+    site.keyboard.press("ArrowUp")
+    expect_step(site, 1)
+    assert site.url != finished
+    button(site, "New game").click()
+    expect(site.locator("#recent small")).to_contain_text(["Unfinished", "Seat 2 (beginner) won"])

@@ -11,6 +11,7 @@ from tests.app.browser.pages import (
     PHONE,
     button,
     expect_in_view,
+    expect_legible,
     expect_step,
     marked_points,
     moves_of,
@@ -19,6 +20,7 @@ from tests.app.browser.pages import (
     saved,
     start,
     tab_order,
+    type_move,
     wait_for,
 )
 from tron_env._core.position import game_of, record_of
@@ -82,33 +84,11 @@ def test_the_result_and_its_reason_survive_a_late_key_and_an_undo(site):
     expect(site.locator(".outcome > *")).to_have_text(result)
 
 
-def test_a_bots_error_is_shown_with_its_line_and_its_traceback_is_printed(site, home):
-    play_from(site, on_map(*FIELD), seat1="py:raises.py")
-    steer(site, "Up")
-    error = "ZeroDivisionError: division by zero (raises.py, line 4)"
-    expect(site.locator(".outcome")).to_contain_text(f"forfeited by a fault: {error}")
-    assert marked_points(site, ".ending") == [[6.5, 2.5]]
-    assert 'raises.py", line 4, in act\n    return 1 / 0' in (home / "terminal").read_text()
-    assert saved(site).faults == ((1, error),)
-    button(site, "Undo").click()
-    expect_step(site, 0)
-    assert saved(site).faults == ()
-
-
-def test_an_error_in_on_end_is_only_a_warning(site):
-    play_from(site, on_map(*FIELD), seat1="py:rude.py")
-    steer(site, "Left")
-    expect(site.locator("#warnings")).to_contain_text("KeyError: 'goodbye' (rude.py, line 7)")
-    expect(site.locator(".result")).to_have_text(["lost", "won"])
-    expect(site.locator("main")).not_to_contain_text("fault")
-    assert saved(site).faults == ()
-
-
 def test_the_analysis_of_earlier_moves_stays_after_a_move_and_an_undo(site):
     play_from(site, on_map(*FIELD), seat1="beginner")
     notes = site.locator(".notes")
     button(site, "Hint").click()
-    expect(notes).to_contain_text(re.compile(r"policy.*%.*Expects"))
+    expect(notes).to_contain_text(re.compile(r"policy.*%.*Expects.*that of the shipped network"))
     steer(site, "Right")
     expect_step(site, 1)
     button(site, "Analyse").click()
@@ -178,8 +158,7 @@ def test_each_stage_of_a_yinsh_row_is_prompted_and_marked(site):
 
     play_from(site, position)
     expect(status).to_contain_text("choose one of your rings, and then where it goes")
-    site.get_by_label("Move", exact=True).fill("e5-k7")
-    site.keyboard.press("Enter")
+    type_move(site, "e5-k7")
     expect(site.locator("#notice")).to_have_text("e5-k7 is not a legal move here.")
     click("e5")
     expect(status).to_contain_text("Now click one of the marked points")
@@ -194,8 +173,7 @@ def test_each_stage_of_a_yinsh_row_is_prompted_and_marked(site):
     click("e7")
     expect(status).to_contain_text("choose one of your rings to remove")
     assert sorted(marked_points(site, ".target.piece")) == centres("f5 a2 a3 a4 a5")
-    site.get_by_label("Move", exact=True).fill("XA2")
-    site.keyboard.press("Enter")
+    type_move(site, "XA2")
     expect_step(site, 3)
     assert moves_of(saved(site)) == "e5-f5xe3-e7xa2"
 
@@ -229,13 +207,15 @@ def test_a_game_is_clicked_to_its_end(site, game, reason):
 def test_the_board_and_its_controls_fit_a_phone(site, game, moves):
     site.set_viewport_size(PHONE)
     start(site, game=game)
-    expect_in_view(site, ".board", ".controls", moves, "#save")
+    expect_in_view(site, ".board", ".controls", ".switches", moves, "#save")
+    expect_legible(site)
 
 
 def test_the_result_and_the_buttons_fit_a_phone(site):
     site.set_viewport_size(PHONE)
     play_from(site, on_map("#   #", "1   2", "#   #", "     ", "     "), seat1="person")
-    steer(site, "Up", "Up")
+    steer(site, "Up")
+    site.keyboard.press("w")
     expect(site.locator(".outcome p")).to_have_count(2)
     expect_in_view(site, ".board", ".outcome", "#save")
 
@@ -247,7 +227,7 @@ def test_the_keyboard_alone_plays_and_reaches_every_control_in_order(site):
     expect(site.locator(".board")).to_be_focused()
     playback = ["First", "Back", "Play", "Forward", "Last", "Steps a second", "Step"]
     layers = ["Territory", "Chambers", "Articulation"]
-    assert tab_order(site) == [*playback, *"WNSE", "Hint", "Analyse", "Save", *layers, "View"]
+    assert tab_order(site) == [*playback, *layers, "View", *"WNSE", "Hint", "Analyse", "Save"]
     button(site, "N").press("Enter")
     expect_step(site, 1)
     expect(site.locator(":focus")).to_have_count(1)

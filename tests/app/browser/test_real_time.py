@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.app.browser.pages import (
     MARKUP,
     button,
+    download,
     expect_step,
     moves_of,
     on_map,
@@ -40,7 +41,7 @@ def expect_standstill(page, step):
     assert len(saved(page).moves) == step
 
 
-def test_a_countdown_and_pauses_by_button_key_hidden_tab_and_reload(site):
+def test_a_countdown_and_all_that_pauses(site):
     play_from(site, FIELD, seat1="beginner", pace="Real time")
     count_down(site)
     expect_step(site, 1)
@@ -54,6 +55,13 @@ def test_a_countdown_and_pauses_by_button_key_hidden_tab_and_reload(site):
     site.keyboard.press("p")
     count_down(site)
     expect_step(site, 3)
+    download(site)
+    expect_standstill(site, 3)
+    site.keyboard.press("p")
+    with site.expect_file_chooser():
+        button(site, "Open a replay").click()
+    expect_standstill(site, 3)
+    site.keyboard.press("p")
     site.evaluate("""() => {
         Object.defineProperty(document, "hidden", { value: true });
         document.dispatchEvent(new Event("visibilitychange"));
@@ -86,6 +94,16 @@ def test_two_turns_within_one_step_are_both_played_for_each_person(site):
         site.clock.run_for(PACE_MS)
         expect_step(site, step)
     assert [moves_of(saved(site), seat) for seat in (0, 1)] == ["ENEE", "WSWW"]
+
+
+def test_four_people_steer_with_keys_of_their_own(site):
+    play_from(site, on_map("     ", " 1 2 ", "     ", " 3 4 ", "     "), pace="Real time")
+    expect(site.locator("#pad .row")).to_contain_text(["↑", "↑ W", "↑ I", "↑ T"])
+    for key in ("g", "j", "d", "ArrowUp"):
+        site.keyboard.press(key)
+    count_down(site)
+    expect_step(site, 1)
+    assert [moves_of(saved(site), seat) for seat in range(4)] == [*"NEWS"]
 
 
 def test_a_map_from_a_file(site):

@@ -12,13 +12,12 @@ import pytest
 from playwright.sync_api import expect
 
 import tron_agents
-from tests.app.browser.pages import PHONE, expect_in_view, tab_order
+from tests.app.browser.pages import PHONE, expect_in_view, expect_legible, tab_order
 from tron_agents._arena.store import StoredJob
 from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_app._reports.comparison import recipes_of
 from tron_app._reports.runs import read_runs
 from tron_app._reports.sample import meetings
-from tron_env import InputError
 
 STORED = Path(__file__).parents[2] / "stored"
 RECIPE = """
@@ -26,7 +25,13 @@ samples = 1024
 env = { map = "room:9x9", observation = "local", actions = "relative" }
 ppo = { num_envs = 64, rollout = 16, minibatch = 256 }
 evaluation = { times = 1, games = 4, final_games = 10, final_against = ["random", "py:flaky.py"] }
-stages = [{}, { samples = 512, env = { map = "open:7x7" } }]
+[[stages]]
+method = "imitation"
+teacher = { agent = "alphabeta:depth=1", games = 16, shards = 1 }
+[[stages]]
+samples = 512
+env = { map = "open:7x7" }
+opponents = { self = 1, greedy = 3 }
 """
 FLAKY = """
 import tron_agents
@@ -36,8 +41,8 @@ class Flaky(tron_agents.Agent):
 """
 
 
-def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, run, tmp_path):
-    run(
+def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, tron, tmp_path):
+    tron(
         "tournament",
         "random",
         "greedy",
@@ -53,6 +58,8 @@ def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, ru
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "t/report.html").as_uri())
     expect(page.locator(".board")).to_be_visible()
+    expect_legible(page)
+    expect_in_view(page, ".scores")
     stops = tab_order(page)
     assert sum(bool(re.fullmatch(r"[01]\.\d\d", stop)) for stop in stops) == 1
     page.locator("#cell-0-1").press("ArrowRight")
@@ -75,6 +82,20 @@ def test_a_cell_leads_to_a_fair_sample_under_the_numbers_of_tron_replay(page, ru
     assert results.count(2) / len(results) == pytest.approx(wins / len(theirs), abs=0.06)
     expect(page.locator(".caption")).to_contain_text(f"{wins} won, {draws} drawn, {losses} lost")
 
+    lost = [
+        k
+        for k, game in enumerate(games, 1)
+        if ("greedy", -1) in zip(game.agents, game.end.returns, strict=True)
+    ]
+    arguments = "--lost-by", "greedy", "--number", lost[1], "--analyst", "none"
+    listed = tron("replay", "t", *arguments, "--html", "lost.html", "--json").stdout
+    assert [row["number"] for row in json.loads(listed)["games"]] == lost
+    page.goto((tmp_path / "lost.html").as_uri())
+    expect(page.locator("body > .caption")).to_contain_text("Only games that greedy lost")
+    expect(page.locator(".gallery option")).to_have_text(
+        [re.compile(f"^{k}\\. ") for k in lost[1:11]]
+    )
+
 
 def test_a_sample_has_even_the_rarest_result():
     returns = np.array([[1, -1]] * 998 + [[0, 0], [-1, 1]])
@@ -82,21 +103,36 @@ def test_a_sample_has_even_the_rarest_result():
     assert list(meetings([job], 3)[0, 1].sample(3)) == [1, 2, 3, 999, 1000]
 
 
-def test_a_training_report_has_the_method_budget_maps_and_faults(page, run, tmp_path):
+def test_a_training_report_has_each_stage_with_its_losses_and_all_faults(page, tron, tmp_path):
     Path("tiny.toml").write_text(RECIPE)
     Path("flaky.py").write_text(FLAKY)
-    run("train", "tiny.toml", "--out", "run")
+    tron("train", "tiny.toml", "--out", "run")
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "run/report.html").as_uri())
-    method, budget, _, maps, _ = page.locator("dd").all_inner_texts()
-    assert (method, budget) == ("ppo, then ppo", "1,024 samples, then 512 samples")
-    assert re.findall(r"map = (\S+),", maps) == ["room:9x9", "open:7x7"]
+    first, second = (" ".join(text.split()) for text in page.locator("dl").all_inner_texts())
+    assert re.fullmatch(
+        "Method imitation Budget 1,024 .* room:9x9.* Teacher alphabeta:depth=1", first
+    )
+    assert re.fullmatch(r"Method ppo Budget 512 .* open:7x7.* self \(25%\), greedy \(75%\)", second)
     titles = page.locator("figcaption").all_text_contents()
-    assert {"losses/entropy", "win_rate", "draw_rate", "rollout/win_rate"} <= {*titles}
+    assert {"score", "losses/entropy", "win_rate", "draw_rate", "rollout/win_rate"} <= {*titles}
     assert "train/entropy" not in titles
-    row = page.locator("#scores tr", has_text="py:flaky.py").locator("td").all_inner_texts()
-    assert row[2:4] == ["0", "5"]
-    expect_in_view(page, "dl")
+    losses = page.locator("figure", has_text="policy_loss").locator("li")
+    assert sorted(losses.all_text_contents()) == ["■ Stage 1: imitation", "■ Stage 2: ppo"]
+    row = page.locator(".scores tr", has_text="py:flaky.py").locator("td").all_inner_texts()
+    assert row[-2:] == ["0", "5"]
+    expect(page.locator("#faults")).to_contain_text(re.compile("Fault of py:flaky.py: .*not -5"))
+    page.locator(".scores").scroll_into_view_if_needed()
+    expect_in_view(page, ".scores")
+    expect_legible(page)
+
+    stages = [{"opponents": {"greedy" * 30: 1}, "samples": k} for k in range(3)]
+    tron("report", "run", copy_of_a_run("other", 0.5, True, stages=stages), "--out", "all.html")
+    for size in (PHONE, {"width": 1280, "height": 720}):
+        page.set_viewport_size(size)
+        page.goto((tmp_path / "all.html").as_uri())
+        expect(page.locator("#recipes tr", has_text="stages.1.samples")).to_contain_text("512")
+        assert page.locator("#recipes").bounding_box()["width"] < size["width"]
 
 
 def copy_of_a_run(name, score, final, **settings):
@@ -118,7 +154,7 @@ def copy_of_a_run(name, score, final, **settings):
     return name
 
 
-def test_runs_are_compared_by_recipe_without_torch(page, run, tmp_path):
+def test_runs_are_compared_by_recipe_without_torch(page, tron, tmp_path):
     runs = [
         copy_of_a_run("a1", 0.5, True, seed=1),
         copy_of_a_run("<b>", 0.9, True, method="league"),
@@ -132,7 +168,7 @@ def test_runs_are_compared_by_recipe_without_torch(page, run, tmp_path):
     assert "a4 is unfinished" in done.stderr
     page.goto((tmp_path / "all.html").as_uri())
     rows = [
-        " ".join(row.split()) for row in page.locator("#recipes tr, .finals tr").all_inner_texts()
+        " ".join(row.split()) for row in page.locator("#recipes tr, .scores tr").all_inner_texts()
     ]
     assert rows == [
         "■ a1 and 3 more ■ <b>",
@@ -148,9 +184,9 @@ def test_runs_are_compared_by_recipe_without_torch(page, run, tmp_path):
     assert np.array([band.mean, band.low, band.high]) == pytest.approx(np.array(expected))
 
 
-def test_every_released_run_can_be_compared_and_bad_input_is_refused(run):
+def test_every_released_run_can_be_compared_and_bad_input_is_refused(tron):
     folders = [path.parent for path in STORED.glob("*/checkpoint.safetensors")]
-    run("report", *folders, "--out", "all.html")
+    tron("report", *folders, "--out", "all.html")
     assert all(folder.name in Path("all.html").read_text() for folder in folders)
     Path(copy_of_a_run("damaged", 0.5, True), "results.json").write_text("{")
     for arguments, message in [
@@ -158,5 +194,4 @@ def test_every_released_run_can_be_compared_and_bad_input_is_refused(run):
         (["absent"], "no such file"),
         ([folders[0], folders[0]], "named twice"),
     ]:
-        with pytest.raises(InputError, match=message):
-            run("report", *arguments, "--out", "other.html")
+        assert message in tron("report", *arguments, "--out", "other.html", status=2).stderr

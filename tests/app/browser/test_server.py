@@ -12,10 +12,9 @@ from websockets.sync.client import connect
 
 import tron_env
 from tests.app.browser.pages import wait_for
-from tron_app._web.server import MAX_REQUEST_BYTES, MAX_TABS
-from tron_env import InputError
+from tron_app._web.server import MAX_GAMES, MAX_REQUEST_BYTES
 
-SLOW, UCT, RAISES, RUDE, RANDOM = range(1, 6)  # in the menu
+SLOW, UCT, RAISES, RUDE, EDITED, RANDOM = range(1, 7)  # in the menu
 
 
 @contextlib.contextmanager
@@ -85,7 +84,7 @@ def test_a_search_of_an_hour_is_cut_short(address):
 
 def test_the_number_of_games_is_limited(address):
     with contextlib.ExitStack() as stack:
-        greetings = [stack.enter_context(tab(address)).greeting for _ in range(MAX_TABS + 1)]
+        greetings = [stack.enter_context(tab(address)).greeting for _ in range(MAX_GAMES + 1)]
     assert "menu" in greetings[0]
     assert "close one" in greetings[-1]["error"]
 
@@ -96,8 +95,8 @@ def test_the_number_of_games_is_limited(address):
     wait_for(has_room)
 
 
-def test_a_port_in_use_gets_a_message(run):
+def test_a_port_in_use_gets_a_message(tron):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(InputError, match=f"--port {port}: Address already in use"):
-            run("play", "--port", port)
+        refusal = tron("play", "--port", port, status=2).stderr
+    assert f"--port {port}: Address already in use" in refusal

@@ -12,6 +12,7 @@ from tests.app.browser.pages import (
     PHONE,
     button,
     expect_in_view,
+    expect_legible,
     expect_step,
     marked_points,
     on_map,
@@ -20,11 +21,11 @@ from tests.app.browser.pages import (
 from tron_env._core.position import drawing_of
 
 
-def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, run, tmp_path):
+def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, tron, tmp_path):
     agent = tron_agents.make("expert")
     agent.name = MARKUP
     tron_agents.match(agent, "hugger", games=2, map="room:9x9", save="games")
-    run("replay", "games", "--html", "games.html")
+    tron("replay", "games", "--html", "games.html")
     replay = next(tron_agents.load_replays("games"))
     last = len(replay.moves)
     page.goto((tmp_path / "games.html").as_uri())
@@ -39,6 +40,13 @@ def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, run, tmp_path
     button(page, "Play").click()
     expect_step(page, last)
     page.keyboard.press("Home")
+    names = [replay.start.name(action) for action in replay.moves[0]]
+    expect(page.locator(".played td:first-child")).to_have_text([f"{n} · played" for n in names])
+    expect(page.locator(".note p").first).to_contain_text("policy is that of the shipped network")
+    page.set_viewport_size(PHONE)
+    page.evaluate("scrollTo(0, 0)")
+    expect_in_view(page, ".board", ".switches")
+    expect_legible(page)
     page.get_by_label("Territory").check()
     expect(page.locator(".board path")).to_have_count(2)
     expect(page.locator(".legend")).to_contain_text("the cells that each seat reaches first")
@@ -48,7 +56,7 @@ def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, run, tmp_path
     expect_step(page.frame_locator("iframe"), 0, last)
 
 
-def test_the_losing_move_is_that_of_the_agent_named(page, run, tmp_path):
+def test_the_losing_move_is_that_of_the_agent_named(page, tron, tmp_path):
     """Each has a corridor of its own. Seat 3 drives into its wall, and then seat 1 does."""
     rows = ["1        ", "#########", "2    ####", "#########", "3        "]
     start = tron_env.new_position("codingame", map=tron_env.Map(rows), starts="map")
@@ -59,7 +67,7 @@ def test_the_losing_move_is_that_of_the_agent_named(page, run, tmp_path):
         ("ann", "Seat 1 lost it with N after step 5", 5, [2.5, -0.5]),
         ("cy", "Seat 3 lost it with N after step 2", 2, [0.5, 3.5]),
     ]:
-        run("replay", "games", "--lost-by", name, "--html", f"{name}.html")
+        tron("replay", "games", "--lost-by", name, "--html", f"{name}.html")
         page.goto((tmp_path / f"{name}.html").as_uri())
         expect(page.locator(".lost")).to_have_text(re.compile(text.replace("lost", ".*lost")))
         page.locator(".lost").click()
@@ -67,12 +75,66 @@ def test_the_losing_move_is_that_of_the_agent_named(page, run, tmp_path):
         assert marked_points(page, ".losing-move") == [point]
 
 
-def test_a_seats_view_is_what_its_observation_holds(page, run, tmp_path):
+def test_a_mark_is_never_on_a_move_that_the_table_rates_best(page, tron, tmp_path):
+    """Of four players, `rules` loses some games by a move, and others by none."""
+    tron_agents.match(
+        "rules", "hugger", "intermediate", "greedy", games=24, map="room:13x13", save="games"
+    )
+    tron("replay", "games", "--lost-by", "rules", "--html", "games.html")
+    page.goto((tmp_path / "games.html").as_uri())
+    expect(page.locator(".findings")).to_be_visible()
+    marked = 0
+    games = page.locator(".gallery option").count()
+    for index in range(games):
+        page.get_by_label("Game").select_option(index=index)
+        if not page.locator(".lost").count():
+            expect(page.locator(".findings p")).to_contain_text("no single move")
+            continue
+        page.locator(".lost").click()
+        seat = re.match(r"Seat (\d)", page.locator(".lost").inner_text())[1]
+        table = page.locator(".note", has=page.locator(".badge", has_text=seat))
+        best, played = (table.locator(row).inner_text() for row in ("tr:nth-child(2)", ".played"))
+        assert best.split("\t")[2] != played.split("\t")[2]
+        marked += 1
+    assert 0 < marked < games
+
+
+def test_a_played_move_far_down_the_list_is_in_the_table(page, tron, tmp_path):
+    start = tron_env.new_position("yinsh")
+    analyst = "alphabeta:depth=1"
+    worst = min(
+        reversed(start.legal(0)), key=tron_agents.make(analyst).analyse(start, 0).values.item
+    )
+    tron_agents.save_replays(
+        "games", [tron_agents.Replay(start, ("a", "b"), 0, ((worst,),), unfinished=True)]
+    )
+    tron("replay", "games", "--html", "games.html", "--analyst", analyst, "--policy", "policy")
+    page.goto((tmp_path / "games.html").as_uri())
+    expect(page.locator(".note tr:nth-child(8)")).to_contain_text(f"{start.name(worst)} · played")
+    expect(page.locator(".note p")).to_contain_text("The column policy is that of policy.")
+
+
+def test_without_scripts_a_page_has_the_names_the_result_and_the_last_position(
+    browser, tron, tmp_path
+):
+    replay = tron_agents.Replay(on_map("1#2 "), (MARKUP, "b"), 0, ((1, 1),))
+    tron_agents.save_replays("games", [replay])
+    tron("replay", "games", "--html", "games.html", "--analyst", "none")
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "games.html").as_uri())
+        text = page.locator("figcaption").inner_text()
+        shapes = page.locator("figure svg > *").count()
+    assert f"Seat 2 (b) won. Seat 1 ({MARKUP}) hit a wall." in text
+    assert shapes == 1 + len(drawing_of(replay.end).shapes)
+
+
+def test_a_seats_view_is_what_its_observation_holds(page, tron, tmp_path):
     start = on_map("       ", "1      ", "       ", "    2  ", "       ", "       ", "       ")
     tron_agents.save_replays(
         "games", [tron_agents.Replay(start, ("a", "b"), 0, (), unfinished=True)]
     )
-    run("replay", "games", "--html", "games.html", "--analyst", "none")
+    tron("replay", "games", "--html", "games.html", "--analyst", "none")
     page.goto((tmp_path / "games.html").as_uri())
     page.get_by_label("View").select_option(label="Seat 1's view")
     page.get_by_label("Radius").fill("2")
@@ -84,32 +146,33 @@ def test_a_seats_view_is_what_its_observation_holds(page, run, tmp_path):
     assert {*seen} == {*free, (0, 1)}
 
 
-def test_a_fault_is_shown_with_its_cause(page, run, tmp_path):
+def test_a_fault_is_shown_with_its_cause(page, tron, tmp_path):
     class Broken(tron_agents.Agent):
         def act(self, position, seat):
             raise ValueError(MARKUP)
 
     tron_agents.match(Broken(), "random", games=2, save="games")
-    run("replay", "games", "--html", "games.html", "--analyst", "none")
+    tron("replay", "games", "--html", "games.html", "--analyst", "none")
     page.goto((tmp_path / "games.html").as_uri())
     cause = f"(Broken) forfeited by a fault: ValueError: {MARKUP}"
     expect(page.locator(".outcome")).to_contain_text(cause)
 
 
-def test_a_page_says_how_many_of_the_games_it_holds(page, run, tmp_path):
+def test_a_page_says_how_many_of_the_games_it_holds(page, tron, tmp_path):
     replay = tron_agents.Replay(on_map("1 2"), ("a", "b"), 0, ((1, 3),))
     tron_agents.save_replays("games", [replay] * 21)
-    assert "1 to 10 of 21" in run("replay", "games", "--html", "a.html", "--analyst", "none")
-    run("replay", "games", "--html", "b.html", "--analyst", "none", "--number", 11)
+    done = tron("replay", "games", "--html", "a.html", "--analyst", "none")
+    assert "1 to 10 of 21" in done.stderr
+    tron("replay", "games", "--html", "b.html", "--analyst", "none", "--number", 11)
     page.goto((tmp_path / "b.html").as_uri())
     expect(page.locator("body > .caption")).to_contain_text("11 to 20 of 21")
     titles = [f"{number}. a (draw) vs b (draw)" for number in range(11, 21)]
     expect(page.locator(".gallery option")).to_have_text(titles)
 
 
-def test_the_viewer_fits_a_phone_and_the_keyboard_passes_through_it(page, run, tmp_path):
+def test_the_viewer_fits_a_phone_and_the_keyboard_passes_through_it(page, tron, tmp_path):
     tron_agents.match("random", "random", game="paper-hockey", games=12, save="games")
-    run("replay", "games", "--html", "games.html", "--analyst", "none")
+    tron("replay", "games", "--html", "games.html", "--analyst", "none")
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "games.html").as_uri())
     expect_in_view(page, ".gallery", ".board", ".controls")

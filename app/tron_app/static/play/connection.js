@@ -1,4 +1,4 @@
-// The WebSocket to the server, which answers requests in order.
+// A WebSocket to the server. It serves one game, and answers requests in order.
 
 const MAX_REQUEST_BYTES = 2 ** 20;
 const CLOSED = "The server has gone. Run tron play again and reload: your games are kept in this browser.";
@@ -9,20 +9,22 @@ export class UserError extends Error {}
 export class Connection {
   #socket = new WebSocket(`ws://${location.host}/game`);
   #waiting = [];  // { resolve, reject } for each answer that is due
+  #whyClosed = CLOSED;
   greeting = this.#nextAnswer();
 
-  constructor() {
+  /** `onLost` is called with a message for the user, if the server ends the connection. */
+  constructor(onLost) {
     this.#socket.onmessage = ({ data }) => {
       const answer = JSON.parse(data);
       const { resolve, reject } = this.#waiting.shift();
       if (answer.error) reject(new UserError(answer.error));
       else resolve(answer);
     };
-  }
-
-  /** `listener` is called with a message for the user. */
-  onClose(listener) {
-    this.#socket.onclose = () => listener(CLOSED);
+    this.#socket.onclose = ({ reason }) => {
+      this.#whyClosed = reason || CLOSED;
+      for (const { reject } of this.#waiting.splice(0)) reject(new UserError(this.#whyClosed));
+      onLost(this.#whyClosed);
+    };
   }
 
   get busy() { return this.#waiting.length > 0; }
@@ -30,9 +32,14 @@ export class Connection {
   async ask(request) {
     const text = JSON.stringify(request);
     if (new Blob([text]).size >= MAX_REQUEST_BYTES) throw new UserError(`${request.name}: larger than the limit of 1 MiB`);
-    if (this.#socket.readyState !== WebSocket.OPEN) throw new UserError(CLOSED);
+    if (this.#socket.readyState !== WebSocket.OPEN) throw new UserError(this.#whyClosed);
     this.#socket.send(text);
     return this.#nextAnswer();
+  }
+
+  /** The server then stops the game's bots. Answers that are due never come. */
+  close() {
+    Object.assign(this.#socket, { onmessage: null, onclose: null }).close();
   }
 
   #nextAnswer() {

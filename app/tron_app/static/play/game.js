@@ -3,7 +3,7 @@
 import { isOut } from "../viewer/summary.js";
 import { Clock } from "./clock.js";
 import { Moves } from "./moves.js";
-import { newId, storeGame } from "./storage.js";
+import { newId, ownId, storeGame } from "./storage.js";
 
 const COUNTDOWN = 3;
 const BOT_MOVE_MS = 350;  // so that each of a bot's moves in a turn can be seen
@@ -15,7 +15,7 @@ function truncated({ notes, graph, by }, last) {
   return { notes: notes.slice(0, last + 1), graph: graph?.map((points) => points.filter(([step]) => step <= last)), by };
 }
 
-/** It sends the event "change" whenever there is something new to show. */
+/** It sends the event "change" whenever there is something new to show, and "input" at a person's move. */
 export class Game extends EventTarget {
   id;
   file;  // the game so far, as a replay file
@@ -28,15 +28,15 @@ export class Game extends EventTarget {
   clock = new Clock(() => this.#update());
   notice = "";  // about the last input
   task = "";  // the type of the request that is being answered
-  undone = null;  // the finished game that an undo went back from
+  undone = null;  // the finished game that an undo went back from: { stored, text }
   endedAt = -Infinity;  // when the last person went out
   #shown = false;
+  #storedFile;  // what this tab last stored under `id`, or found there
   #connection;
   #viewer;
 
-  constructor(connection, viewer) {
+  constructor(viewer) {
     super();
-    this.#connection = connection;
     this.#viewer = viewer;
     viewer.addEventListener("show", () => {
       this.peopleLeft = this.people.filter((seat) => !isOut(this.replay, viewer.last, seat));
@@ -54,22 +54,27 @@ export class Game extends EventTarget {
   get takesMoves() { return this.#shown && this.atLastStep && this.peopleLeft.length > 0; }
   get canPause() { return this.replay.live && !this.over && (this.realTime || !this.peopleLeft.length || this.clock.paused); }
 
-  /** The person whose move is missing, if any. */
-  get asked() {
-    return this.#movers.find((seat) => this.task !== "step" && !this.moves.next(seat));
+  /** The first person whose move is missing, if any. */
+  get asked() { return this.#movers.find((seat) => this.waitsFor(seat)); }
+
+  waitsFor(seat) {
+    return seat in this.turn.choices && !["step", "read"].includes(this.task) && !this.moves.next(seat);
   }
 
   get #movers() { return Object.keys(this.turn.choices).map(Number); }
 
-  /** Show the server's answer to "new" or "open". A real-time game that is `resumed` starts paused. */
-  load({ film, live, turn, file }, { id = newId(), pace = 0, keys = {}, people = [], resumed = false }) {
+  /** Take over a connection, with its answer to "new" or "open". A game that was `stored` starts paused in real time. */
+  load(connection, { film, people, turn, file }, { keys, stored, pace = stored?.pace ?? 0 }) {
     this.#shown = false;
-    Object.assign(this, { id, file, turn, pace, keys, people, notice: "", undone: null });
-    this.#viewer.load({ ...film, live }, live ? Infinity : 0);
+    this.#connection?.close();
+    this.#connection = connection;
+    this.#storedFile = stored?.file;
+    Object.assign(this, { id: stored?.id ?? newId(), file, turn, pace, keys, people, notice: "", undone: null });
+    this.#viewer.load(film, film.live ? Infinity : 0);
     this.moves = new Moves();
     this.#store();
     this.#shown = true;
-    if (resumed && this.realTime) this.clock.pause();
+    if (stored && this.realTime) this.clock.pause();
     else this.#resume();
   }
 
@@ -91,12 +96,18 @@ export class Game extends EventTarget {
     this.#resume();
   }
 
-  /** Take a move by its name: now if it is this seat's turn, or else when that comes. */
-  enter(name, seat = this.#nextPerson()) {
+  /** Take a seat's move by its name: now if it is this seat's turn, or else when that comes. */
+  enter(seat, name) {
     if (!this.realTime) this.moves.push(seat, name);
     else if (this.clock.running) this.moves.turn(seat, name);
     else this.moves.setDirection(seat, name);
-    this.tell("");
+    this.#onInput();
+  }
+
+  /** Take a line of typed moves. They are all one person's. */
+  type(line) {
+    this.moves.lines.push(line);
+    this.#onInput();
   }
 
   cancelMoves() {
@@ -115,12 +126,12 @@ export class Game extends EventTarget {
       const { commentary } = this.replay;
       if (this.over) {
         const reasons = this.frame.endings.map(({ text }) => text);
-        this.undone = { id: this.id, text: [this.frame.outcome, ...reasons].join(" ") };
+        this.undone = { stored: this.#record, text: [this.frame.outcome, ...reasons].join(" ") };
         this.id = newId();
       }
       Object.assign(this, { turn, file, notice: "" });
       const last = film.frames.length - 1;
-      this.#viewer.load({ ...film, live: true, commentary: commentary && truncated(commentary, last) }, last);
+      this.#viewer.load({ ...film, commentary: commentary && truncated(commentary, last) }, last);
       this.moves = new Moves();
       this.#store();
       if (this.realTime) this.clock.pause();
@@ -149,14 +160,13 @@ export class Game extends EventTarget {
     this.clock.resume(this.realTime ? COUNTDOWN : 0);
   }
 
-  /** Among several people who share the keys, moves go round in turn. */
-  #nextPerson() {
-    const backlog = (seat) => this.moves.queued(seat).length;
-    return this.asked ?? this.peopleLeft.toSorted((a, b) => backlog(a) - backlog(b))[0];
+  #onInput() {
+    this.dispatchEvent(new Event("input"));
+    this.tell("");
   }
 
   #choice(seat, name) {
-    return this.turn.choices[seat].find((choice) => choice.name.toLowerCase() === name.toLowerCase());
+    return this.turn.choices[seat].find((choice) => choice.name === name);
   }
 
   /** In real time, a person who has not steered goes straight on if that is safe, or else heads for the middle. */
@@ -179,15 +189,26 @@ export class Game extends EventTarget {
     this.moves = new Moves();
   }
 
+  /** What is left of a typed line is not played once another person has the turn. */
+  #dropSurplusMoves() {
+    if (this.steered || !this.#movers.length) return;
+    for (const seat of this.people.filter((one) => !this.#movers.includes(one) && this.moves.next(one))) {
+      this.notice = `Seat ${seat + 1}'s turn ended before ${this.moves.queued(seat).join(" ")}.`;
+      this.moves.drop(seat);
+    }
+  }
+
   #update() {
     this.clock.cancel();
     if (!this.#shown) return;
     if (!this.#connection.busy) {
       this.task = "";
+      this.#dropSurplusMoves();
       this.#dropIllegalMoves();
       if (this.realTime) this.#setFirstDirections();
       const due = this.replay.live && !this.over && this.atLastStep && this.clock.running;
       if (due && this.asked === undefined) this.clock.schedule(this.#interval(), () => this.#step());
+      else if (due && this.moves.lines.length) this.#read(this.asked);
     }
     this.dispatchEvent(new Event("change"));
   }
@@ -196,6 +217,11 @@ export class Game extends EventTarget {
     if (!this.peopleLeft.length) return this.#viewer.playback.interval;
     if (this.#movers.length) return this.pace * this.#movers.length / this.peopleLeft.length;
     return this.steered ? null : BOT_MOVE_MS;
+  }
+
+  /** Only the server knows the game's notation. */
+  #read(seat) {
+    return this.#ask({ type: "read", text: this.moves.lines.shift() }, ({ names }) => this.moves.push(seat, ...names));
   }
 
   async #step() {
@@ -229,10 +255,15 @@ export class Game extends EventTarget {
     }
   }
 
-  #store() {
+  get #record() {
     const { game, seats, live } = this.replay;
-    const names = seats.map(({ name }) => name);
     const { id, file, pace, frame } = this;
-    if (!storeGame({ id, file, pace, game, names, live, steps: this.#viewer.last, outcome: frame.outcome })) this.notice = NOT_STORED;
+    return { id, file, pace, game, names: seats.map(({ name }) => name), live, steps: this.#viewer.last, outcome: frame.outcome };
+  }
+
+  #store() {
+    this.id = ownId(this.id, this.#storedFile);
+    if (storeGame(this.#record)) this.#storedFile = this.file;
+    else this.notice = NOT_STORED;
   }
 }

@@ -2,15 +2,16 @@
 
 import { isForeignKey, usesSpace } from "../viewer/playback.js";
 
-const LETTERS = { a: "ArrowLeft", w: "ArrowUp", s: "ArrowDown", d: "ArrowRight" };
+export const ARROWS = ["ArrowLeft", "ArrowUp", "ArrowDown", "ArrowRight"];
+/** The keys of each person, in the order of their seats. Each set is in the order of ARROWS. */
+export const KEY_SETS = [ARROWS, [..."AWSD"], [..."JIKL"], [..."FTGH"]];
 const LATE_KEY_MS = 1500;  // Steering keys do nothing until this long after the end, and after each other.
 
-/** In real time the arrows are the first person's, and the letters the second's. */
-export function steer(game, arrow, byLetter = false) {
-  const owner = game.people[byLetter ? 1 : 0];
-  const seat = game.peopleLeft.includes(owner) ? owner : game.peopleLeft[0];
-  if (!game.realTime) game.enter(game.keys[arrow]);
-  else if (seat === owner || game.people.length === 1) game.enter(game.keys[arrow], seat);
+/** The seat that a key belongs to, and the arrow that it stands for. A person alone has the first two sets. */
+function meaning(key, people) {
+  const name = key.length === 1 ? key.toUpperCase() : key;
+  const set = KEY_SETS.slice(0, Math.max(2, people.length)).findIndex((keys) => keys.includes(name));
+  return { seat: people[set] ?? people[0], arrow: ARROWS[KEY_SETS[set]?.indexOf(name)] };
 }
 
 export class Keyboard {
@@ -34,12 +35,12 @@ export class Keyboard {
 
   #steer({ key, repeat }) {
     const game = this.#game;
-    const letter = LETTERS[key.toLowerCase()];
-    const arrow = letter ?? key;
+    const { seat, arrow } = meaning(key, game.people);
     if (!(arrow in game.keys)) return false;
     if (!repeat) this.#held = game.takesMoves ? key : null;
     if (!game.takesMoves) return this.#isLate();
-    if (!repeat || (key === this.#held && game.asked !== undefined)) steer(game, arrow, !!letter);
+    const counts = !repeat || (key === this.#held && game.waitsFor(seat));
+    if (counts && game.peopleLeft.includes(seat)) game.enter(seat, game.keys[arrow]);
     return true;
   }
 

@@ -7,10 +7,9 @@ import { Game } from "./game.js";
 import { Keyboard } from "./keyboard.js";
 import { Panel } from "./panel.js";
 import { Setup } from "./setup.js";
-import { gameInAddress, recentGames, storedGame } from "./storage.js";
+import { gameInAddress, recentGames } from "./storage.js";
 
 const $ = (id) => document.getElementById(id);
-const PERSON = 0;  // in the menu of agents
 
 function showError(message) {
   Object.assign($("error"), { textContent: message, hidden: !message });
@@ -22,21 +21,30 @@ addEventListener("unhandledrejection", (event) => {
   showError(event.reason.message);
 });
 
-const connection = new Connection();
-connection.greeting.then(({ menu }) => {
-  connection.onClose(showError);
+const greeter = new Connection(() => {});
+greeter.greeting.then(({ menu }) => {
+  greeter.close();
   run(menu);
 });
 
 function run(menu) {
   const viewer = new Viewer($("game"));
-  const game = new Game(connection, viewer);
+  const game = new Game(viewer);
   const keyboard = new Keyboard(game, viewer);
   const setup = new Setup(menu, (request, pace) => open(request, { pace }));
   const menuOf = (name) => menu.games.find((entry) => entry.name === name);
+  let opening = null;  // the connection of a game that has been asked for, and has not begun
   new Panel(game, viewer);
+  game.addEventListener("input", () => showError(""));
+
+  function setOpening(connection) {
+    opening = connection;
+    $("opening").hidden = !connection;
+  }
 
   function showScreen(screen) {
+    opening?.close();
+    setOpening(null);
     for (const id of ["lobby", "game"]) $(id).hidden = id !== screen;
     $("another").hidden = screen !== "game";
     $("back").hidden = screen === "game" || !viewer.replay;
@@ -64,32 +72,36 @@ function run(menu) {
     return html("button", { onclick: () => reopen(stored) }, `${name}: ${names.join(" vs ")}`, html("small", {}, details));
   }
 
-  /** Start or open a game. One with `seats` in its request is played, and any other is watched. */
+  /** Start or open a game. It gets a connection of its own, so that no earlier game's bot can hold it up. */
   async function open(request, settings) {
     if (viewer.replay) game.setShown(false);
-    $("start").disabled = true;
+    showError("");
+    opening?.close();
+    const connection = new Connection(showError);
+    setOpening(connection);
     try {
+      await connection.greeting;
       const answer = await connection.ask(request);
-      const people = (request.seats ?? []).flatMap((agent, seat) => (agent === PERSON ? [seat] : []));
-      game.load(answer, { ...settings, people, keys: menuOf(answer.film.game).keys });
-      showGame();
+      game.load(connection, answer, { ...settings, keys: menuOf(answer.film.game).keys });
     } catch (error) {
+      connection.close();
       if (!$("game").hidden) game.setShown(true);
       throw error;
     } finally {
-      $("start").disabled = false;
+      setOpening(null);
     }
+    showGame();
   }
 
-  /** A stored game goes on with its players, if the server still offers them all. */
-  function reopen({ id, file, game: name, names, live, pace }) {
-    const agents = menuOf(name)?.agents ?? [];
-    const seats = names.map((agent) => agents.indexOf(agent));
-    const players = live && !seats.includes(-1) ? { seats } : {};
-    return open({ type: "open", name: "the stored game", text: file, ...players }, { id, pace, resumed: true });
+  /** A stored game goes on with its players, if the server still offers them. */
+  function reopen(stored) {
+    const agents = menuOf(stored.game)?.agents ?? [];
+    const seats = stored.live ? stored.names.map((name) => (agents.includes(name) ? agents.indexOf(name) : null)) : [];
+    return open({ type: "open", name: "the stored game", text: stored.file, seats }, { stored });
   }
 
   function save() {
+    game.pauseRealTime();
     const href = URL.createObjectURL(new Blob([game.file]));
     html("a", { href, download: `${game.replay.game}.jsonl` }).click();
     URL.revokeObjectURL(href);
@@ -108,20 +120,28 @@ function run(menu) {
       setup.offerToContinue(game.replay, game.file);
       showLobby();
     },
-    open: () => $("replay-file").click(),
+    open() {
+      game.pauseRealTime();
+      $("replay-file").click();
+    },
     pause: () => game.togglePause(),
     undo: () => game.undo(),
-    redo: () => reopen(storedGame(game.undone.id)),
+    redo: () => reopen(game.undone.stored),
     hint: () => game.hint(),
     analyse: () => game.analyse(),
     save,
   };
-  for (const [id, action] of Object.entries(actions)) $(id).onclick = action;
+  for (const [id, action] of Object.entries(actions)) {
+    $(id).onclick = () => {
+      showError("");
+      return action();
+    };
+  }
   $("replay-file").onchange = async () => open({ type: "open", ...(await readFile($("replay-file"))) });
   addEventListener("keydown", (event) => {
     if (!$("game").hidden && keyboard.press(event)) event.preventDefault();
   });
-  document.addEventListener("visibilitychange", () => document.hidden && viewer.replay && game.pauseRealTime());
+  document.addEventListener("visibilitychange", () => document.hidden && game.pauseRealTime());
 
   const stored = gameInAddress();
   showLobby();

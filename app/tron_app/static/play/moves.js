@@ -1,6 +1,7 @@
 // The moves that people have entered and the server has not yet played, by their names.
 
 export class Moves {
+  lines = [];  // of text that was typed: each is for the person whose turn comes next
   #queues = new Map();  // by seat
   #directions = new Map();  // by seat, in real time: the move that repeats while its queue is empty
 
@@ -8,8 +9,12 @@ export class Moves {
 
   next(seat) { return this.queued(seat)[0] ?? this.#directions.get(seat); }
 
-  push(seat, name) {
-    this.#queues.set(seat, [...this.queued(seat), name]);
+  push(seat, ...names) {
+    this.#queues.set(seat, [...this.queued(seat), ...names]);
+  }
+
+  drop(seat) {
+    this.#queues.delete(seat);
   }
 
   /** Queue a change of direction, so that two within one step are both played. */
@@ -18,7 +23,7 @@ export class Moves {
   }
 
   setDirection(seat, name) {
-    this.#queues.delete(seat);
+    this.drop(seat);
     this.#directions.set(seat, name);
   }
 
@@ -37,5 +42,6 @@ export class Moves {
 
   clearQueues() {
     this.#queues.clear();
+    this.lines = [];
   }
 }

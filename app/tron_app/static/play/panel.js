@@ -1,11 +1,11 @@
 // The card beside the board: whose turn it is, and the controls for moving.
 
 import { badge, html, rebuild } from "../viewer/dom.js";
-import { steer } from "./keyboard.js";
+import { ARROWS, KEY_SETS } from "./keyboard.js";
 import { Targets } from "./targets.js";
 
 const $ = (id) => document.getElementById(id);
-const ARROWS = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→" };
+const GLYPHS = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→" };
 const COMPILING = "The first time, it may take a while to compile.";
 const TASKS = { hint: `Searching… ${COMPILING}`, analyse: `Analysing… ${COMPILING}`, undo: "Going back…" };
 const NO_CHOICES = [];
@@ -18,24 +18,31 @@ export class Panel {
   constructor(game, viewer) {
     this.#game = game;
     this.#viewer = viewer;
-    this.#targets = new Targets(viewer.board.targets, (name) => game.enter(name), () => game.tell(""));
+    this.#targets = new Targets(viewer.board.targets, (name) => game.enter(game.asked, name), () => game.tell(""));
     viewer.outcome.after($("turn"));
     viewer.board.element.after($("curtain"));
     game.addEventListener("change", () => this.#show());
     viewer.board.element.onclick = () => this.#explainClick();
     addEventListener("keydown", ({ key }) => key === "Escape" && this.#targets.reset(), { capture: true });
-    $("pad").append(...Object.keys(ARROWS).map((key) => this.#arrowButton(key)));
     $("typed").onsubmit = (event) => {
       event.preventDefault();
-      for (const name of $("move").value.split(/\s+/).filter(Boolean)) game.enter(name);
+      game.type($("move").value);
       $("move").value = "";
     };
   }
 
-  /** It acts as soon as it is touched. The keyboard's clicks have no pointer, and a `detail` of 0. */
-  #arrowButton(key) {
-    const press = () => steer(this.#game, key);
-    return html("button", { value: key, onpointerdown: press, onclick: ({ detail }) => detail || press() }, ARROWS[key]);
+  /** A person's buttons. Where there are several people, each row shows its seat and its keys. */
+  #padRow(seat) {
+    const { people, replay, keys } = this.#game;
+    const letters = KEY_SETS[people.indexOf(seat)];
+    const buttons = ARROWS.map((arrow, index) => {
+      const label = letters === ARROWS ? GLYPHS[arrow] : `${GLYPHS[arrow]} ${letters[index]}`;
+      const press = () => this.#game.enter(seat, keys[arrow]);
+      // It acts as soon as it is touched. The keyboard's clicks have no pointer, and a `detail` of 0.
+      return html("button", { value: keys[arrow], ariaLabel: keys[arrow], onpointerdown: press, onclick: ({ detail }) => detail || press() }, label);
+    });
+    return html("div", { className: "row", role: "group", ariaLabel: `Seat ${seat + 1}` },
+      ...(people.length > 1 ? [badge(replay, seat)] : []), ...buttons);
   }
 
   #explainClick() {
@@ -68,15 +75,17 @@ export class Panel {
     const game = this.#game;
     const playing = game.peopleLeft.length > 0;
     const names = choices.filter(({ clicks, captures }) => !clicks.length || captures.length > 1).map(({ name }) => name);
-    rebuild($("choices"), names, () => names.map((name) => html("button", { onclick: () => game.enter(name) }, name)));
-    $("pad").hidden = !playing || !game.steered;
+    rebuild($("choices"), names, () => names.map((name) => html("button", { onclick: () => game.enter(game.asked, name) }, name)));
+    const steering = game.steered ? game.peopleLeft : [];
+    rebuild($("pad"), [steering, game.people, game.keys], () => steering.map((seat) => this.#padRow(seat)));
+    $("pad").hidden = !steering.length;
     $("typed").hidden = !playing || game.steered;
     $("move").disabled = !game.takesMoves;
     rebuild($("legal-moves"), choices.map(({ name }) => name), () => choices.map(({ name }) => html("option", { value: name })));
-    for (const button of $("pad").children) {
-      const name = game.keys[button.value];
-      Object.assign(button, { ariaLabel: name, disabled: !game.takesMoves });
-      button.classList.toggle("current", game.realTime && name === game.moves.next(game.people[0]));
+    const direction = game.realTime && game.people.length === 1 && game.moves.next(game.people[0]);
+    for (const button of $("pad").querySelectorAll("button")) {
+      button.disabled = !game.takesMoves;
+      button.classList.toggle("current", button.value === direction);
     }
   }
 
@@ -89,10 +98,16 @@ export class Panel {
     $("hint").hidden = game.over;
   }
 
+  /** People who steer share a screen, so it says only that one has chosen, and not what. */
   #queued() {
-    const game = this.#game;
-    const waiting = game.realTime || (game.asked === undefined && !game.task && game.people.some((seat) => seat in game.turn.choices));
-    const names = waiting ? [] : game.peopleLeft.flatMap((seat) => game.moves.queued(seat));
+    const { realTime, steered, asked, task, people, peopleLeft, moves, turn } = this.#game;
+    if (realTime) return "";
+    if (steered && people.length > 1) {
+      const counts = peopleLeft.map((seat) => [seat, moves.queued(seat).length]).filter(([, count]) => count);
+      return counts.map(([seat, count]) => `Seat ${seat + 1} has chosen${count > 1 ? ` ${count} moves` : ""}.`).join(" ");
+    }
+    const aboutToMove = asked === undefined && !task && people.some((seat) => seat in turn.choices);
+    const names = aboutToMove ? [] : [...peopleLeft.flatMap((seat) => moves.queued(seat)), ...moves.lines];
     return names.length ? `Queued: ${names.join(" ")}. Esc cancels.` : "";
   }
 
@@ -103,9 +118,10 @@ export class Panel {
     if (game.over) return "The game is over.";
     if (!game.atLastStep) return "An earlier step. Go to the last to play on.";
     if (game.clock.paused) return "Paused. Press P to resume.";
-    if (game.realTime) return `Steer with the arrow keys${game.people.length > 1 ? ", and with W, A, S and D" : ""}. P pauses.`;
+    const several = game.people.length > 1;
+    if (game.realTime) return `Steer with ${several ? "the keys in your seat's row" : "the arrow keys"}. P pauses.`;
     if (seat === undefined) return this.#thinking();
-    if (game.steered) return "Press an arrow key to move.";
+    if (game.steered) return `Press ${several ? "a key in your seat's row" : "an arrow key"} to move.`;
     return this.#targets.clicked.length ? "Now click one of the marked points, or press Esc." : `Your turn: ${game.turn.prompt}.`;
   }
 

@@ -1,6 +1,7 @@
 // The form that starts a game, or seats the players of one that goes on. It chooses by number from the server's menu.
 
 import { html } from "../viewer/dom.js";
+import { isOut } from "../viewer/summary.js";
 import { readFile } from "./connection.js";
 
 const $ = (id) => document.getElementById(id);
@@ -47,12 +48,17 @@ export class Setup {
     this.#setContinued(null);
   }
 
-  /** Each seat is offered to the agent that had it, if the menu has that one. */
-  offerToContinue({ game, seats }, file) {
+  /** Each seat is offered to the agent that had it, if the menu has that one. One that is out keeps its player. */
+  offerToContinue(replay, file) {
+    const { game, seats, frames } = replay;
     this.#fields.game.value = this.#menu.games.findIndex(({ name }) => name === game);
     this.#showGame();
     const known = seats.map(({ name }) => this.#game.agents.indexOf(name));
     this.#showSeats(known.map((number) => (number < 0 ? undefined : number)), seats.length);
+    seats.forEach(({ name }, seat) => {
+      if (!isOut(replay, frames.length - 1, seat)) return;
+      Object.assign(this.#fields[`seat${seat}`], { disabled: true }).replaceChildren(...options([`${name} (out)`]));
+    });
     this.#setContinued(file);
   }
 

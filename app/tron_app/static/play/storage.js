@@ -14,6 +14,9 @@ export function recentGames() {
 export const storedGame = (id) => JSON.parse(localStorage.getItem(PREFIX + id));
 export const gameInAddress = () => location.hash && storedGame(location.hash.slice(1));
 
+/** `id`, unless another tab has stored something else than `file` under it. The game then forks. */
+export const ownId = (id, file) => ((storedGame(id)?.file ?? file) === file ? id : newId());
+
 /** Returns whether the browser allowed it. */
 export function storeGame(game) {
   if (location.hash !== `#${game.id}`) history.replaceState(null, "", `#${game.id}`);

@@ -26,7 +26,7 @@ export async function gallery(root, packed) {
   const replays = await unpack(packed);
   const caption = html("p", { className: "caption" });
   const list = html("select", { className: "gallery", ariaLabel: "Game", hidden: replays.length < 2 });
-  root.append(caption, list);
+  root.replaceChildren(caption, list);
   const viewer = new Viewer(root);
   const offer = (chosen) => {
     list.replaceChildren(...chosen.map((replay) => html("option", { value: replays.indexOf(replay) }, gameTitle(replay))));

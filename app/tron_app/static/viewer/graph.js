@@ -1,6 +1,6 @@
-// Each seat's value over the game, and the losing move.
+// Each seat's value over the game, the losing move, and the large drops before it.
 
-import { card, html, svg } from "./dom.js";
+import { card, html, rebuild, svg } from "./dom.js";
 
 const GRAPH_WIDTH = 280;
 const GRAPH_HEIGHT = 70;
@@ -9,12 +9,11 @@ export class Graph {
   #viewer;
   #title = html("h3");
   #plot = svg("svg", { class: "graph", viewBox: `0 -4 ${GRAPH_WIDTH} ${GRAPH_HEIGHT + 8}`, role: "img", "aria-label": "Each seat's value" });
-  #lost = html("button", { className: "lost" });
-  element = card("values", this.#title, this.#plot, this.#lost);
+  #findings = html("div", { className: "findings" });
+  element = card("values", this.#title, this.#plot, this.#findings);
 
   constructor(viewer) {
     this.#viewer = viewer;
-    this.#lost.onclick = () => viewer.seek(viewer.replay.commentary.lost.step);
     this.#plot.onclick = ({ clientX }) => {
       const box = this.#plot.getBoundingClientRect();
       viewer.seek(Math.round((clientX - box.left) / box.width * viewer.last));
@@ -23,7 +22,7 @@ export class Graph {
 
   show() {
     const { replay, step, last } = this.#viewer;
-    const { graph, lost, by } = replay.commentary ?? {};
+    const { graph, lost, drops = [], remark, by } = replay.commentary ?? {};
     this.element.hidden = !graph;
     if (!graph) return;
     const x = (at) => at / Math.max(1, last) * GRAPH_WIDTH;
@@ -36,7 +35,16 @@ export class Graph {
       ...[1, 0, -1].map((value) => line(`M0 ${y(value)}h${GRAPH_WIDTH}`, "var(--rule)", { "stroke-width": 1 })),
       ...graph.map((points, seat) => line(curve(points), replay.seats[seat].colour)),
       line(upright(step), "var(--ink)"),
+      ...drops.map((drop) => line(upright(drop.step), "var(--faint)", { "stroke-dasharray": "1 3" })),
       ...(lost ? [line(upright(lost.step), "var(--alarm)", { "stroke-dasharray": 3 })] : []));
-    Object.assign(this.#lost, { hidden: !lost, textContent: lost?.text ?? "" });
+    rebuild(this.#findings, [lost, remark, drops], () => [
+      ...(lost ? [this.#link("lost", lost)] : []),
+      ...(remark ? [html("p", {}, remark)] : []),
+      ...drops.map((drop) => this.#link("drop", drop)),
+    ]);
+  }
+
+  #link(className, { step, text }) {
+    return html("button", { className, onclick: () => this.#viewer.seek(step) }, text);
   }
 }

@@ -15,23 +15,21 @@ function swatches(cells) {
 
 export class Layers {
   #checked = new Set([VARIATION]);
-  #switches = html("div", { className: "switches" });
-  #legend = html("div", { className: "legend" });
   #onChange;
-  element = card("layers", this.#switches, this.#legend);
+  switches = html("div");
+  legend = card("legend");
 
   constructor(onChange) {
     this.#onChange = onChange;
   }
 
-  /** Update the card, and return the marks for the board. */
+  /** Update the switches and the legend, and return the marks for the board. */
   show(replay, frame, notes) {
     const names = [...Object.keys(frame.overlays), ...(replay.commentary ? [VARIATION] : [])];
     const overlays = Object.entries(frame.overlays).filter(([name]) => this.#checked.has(name));
     const variation = (this.#checked.has(VARIATION) && notes[0]?.marks) || [];
-    this.element.hidden = !names.length;
-    rebuild(this.#switches, names, () => names.map((name) => this.#switch(name)));
-    this.#legend.replaceChildren(
+    rebuild(this.switches, names, () => names.map((name) => this.#switch(name)));
+    this.legend.replaceChildren(
       ...overlays.map(([name, cells]) => html("p", {}, swatches(cells), ` ${replay.legends[name]}`)),
       ...(variation.length ? [html("p", {}, `① ${VARIATION_LEGEND}`)] : []));
     return [

@@ -1,6 +1,6 @@
 // What a seat sees if its observation has a radius: all else on the board is dimmed.
 
-import { card, html, rebuild, svg } from "./dom.js";
+import { html, rebuild, svg } from "./dom.js";
 
 const DEFAULT_RADIUS = 5;
 const WHOLE_BOARD = "";
@@ -10,8 +10,7 @@ export class Sight {
   #seat = html("select", { ariaLabel: "View" });
   #radius = html("input", { type: "number", min: 1, value: DEFAULT_RADIUS, ariaLabel: "Radius" });
   #radiusLabel = html("label", {}, "radius ", this.#radius);
-  #legend = html("p", {}, "The dimmed cells are outside this seat's observation.");
-  element = card("sight", html("div", {}, this.#seat, this.#radiusLabel), this.#legend);
+  element = html("div", { title: "The dimmed cells are outside the seat's observation." }, this.#seat, this.#radiusLabel);
 
   constructor(onChange) {
     this.#radius.oninput = onChange;
@@ -21,7 +20,7 @@ export class Sight {
     };
   }
 
-  /** Update the card, and return the marks for the board. */
+  /** Update the controls, and return the marks for the board. */
   show(replay, { locations }) {
     this.#replay = replay;
     this.element.hidden = !locations.length;
@@ -31,7 +30,6 @@ export class Sight {
     ]);
     const whole = this.#seat.value === WHOLE_BOARD;
     this.#radiusLabel.hidden = whole;
-    this.#legend.hidden = whole;
     return whole ? [] : [this.#shade(locations[this.#seat.value])];
   }
 

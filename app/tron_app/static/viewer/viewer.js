@@ -24,9 +24,10 @@ export class Viewer extends EventTarget {
 
   constructor(root) {
     super();
+    const switches = html("div", { className: "switches" }, this.#layers.switches, this.#sight.element);
     root.append(html("div", { className: "viewer" },
-      html("div", { className: "stage" }, this.board.element, this.playback.element),
-      html("aside", {}, this.outcome, this.#seats, this.#graph.element, this.#notes, this.#layers.element, this.#sight.element)));
+      html("div", { className: "stage" }, this.board.element, this.playback.element, switches),
+      html("aside", {}, this.outcome, this.#seats, this.#graph.element, this.#notes, this.#layers.legend)));
   }
 
   get last() { return this.replay.frames.length - 1; }
@@ -49,6 +50,7 @@ export class Viewer extends EventTarget {
     const frame = replay.frames[this.step];
     const notes = replay.commentary?.notes[this.step] ?? [];
     const lost = replay.commentary?.lost;
+    const played = new Map(replay.frames[this.step + 1]?.moves);
     this.board.show(this.step);
     this.board.marks.replaceChildren(
       ...this.#layers.show(replay, frame, notes),
@@ -60,7 +62,7 @@ export class Viewer extends EventTarget {
     this.#graph.show();
     this.outcome.replaceChildren(...outcomeLines(replay));
     this.#seats.replaceChildren(...seatRows(replay, this.step));
-    this.#notes.replaceChildren(...notes.map((note) => noteTable(replay, note)));
+    this.#notes.replaceChildren(...notes.map((note) => noteTable(replay, note, played.get(note.seat))));
     this.dispatchEvent(new Event("show"));
   }
 }
