@@ -1,4 +1,7 @@
-"""PPO in one file, in the style of CleanRL. `python cleanrl_ppo.py [STEPS]`; extra: train."""
+"""PPO in one file, in the style of CleanRL. `python cleanrl_ppo.py [STEPS] [MAP]`.
+
+Extra: train.
+"""
 
 import sys
 
@@ -10,6 +13,7 @@ from torch.distributions import Categorical
 import tron_agents
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+MAP = sys.argv[2] if sys.argv[2:] else "room:15x15"
 NUM_ENVS = 256
 NUM_STEPS = 32
 UPDATE_EPOCHS = 3
@@ -22,7 +26,13 @@ VIEW = {"observation": "local", "actions": "relative"}
 
 torch.manual_seed(0)
 envs = gymnasium.make_vec(
-    "tron_env:Tron-v0", NUM_ENVS, opponent=["random", "greedy"], autoreset_mode="SameStep", **VIEW
+    "tron_env:Tron-v0",
+    NUM_ENVS,
+    map=MAP,
+    opponent=["random", "greedy"],
+    draw_penalty=0.5,
+    autoreset_mode="SameStep",
+    **VIEW,
 )
 size = envs.single_observation_space.shape[0]
 actor = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 4))
@@ -35,7 +45,7 @@ def policy(obs, masks):
 
 
 next_obs, info = envs.reset(seed=0)
-for _ in range(max(1, STEPS // (NUM_ENVS * NUM_STEPS))):
+for _ in range(STEPS // (NUM_ENVS * NUM_STEPS)):
     rollout = []
     outcomes = []
     with torch.no_grad():
@@ -73,4 +83,4 @@ for _ in range(max(1, STEPS // (NUM_ENVS * NUM_STEPS))):
             optimizer.step()
 
 agent = tron_agents.from_function(actor, **VIEW)
-print(tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", games=1000))
+print(tron_agents.evaluate(agent, ["random", "greedy"], map=MAP, games=1000))

@@ -1,8 +1,9 @@
-"""Minari: export games, then behaviour cloning. `python with_minari.py [GAMES]`.
+"""Minari: export games, then behaviour cloning. `python with_minari.py [GAMES] [MAP]`.
 
 Extras: minari and train. The dataset goes to Minari's own folder, or to MINARI_DATASETS_PATH.
 """
 
+import re
 import sys
 import tempfile
 
@@ -15,15 +16,14 @@ import tron_agents
 from tron_agents.minari import export
 
 games = int(sys.argv[1]) if sys.argv[1:] else 400
-name = f"tron/greedy{games}-v0"
+room = sys.argv[2] if sys.argv[2:] else "room:15x15"
+name = f"tron/greedy-{games}-{re.sub('[^a-z0-9]', '', room)}-v0"
 view = {"observation": "local", "actions": "relative"}
 
 if name not in minari.list_local_datasets():
     with tempfile.TemporaryDirectory() as folder:
-        tron_agents.match("greedy", "hugger", games=games, save=f"{folder}/games")
-        export(
-            name, f"{folder}/games", agent="greedy", map="room:15x15", starts="symmetric", **view
-        )
+        tron_agents.match("greedy", "hugger", map=room, games=games, save=f"{folder}/games")
+        export(name, f"{folder}/games", agent="greedy", **view)
 
 episodes = list(minari.load_dataset(name))
 obs = torch.from_numpy(np.concatenate([episode.observations[:-1] for episode in episodes]))
@@ -38,4 +38,4 @@ for _ in range(10):
         optimizer.step()
 
 agent = tron_agents.from_function(network, **view)
-print(tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", games=1000))
+print(tron_agents.evaluate(agent, ["random", "greedy"], map=room, games=1000))

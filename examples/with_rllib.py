@@ -1,6 +1,6 @@
-"""RLlib: one shared policy with action masks. `python with_rllib.py [STEPS] [PLAYERS]`.
+"""RLlib: one shared policy with action masks.
 
-Extra: rllib.
+`python with_rllib.py [STEPS] [PLAYERS] [MAP] [RUNNERS]`; extra: rllib.
 """
 
 import sys
@@ -16,14 +16,18 @@ from tron_agents.rllib import register
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 60_000
 players = int(sys.argv[2]) if sys.argv[2:] else 2
+room = sys.argv[3] if sys.argv[3:] else "room:15x15"
+runners = int(sys.argv[4]) if sys.argv[4:] else 2
 view = {"observation": "local", "actions": "relative"}
-batch = min(3000, steps // 2)
+batch = 1000
 
-ray.init(num_cpus=3, include_dashboard=False)
+name = register(map=room, players=players, mask_in_observation=True, draw_penalty=0.5, **view)
+
+ray.init(num_cpus=runners + 1, include_dashboard=False)
 algorithm = (
     PPOConfig()
-    .environment(register(players=players, mask_in_observation=True, **view))
-    .env_runners(num_env_runners=2, num_envs_per_env_runner=8)
+    .environment(name)
+    .env_runners(num_env_runners=runners, num_envs_per_env_runner=8)
     .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *args, **kwargs: "shared")
     .rl_module(
         rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule),
@@ -48,6 +52,4 @@ def act(obs, masks):
 
 
 agent = tron_agents.from_function(act, **view)
-print(
-    tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", players=players, games=1000)
-)
+print(tron_agents.evaluate(agent, ["random", "greedy"], map=room, players=players, games=1000))

@@ -1,4 +1,4 @@
-"""Tianshou: masked DQN against a random player. `python with_tianshou.py [STEPS]`.
+"""Tianshou: masked DQN against a random player. `python with_tianshou.py [STEPS] [MAP]`.
 
 Extra: tianshou.
 """
@@ -21,11 +21,12 @@ import tron_agents
 import tron_env
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 50_000
+room = sys.argv[2] if sys.argv[2:] else "room:15x15"
 view = {"observation": "local", "actions": "relative"}
 
 
 def make_env():
-    return PettingZooEnv(tron_env.env(mask_in_observation=True, **view))
+    return PettingZooEnv(tron_env.env(map=room, mask_in_observation=True, **view))
 
 
 env = make_env()
@@ -61,4 +62,4 @@ players.run_training(
 )
 
 agent = tron_agents.from_function(net.model, **view)
-print(tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", games=1000))
+print(tron_agents.evaluate(agent, ["random", "greedy"], map=room, games=1000))

@@ -1,4 +1,7 @@
-"""TorchRL: PPO on its PettingZoo wrapper. `python with_torchrl.py [STEPS]`; extra: torchrl."""
+"""TorchRL: PPO on its PettingZoo wrapper. `python with_torchrl.py [STEPS] [MAP]`.
+
+Extra: torchrl.
+"""
 
 import sys
 
@@ -13,11 +16,13 @@ import tron_agents
 import tron_env
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 30_000
+room = sys.argv[2] if sys.argv[2:] else "room:15x15"
 view = {"observation": "local", "actions": "relative"}
-batch = min(1500, steps // 2)
+batch = 500
 
 torch.manual_seed(0)
-env = PettingZooWrapper(tron_env.parallel_env(**view), use_mask=True, done_on_any=False, seed=0)
+game = tron_env.parallel_env(map=room, draw_penalty=0.5, **view)
+env = PettingZooWrapper(game, use_mask=True, done_on_any=False, seed=0)
 OBS, MASK, ACTION, LOGITS, VALUE, REWARD = (
     ("player", key) for key in ("observation", "action_mask", "action", "logits", "value", "reward")
 )
@@ -41,17 +46,17 @@ loss.set_keys(
     terminated=("player", "terminated"),
 )
 loss.make_value_estimator(ValueEstimators.GAE, gamma=0.99, lmbda=0.9)
-optimizer = torch.optim.Adam(loss.parameters(), lr=1e-3)
+optimizer = torch.optim.Adam(loss.parameters(), lr=2e-3)
 
 for _ in range(steps // batch):
     with torch.no_grad():
         data = loss.value_estimator(env.rollout(batch, actor, break_when_any_done=False))
     for _ in range(4):
-        for minibatch in torch.randperm(batch).split(250):
+        for minibatch in torch.randperm(batch).split(125):
             losses = loss(data[minibatch])
             optimizer.zero_grad()
             (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
             optimizer.step()
 
 agent = tron_agents.from_function(network, **view)
-print(tron_agents.evaluate(agent, ["random", "greedy"], map="room:15x15", games=1000))
+print(tron_agents.evaluate(agent, ["random", "greedy"], map=room, games=1000))

@@ -1,8 +1,7 @@
-"""Every example, against the real framework, for a few updates."""
+"""Every example, against the real framework. Those that train must learn, on a small board."""
 
 import re
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,47 +9,70 @@ import pytest
 
 from tron_agents._parallel.ray import on_loopback
 
+pytestmark = pytest.mark.filterwarnings("default")  # The frameworks warn about themselves.
+
 FOLDER = Path(__file__).parents[2] / "examples"
-RATED = r"against random: [01]\.\d{3}.* 0 faults\nagainst greedy"
-RUNS = {
-    "cleanrl_ppo.py 20000": RATED,
-    "my_bot.py": RATED,
-    "with_gymnasium.py": r"against greedy: mean return -0\.\d",
-    "with_maskable_ppo.py 256": RATED,
-    "with_minari.py 20": RATED,
-    "with_openspiel.py 20": r"OpenSpiel: exploitability (0\.\d{4})\n.* \1 \(exact\)",
-    "with_sb3.py 10000": RATED,
-    "with_sb3_pixels.py 256 20": RATED,
-    "with_supersuit.py 1024": RATED,
-    "with_tianshou.py 600": RATED,
-    "with_torchrl.py 400": RATED,
+# The least budget that each takes, one in which it learns, and its other arguments.
+LEARNERS = {
+    "cleanrl_ppo.py": (0, 50_000, "room:7x7"),
+    "with_maskable_ppo.py": (0, 1500, ""),
+    "with_minari.py": (2, 400, "room:7x7"),
+    "with_sb3.py": (0, 40_000, "room:7x7"),
+    "with_sb3_pixels.py": (0, 3000, "200 room:5x5"),
+    "with_supersuit.py": (0, 8000, "4 room:7x7"),
+    "with_tianshou.py": (1, 4000, "room:7x7"),
+    "with_torchrl.py": (0, 2000, "room:7x7"),
 }
+OTHERS = ("my_bot.py", "with_gymnasium.py", "with_openspiel.py", "with_rllib.py")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", line.split())
+        runpy.run_path(str(FOLDER / sys.argv[0]), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def score(output):
+    return float(re.search(r"against random: (\S+) .* 0 faults\nagainst greedy", output)[1])
 
 
 def test_none_is_left_out():
-    names = {"with_rllib.py", *(line.split()[0] for line in RUNS)}
-    assert names == {file.name for file in FOLDER.glob("*.py")}
+    assert {*LEARNERS, *OTHERS} == {file.name for file in FOLDER.glob("*.py")}
 
 
-@pytest.mark.filterwarnings("default")  # The frameworks warn about themselves.
-@pytest.mark.parametrize("line", RUNS)
-def test_it_runs(line, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    monkeypatch.setattr(sys, "argv", line.split())
-    runpy.run_path(str(FOLDER / sys.argv[0]), run_name="__main__")
-    assert re.search(RUNS[line], capsys.readouterr().out)
-    assert bool(list(tmp_path.glob("videos/*.mp4"))) == ("gymnasium" in line)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_it_learns(name, run):
+    *budgets, arguments = LEARNERS[name]
+    before, after = (score(run(f"{name} {budget} {arguments}")) for budget in budgets)
+    assert after > before + 0.08, (before, after)  # Evaluations are exact to about 0.03.
 
 
-def test_rllib_runs_in_a_process_of_its_own(tmp_path):
+def test_rllib_learns(run):
     with on_loopback():
-        done = subprocess.run(
-            [sys.executable, FOLDER / "with_rllib.py", "1200", "4"],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-    assert done.returncode == 0, done.stderr
-    assert re.search(RATED, done.stdout)
+        assert score(run("with_rllib.py 4000 2 room:7x7 0")) > 0.6  # Untrained, it is near 0.5.
+
+
+def test_cfr_lowers_the_exploitability_that_both_libraries_find(run):
+    found = []
+    for iterations in (1, 5):
+        output = run(f"with_openspiel.py {iterations}")
+        found.append(float(re.search(r"exploitability (\S+)\n.* \1 \(exact\)", output)[1]))
+    assert found[1] < found[0] / 2
+
+
+def test_the_bot_beats_random(run):
+    assert score(run("my_bot.py")) > 0.9
+
+
+def test_gymnasium_changes_its_opponent_and_records_a_video(run):
+    weak, strong = map(float, re.findall(r"mean return (\S+)", run("with_gymnasium.py")))
+    assert strong < min(weak, -0.5)
+    assert list(Path("videos").glob("*.mp4"))

@@ -57,13 +57,13 @@ def test_rllib_gets_every_last_observation_at_a_truncation():
         assert all(env.observation_spaces[agent].contains(obs[agent]) for agent in obs)
 
 
-@pytest.mark.parametrize("game", ["tron", "codingame", "yinsh", "paper-hockey"])
+@pytest.mark.parametrize("game", ["tron", "yinsh", "paper-hockey"])
 def test_rllib_shows_the_mask_by_default_where_an_action_can_be_illegal(game):
     from tron_agents.rllib import _Env
 
     env = _Env({"game": game})
     obs = env.reset(seed=0)[0]["player_0"]
-    assert isinstance(obs, dict) == (game in ("yinsh", "paper-hockey"))
+    assert isinstance(obs, dict) == (game != "tron")
     if isinstance(obs, dict):
         assert np.array_equal(obs["action_mask"], env._env.position.action_mask(0))
 
@@ -99,7 +99,7 @@ def test_rllib_shapes_an_agents_own_steps_as_the_aec_form_does():
     ("make", "options"),
     [
         (tron_env.parallel_env, {"map": "open:6x6", "players": 4}),
-        (tron_env.parallel_env, {"game": "codingame", "map": "open:6x6", "players": 4}),
+        (tron_env.parallel_env, {"game": "codingame", "map": "open:6x6", "players": 3}),
         (tron_env.parallel_env, {"map": "open:6x6", "mask_in_observation": True}),
         (tron_env.env, {"game": "paper-hockey"}),
     ],
@@ -242,18 +242,28 @@ def test_rllib_copies_of_a_seeded_environment_play_different_games():
     assert len(starts) == 4
 
 
-@pytest.mark.parametrize(
-    ("module", "absent", "extra"),
-    [
-        ("tron_agents.sb3", "stable_baselines3", "sb3"),
-        ("tron_agents.rllib", "ray", "rllib"),
-        ("tron_agents.minari", "minari", "minari"),
-        ("tron_train", "torch", "train"),
-        ("tron_app._web.server", "uvicorn", "web"),
-    ],
-)
-def test_a_missing_extra_gets_its_install_line(module, absent, extra):
-    code = f"import sys; sys.modules[{absent!r}] = None; import {module}"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f"for the extra {extra!r}, run: {sys.executable} -m pip install " in done.stderr
-    assert absent.replace("_", "-") in done.stderr.rpartition("pip install")[2]
+EXTRAS = [
+    ("tron_agents.sb3", "stable_baselines3", "sb3"),
+    ("tron_agents.rllib", "ray", "rllib"),
+    ("tron_agents.minari", "minari", "minari"),
+    ("tron_agents.openspiel", "pyspiel", "openspiel"),
+    ("tron_train", "torch", "train"),
+    ("tron_app._web.server", "uvicorn", "web"),
+]
+IMPORT_EACH = f"""
+import sys
+sys.modules.update((absent, None) for _, absent, _ in {EXTRAS})
+for module, _, _ in {EXTRAS}:
+    try:
+        __import__(module)
+    except ImportError as error:
+        print(repr(str(error)))
+"""
+
+
+def test_a_missing_extra_gets_its_install_line():
+    done = subprocess.run([sys.executable, "-c", IMPORT_EACH], capture_output=True, text=True)
+    for line, (_, absent, extra) in zip(done.stdout.splitlines(), EXTRAS, strict=True):
+        assert f"for the extra {extra!r}, run: {sys.executable} -m pip install " in line
+        package = {"pyspiel": "open-spiel"}.get(absent, absent.replace("_", "-"))
+        assert package in line.rpartition("pip install")[2]
