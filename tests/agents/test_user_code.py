@@ -93,6 +93,12 @@ class Linear(Agent):
         vars(self).update(more)
 
 
+class Scaled(torch.nn.Module):
+    def __init__(self, scale):
+        super().__init__()
+        self._scale = scale
+
+
 def scaled(obs, masks, scale=1):
     return masks.argmax(1) * scale
 
@@ -116,6 +122,9 @@ VARIANTS = {
     "a tensor": lambda k: Linear(torch.ones(2, requires_grad=True) * k),
     "a nested setting": lambda k: Linear(0, options={"names": {"a", "b"}, "depth": [k]}),
     "swapped settings": lambda k: Linear(k, other=1 - k),
+    "a library's function": lambda k: Linear([np.sin, np.sign][k]),
+    "a distribution": lambda k: Linear(torch.distributions.Bernoulli(k / 2)),
+    "a private setting of a module": Scaled,
     "a bound method": lambda k: Linear(k).act,
     "an agent inside": lambda k: Linear(make(f"uct:nodes={k + 1}")),
     "weights": lambda k: from_function(linear(k)),

@@ -12,11 +12,11 @@ from tron_agents._core.copies import checked_action
 from tron_agents._external.process import BotError, Process
 from tron_agents._games.formats import PROTOCOLS
 from tron_agents._games.protocol import Protocol
-from tron_agents._search.budget import MAX_MS, with_time
+from tron_agents._search.budget import with_time
 from tron_env import InputError, Position
 from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path
-from tron_env._util.validate import check_choice, check_float
+from tron_env._util.validate import check_choice
 
 # Move overhead: of its `ms`, a bot keeps this for reading the board and for scheduler stalls.
 _PIPE_SHARE = 0.15
@@ -46,8 +46,8 @@ class External(Traits, Agent):
     def with_limits(self, move_ms: float | None, first_move_ms: float | None) -> "External":
         """The same program under another clock. None is the protocol's own limit."""
         timed = copy.copy(self)
-        timed.move_ms = _limit("move_ms", move_ms)
-        timed.first_move_ms = _limit("first_move_ms", first_move_ms)
+        timed.move_ms = move_ms
+        timed.first_move_ms = first_move_ms
         return timed
 
     def check(self, position: Position) -> None:
@@ -108,10 +108,6 @@ def split_command(command: str) -> list[str]:
             "and quotes round a path with spaces"
         )
     return words
-
-
-def _limit(name: str, ms: float | None) -> float | None:
-    return None if ms is None else check_float(name, ms, 1, MAX_MS)
 
 
 def _protocol_of(position: Position) -> Protocol:

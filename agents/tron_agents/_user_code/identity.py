@@ -24,7 +24,15 @@ Digests = dict[str, str]
 # Their objects hold tables, clocks and logs, so only the user's code and networks in them count,
 # and the arguments that one of ours keeps as `made_from`.
 _FRAMEWORKS = (*OUR_PACKAGES, "stable_baselines3", "sb3_contrib", "gymnasium", "pettingzoo")
-_VOLATILE = ("random", "numpy.random", "torch", "logging", "threading")  # only the type counts
+# Of the classes with such full names, only the name counts.
+_VOLATILE = (
+    "random.",
+    "numpy.random.",
+    "torch._C.Generator",
+    "torch.device",
+    "logging.",
+    "threading.",
+)
 _before_use: dict[str, Digests] = {}  # by the digest after it
 
 
@@ -124,7 +132,7 @@ class _Walk:
             return ascii(value)
         if id(value) not in self._seen:
             self._seen[id(value)] = value, "a cycle"
-            with contextlib.suppress(Exception):  # Such as an open file, which has no content.
+            with contextlib.suppress(Exception):  # A user's object may raise anything.
                 self._seen[id(value)] = value, _hash(self._content(value))
         return self._seen[id(value)][1]
 
@@ -177,9 +185,7 @@ class _Walk:
         if function.__name__ != "<lambda>":  # Bytecode differs between versions of Python.
             with contextlib.suppress(OSError, SyntaxError):
                 text = inspect.getsource(code)
-        found = _hash(text, self._values(bound))
-        self._add(f"the values that {function.__name__} uses", found)
-        return found
+        return text, self._values(bound)
 
     def _class(self, kind: type) -> object:
         is_agent = any(is_ours(base.__module__) for base in kind.__mro__)
@@ -190,13 +196,20 @@ class _Walk:
         return kind.__name__, members
 
     def _network(self, module: Any) -> object:
+        torch = sys.modules["torch"]
+        plain = vars(torch.nn.Module())  # its mode, its hooks and its parts
         weights = hashlib.sha256()
-        for tensor in filter(sys.modules["torch"].is_tensor, module.state_dict().values()):
+        for tensor in filter(torch.is_tensor, module.state_dict().values()):
             weights.update(_to_numpy(tensor).tobytes())
         layers = []
         for layer in module.modules():
-            public = {k: v for k, v in vars(layer).items() if k[0] != "_" and k != "training"}
-            layers.append(self._values([type(layer), public]))
+            is_users = self._add_source(type(layer))
+            settings = {
+                name: value
+                for name, value in vars(layer).items()
+                if name not in plain and (is_users or not name.startswith("_"))
+            }
+            layers.append(self._values([type(layer), settings, *layer.buffers(recurse=False)]))
         self._add(f"the weights of {type(module).__name__}", weights.hexdigest())
         return weights.hexdigest(), layers
 
@@ -205,24 +218,28 @@ class _Walk:
         attributes = getattr(value, "__dict__", {})
         if isinstance(value, Heuristic):
             self._add_source(value.function, even_installed=True)
-            return self._values([value.function, value.defaults])
+            self._add(f"the heuristic {value.name}", self._value([value.function, value.defaults]))
+            return value.name
         if kind.__module__.partition(".")[0] in _FRAMEWORKS:
             self._values(value if isinstance(value, tuple) else list(attributes.values()))
             return self._value(attributes.get("made_from"))
-        if f"{kind.__module__}.".startswith(tuple(f"{name}." for name in _VOLATILE)):
+        if f"{kind.__module__}.{kind.__name__}".startswith(_VOLATILE):
             return kind.__name__
         if "__wrapped__" in attributes:  # compiled by numba, or cached
             return self._value(value.__wrapped__)
         name = self._value(kind)
         if is_ours(getattr(kind.__reduce_ex__, "__module__", None)):
             return name, self._value(value.__getstate__())  # An agent pickles its file too.
-        reduced = value.__reduce_ex__(2)
-        parts = [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
+        try:
+            reduced = value.__reduce_ex__(2)
+        except Exception:  # It cannot be pickled.
+            return name, self._value(attributes)
+        parts = [list(part) if isinstance(part, Iterator) else part for part in reduced]
         return name, self._values(parts)
 
 
 def _to_numpy(tensor: Any) -> Any:
-    return tensor.detach().cpu().double().numpy()
+    return tensor.detach().cpu().to_dense().double().numpy()
 
 
 def _members(kind: type) -> Iterator[tuple[str, Any]]:
