@@ -12,7 +12,7 @@ from tron_env import InputError, Map
 from tron_env._util.errors import InputWarning
 from tron_env._util.files import decode_lines, write_new
 from tron_env._util.settings import parse_settings, split_settings
-from tron_train import _recipes
+from tron_train._config import load
 
 
 def crlf(text):
@@ -49,7 +49,7 @@ KINDS = {
     "walled map": (lambda file: Map.load(file).rows, "5 4\n#####\n#1  #\n#  2#\n#####\n"),
     "open map": (lambda file: Map.load(file).rows, "4 4\n    \n1 # \n   2\n    \n"),
     "recipe": (
-        lambda file: _recipes.load(file, {}),
+        lambda file: load.load(load.read(file), {}).to_json(),
         '# é\nseed = 3\n[env]\nmap = "room:9x9"\n[ppo]\nepochs = 5\n',
     ),
     "move list": (games, "# a game\n1. e3, h7\n2. f5, g6\nresign\n"),

@@ -128,7 +128,7 @@ def test_the_bot_command_plays_as_the_agent_itself_does(game, protocol):
 @pytest.mark.parametrize(
     ("script", "error"),
     [
-        ("sleep 100", "did not answer within 1000 ms"),
+        ("sleep 100", "did not answer within 300 ms"),
         ("read size; echo north; sleep 100", "answered 'north'"),
         ("read size; yes 1", "flooded"),
         ("read size; yes | tr -d '\\n'", "flooded"),
@@ -139,7 +139,8 @@ def test_the_bot_command_plays_as_the_agent_itself_does(game, protocol):
 def test_a_misbehaving_bot_loses_and_is_ended_with_its_children(tmp_path, script, error):
     children = f"sleep 100 >/dev/null 2>&1 & echo $! $$ >> {shlex.quote(str(tmp_path))}/pids"
     spec = f"exec:sh -c {shlex.quote(f'{children}; {script}')}"
-    bot = match(spec, "random", games=2, move_ms=1000, first_move_ms=1000).agents[0]
+    ms = 300 if "did not answer" in error else 5000
+    bot = match(spec, "random", games=2, move_ms=ms, first_move_ms=ms).agents[0]
     assert (bot.faults, bot.losses) == (2, 2)
     assert error in bot.errors[0]
     pids = list(map(int, (tmp_path / "pids").read_text().split()))

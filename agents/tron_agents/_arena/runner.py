@@ -13,7 +13,7 @@ from tron_agents._core.agent import Agent
 from tron_agents._core.seating import Seating, is_shared
 from tron_agents._replays.replay import Replay
 from tron_env import BatchEnv, Position
-from tron_env._core.batch_env import engine_of
+from tron_env._core.batch_env import DrivenBatch, engine_of
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.game import Game
 from tron_env._core.rng import MAX_SEED
@@ -105,7 +105,7 @@ def play(agents: Sequence[Agent], job: Job) -> Played:
     # Agents that get a copy for each game may be processes, so their games go one at a time.
     size = len(states) if all(map(is_shared, agents)) else 1
     like = job.game.options_like(states[:1])
-    env = BatchEnv(size, job.game.name, autoreset=False, observe=False, **like)
+    env = DrivenBatch(size, job.game.name, like, may_forfeit=True)
     parts = []
     faults = []
     tracebacks: dict[int, str] = {}

@@ -147,7 +147,7 @@ def tournament(
     sides = len(schedule.teams)
     if not gauntlet:  # for one opening, before the line-ups are listed
         check_int("the games in all", math.perm(len(made), sides), 0, MAX_GAMES)
-    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), begun=begun and begun.layout)
+    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), begun=begun.layout if begun else None)
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     with contextlib.ExitStack() as stack:

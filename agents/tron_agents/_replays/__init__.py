@@ -1,1 +1,1 @@
-"""Reading games from files."""
+"""Played games, and their text formats."""

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from tron_agents._storage.formats import Arrays, Format, Header
 from tron_env import InputError
-from tron_env._jit import Array
 from tron_env._util.errors import short_repr
 from tron_env._util.memory import check_memory
 
@@ -37,24 +36,3 @@ def read(form: Format, path: Path) -> tuple[Header, Arrays]:
     except Exception as error:  # Damage comes out of zipfile, zlib and numpy in a dozen ways.
         raise InputError(f"it is damaged ({short_repr(error)})") from None
     return form.read(header, arrays), arrays
-
-
-def pack(key: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
-    data = io.BytesIO()
-    np.savez_compressed(data, **{key: json.dumps(header), **arrays})
-    return data.getvalue()
-
-
-def unpack(path: Path, key: str, names: Iterable[str]) -> tuple[dict[str, Any], list[Array]]:
-    """The header under `key`, and these arrays."""
-    try:
-        with path.open("rb") as file:
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            check_memory("its arrays", size, "is it the right file?")
-            file.seek(0)
-            with np.load(file) as arrays:
-                return {**json.loads(str(arrays[key]))}, [np.asarray(arrays[k]) for k in names]
-    except InputError:
-        raise
-    except Exception as error:  # Damage comes out of zipfile, zlib and numpy in a dozen ways.
-        raise InputError(f"it is damaged ({short_repr(error)})") from None

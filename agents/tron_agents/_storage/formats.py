@@ -37,7 +37,7 @@ class Format:
         """The other keys of a file's parsed JSON, upgraded. `arrays` are upgraded in place."""
         data = dict(stored) if isinstance(stored, dict) else {"format": None}
         name = data.pop("format", 1)
-        version = data.pop("version", None)
+        version: Any = data.pop("version", None)
         if self.unnamed and isinstance(name, int | float):
             version = name
         elif name != self.header["format"]:

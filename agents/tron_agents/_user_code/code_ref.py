@@ -64,7 +64,7 @@ class CodeRef:
             raise InputError("it is a network; give the factory that makes it, or its class")
         if callable(given):
             ref = cls(*_place_of(given))
-            function = given
+            function: Function = given
         else:
             ref = cls.parse(given if isinstance(given, str) else short_repr(given))
             function = ref.load()
@@ -78,8 +78,8 @@ class CodeRef:
             function: Function = found[check_choice(f"function in {self.file}", self.name, found)]
             return function
         for point in entry_points(group="tron_env.functions", name=self.name):
-            function = plugins.load(point)
-            return function
+            installed: Function = plugins.load(point)
+            return installed
         raise InputError(f"{short_repr(self.name)} names no function; write it as py:FILE.py:name")
 
     def confirmed(self, given: object) -> Self | None:

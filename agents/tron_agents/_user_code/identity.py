@@ -170,7 +170,7 @@ class _Walk:
         if not self._add_source(function):  # A library's wrapper may hold the user's function.
             return function.__name__, self._value(vars(function).get("__wrapped__"))
         code = function.__code__
-        bound = [function.__defaults__, function.__kwdefaults__]
+        bound: list[object] = [function.__defaults__, function.__kwdefaults__]
         for cell in function.__closure__ or ():
             with contextlib.suppress(ValueError):  # It is empty.
                 bound.append(_used_part(cell.cell_contents, code))

@@ -1,5 +1,0 @@
-"""Moved to `intervals`."""
-
-from tron_agents._arena.stats.intervals import t_975
-
-__all__ = ["t_975"]
