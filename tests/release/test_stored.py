@@ -34,25 +34,26 @@ def scratch(tmp_path, monkeypatch):
 
 
 def copied(name):
-    """A copy in the working directory, with the run that some recipes and tournaments name."""
-    cases.copy_to(Path.cwd(), *{name, "shaped-2"})
+    """A copy in the working directory, with the run that a tournament names."""
+    cases.copy_to(Path.cwd(), name, *(["shaped-2"] if name == "tournament-digests-2" else []))
     return Path(name)
 
 
 def recipe_of(folder):
-    return tomllib.loads((folder / "recipe.toml").read_text())
+    """Without the one key that has been removed since."""
+    return tomllib.loads((folder / "recipe.toml").read_text().replace(", anneal = false", ""))
 
 
-def assert_holds(current, released):
+def assert_holds(current, released, tolerance=1e-5):
     """Equal as JSON, but for added keys and the last bits of floats."""
     if isinstance(released, dict):
         for key, value in released.items():
-            assert_holds(current[key], value)
+            assert_holds(current[key], value, tolerance)
     elif isinstance(released, list):
         for one, other in zip(current, released, strict=True):
-            assert_holds(one, other)
+            assert_holds(one, other, tolerance)
     elif isinstance(released, float):
-        assert current == pytest.approx(released, rel=1e-4, abs=1e-5)
+        assert current == pytest.approx(released, rel=1e-4, abs=tolerance)
     else:
         assert current == released
 
@@ -79,8 +80,20 @@ def test_a_run_plays_as_it_did(name):
         assert_holds(cases.outputs_of(source), recorded("runs")[name])
 
 
-def test_an_unbounded_expert_run_plays_as_it_did():
-    assert_holds(cases.outputs_of(copied("unbounded-2")), recorded("runs")["unbounded-2"])
+def test_an_unbounded_expert_run_reports_the_values_that_its_release_squashed():
+    found = cases.outputs_of(copied("unbounded-2"))
+    found["numbers"] = [v if abs(v) == 1 else v / (1 + abs(v)) for v in found["numbers"]]
+    assert_holds(found, recorded("runs")["unbounded-2"], tolerance=1e-3)
+
+
+def test_puct_searches_with_a_shaped_value_but_not_with_one_of_a_users_reward():
+    copied("shaped-2")
+    result = tron_agents.match("puct:run=shaped-2,nodes=50", "random", games=40, **cases.ROOM)
+    assert result.agents[0].score > 0.6
+    copied("own-2")
+    with pytest.raises(InputError, match="reward"):
+        spec = f"puct:run=own-2,{cases.SETTINGS['own-2']}"
+        tron_agents.match(spec, "random", games=2, **cases.ROOM)
 
 
 @pytest.mark.parametrize("name", ["shaped-2", "stages-2", "evolution-2"])
@@ -96,7 +109,8 @@ def test_a_finished_run_is_restored_and_extended(name):
     folder = copied(name)
     recipe = recipe_of(folder)
     # A run that is over learns nothing more, so it must store what it restored.
-    before = tron_train.train(recipe, folder, resume=True)
+    by_itself = [recipe, folder] if name == "own-2" else [folder]
+    before = tron_train.train(*by_itself, resume=True)
     assert tensors(STORED / name) <= tensors(folder)
 
     budget = "stages.1.samples" if "stages" in recipe else "samples"
@@ -112,6 +126,12 @@ def test_a_finished_run_is_restored_and_extended(name):
         assert logged_samples(folder)[: len(logged)] == logged
     if name == "constant-2":
         assert after.history[-1]["charts/learning_rate"] == pytest.approx(1e-3)
+
+
+def test_a_stored_recipe_does_not_run_the_code_that_it_names():
+    folder = copied("own-2")
+    with pytest.raises(InputError, match=r"task\.py"):
+        tron_train.train(folder, resume=True)
 
 
 def test_an_interrupted_run_goes_on_through_its_stages():

@@ -48,13 +48,11 @@ def lazy_move_lists(
     first_line = 1
     for _, group in itertools.groupby((line.translate(_DASHES) for line in lines), count_games):
         text = join_lines(group)
-        yield functools.partial(read_moves, text, game, options, first_line)
+        yield functools.partial(_read_moves, text, game, options, first_line)
         first_line += text.count("\n")
 
 
-def read_moves(
-    text: str, game: str | None, options: Mapping[str, Any], first_line: int = 1
-) -> Replay:
+def _read_moves(text: str, game: str | None, options: Mapping[str, Any], first_line: int) -> Replay:
     tags: dict[str, str] = {}
     words: list[Word] = []
     for number, line in enumerate(text.split("\n"), first_line):
