@@ -9,7 +9,7 @@ from tron_agents._core.batch_agent import BatchAgent
 from tron_agents._core.built_in import traits
 from tron_agents._core.copies import Copies
 from tron_agents._core.turns import Turns
-from tron_env import BatchEnv, InputError, Step
+from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of
 from tron_env._core.batch_kernels import FORFEIT
 from tron_env._core.states import check_actions
@@ -89,9 +89,6 @@ class Seating:
             for seat in seated.players:
                 if games[game] and active[game] >> seat & 1:
                     actions[game, seat] = self._ask_copy(game, seat)
-
-    def step(self, actions: Array, games: Array | None = None) -> Step:  # temporary
-        return self.env.step(actions, games)
 
     def _ask_shared(self, agent: Agent, pairs: Array) -> Array:
         may_fault = self._copies.referee and not traits(agent).trusted

@@ -44,18 +44,18 @@ def run_search(
 ) -> T:
     """Call `kernel(bot, memory, states, *args)`, which recurses at most so many plies deep."""
     try:
-        return call_with_stack(stack_bytes(plies, states), kernel, *worker, states, *args)
+        return _call_with_stack(_needed_bytes(plies, states), kernel, *worker, states, *args)
     except BaseException:
         stop_searches([worker])
         raise
 
 
-def stack_bytes(plies: int, states: Array) -> int:
+def _needed_bytes(plies: int, states: Array) -> int:
     """A generous bound on the stack that kernels need, if they recurse so deep with such states."""
     return _BASE_STACK_BYTES + (plies + 2) * (_FRAME_BYTES + 2 * states.itemsize)
 
 
-def call_with_stack(size: int, function: Callable[..., T], *args: object) -> T:
+def _call_with_stack(size: int, function: Callable[..., T], *args: object) -> T:
     """Call `function` here if this thread's stack has `size` bytes, and else on a new thread.
 
     Ctrl-C ends only the wait for that thread, so the caller must then make `function` return.

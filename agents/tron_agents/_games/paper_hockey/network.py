@@ -34,14 +34,14 @@ _ROOT = INPUTS + 1  # four rows: the bias and the root's edges, by orientation
 _BLOCK = (_ROOT + 4) * SHORT_LANES
 
 
-class Network(NamedTuple):
+class QuantisedMlp(NamedTuple):
     first: Array  # int16, flat [blocks of outputs, rows, SHORT_LANES]
     sizes: Array  # of the other layers, as in `Mlp`
     parameters: Array
     bounded: bool
 
 
-def quantised(mlp: Mlp) -> Network:
+def quantised(mlp: Mlp) -> QuantisedMlp:
     width = int(mlp.sizes[1])
     if mlp.sizes[1:].max() > _MAX_WIDTH:
         raise InputError(f"for this search, each layer must be {_MAX_WIDTH} wide at most")
@@ -51,11 +51,11 @@ def quantised(mlp: Mlp) -> Network:
     blocks = weights.reshape(len(weights), -1, SHORT_LANES).swapaxes(0, 1)
     first = aligned_zeros(np.dtype(np.int16), blocks.size)
     first[:] = (blocks.ravel() * _SCALE).round().clip(-(2**15), 2**15 - 1)
-    return Network(first, mlp.sizes[1:].copy(), mlp.parameters[size:].copy(), mlp.bounded)
+    return QuantisedMlp(first, mlp.sizes[1:].copy(), mlp.parameters[size:].copy(), mlp.bounded)
 
 
 @kernel
-def set_root(network: Network, root: Record) -> None:
+def set_root(network: QuantisedMlp, root: Record) -> None:
     rows = scratch(MAX_ACTIVE, np.int32)
     rows[0] = _BIAS
     for image in range(4):
@@ -68,7 +68,7 @@ def set_root(network: Network, root: Record) -> None:
 
 
 @inline
-def _output(network: Network, rows: Array, listed: int) -> float:
+def _output(network: QuantisedMlp, rows: Array, listed: int) -> float:
     sums = scratch(SHORT_LANES, np.int16)
     activations = scratch(_BUFFER_SIZE, np.float32)
     for block in range(len(network.first) // _BLOCK):
@@ -84,7 +84,7 @@ def _output(network: Network, rows: Array, listed: int) -> float:
 
 
 @kernel
-def evaluate(network: Network, root: Record, board: Record) -> float:
+def evaluate(network: QuantisedMlp, root: Record, board: Record) -> float:
     """For the seat to move: WON if it can score, and -WON if it has no point to end its turn on."""
     layer = first_layer(board)
     untouched = load(board.untouched)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._games.paper_hockey.network import WON, Network, evaluate
+from tron_agents._games.paper_hockey.network import WON, QuantisedMlp, evaluate
 from tron_agents._search.budget import aligned_table
 from tron_env._core.rng import mix
 from tron_env._games.paper_hockey.board import BOARD, CELLS, OFFSETS, edge_hash, scorer, use_edge
@@ -52,7 +52,7 @@ FIELDS = {
 
 
 class Tree(NamedTuple):
-    network: Network
+    network: QuantisedMlp
     nodes: Array
     steps: Array  # each the index of the step before it, times 8, plus its direction
     table: Array  # the node that was expanded for a position
@@ -60,7 +60,7 @@ class Tree(NamedTuple):
     paths: Array  # the boards after those that go on
 
 
-def new_tree(network: Network, table_bytes: int) -> Tree:
+def new_tree(network: QuantisedMlp, table_bytes: int) -> Tree:
     return Tree(
         network,
         nodes=np.zeros(table_bytes // 2 // NODE.itemsize, NODE),
