@@ -121,11 +121,11 @@ def test_a_second_thread_is_refused_and_changes_nothing():
                 call()
             errors.append(error)
 
-    def interrupted_step():
+    def interrupted_step(are_new):
         intruder = threading.Thread(target=intrude)
         intruder.start()
         intruder.join()
-        return step_kernel()
+        return step_kernel(are_new)
 
     engine_of(env)._step_kernel = interrupted_step
     done = env.step(np.zeros((3, 2), int)).done

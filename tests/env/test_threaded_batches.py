@@ -22,7 +22,7 @@ def small_chunks(monkeypatch):
 
 
 def make(threads, game="tron", **options):
-    env = BatchEnv(GAMES, game, seed=1, threads=threads, **options)
+    env = BatchEnv(GAMES, game, seed=1, threads=threads, copy=False, **options)
     return env, env.reset()
 
 

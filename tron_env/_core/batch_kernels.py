@@ -147,17 +147,6 @@ def is_draw(state: Record, seat: int) -> bool:
 
 
 @inline
-def _pay_out(state: Record, seats: int, penalty: float, reward: Array, terminated: Array) -> None:
-    """End the episodes of `seats`, which have just gone out."""
-    for seat in range(players_in(state)):
-        if seats >> seat & 1:
-            reward[seat] += state.returns[seat]
-            terminated[seat] = True
-            if penalty != 0 and is_draw(state, seat):
-                reward[seat] -= penalty
-
-
-@inline
 def _play_step(view: Record, state: Record, given: Array, actions: Array) -> None:
     """Play one step, and leave the absolute `actions`.
 
@@ -200,9 +189,27 @@ def first_refusal(batch: Batch) -> int:
 
 
 @inline
-def _step_games(batch: Batch, first: int, last: int) -> None:
-    views, settings, sources, states, streams, origins, after, given, chosen, out = batch
-    obs, masks, active, reward, terminated, done, final_obs, truncated = out
+def _end_episodes(batch: Batch, i: int, was_playing: int) -> None:
+    """Pay the seats that have gone out of game i. If it is over or stopped, it may restart."""
+    setting, state, origin, out = batch.settings[0], batch.states[i], batch.origins[i], batch.out
+    for seat in range(players_in(state)):
+        if (was_playing ^ state.playing) >> seat & 1:
+            out.reward[i, seat] += state.returns[seat]
+            out.terminated[i, seat] = True
+            if setting.draw_penalty != 0 and is_draw(state, seat):
+                out.reward[i, seat] -= setting.draw_penalty
+    if origin.stopped or not state.active:
+        out.done[i] = True
+        for seat in range(players_in(state)):
+            out.truncated[i, seat] = state.playing >> seat & 1
+        _observe_seats(batch.views[0], state, out.final_obs[i])
+        if setting.autoreset:
+            _begin(state, batch.sources, batch.streams[i], origin)
+
+
+@inline
+def _step_games(batch: Batch, first: int, last: int, are_new: bool) -> None:
+    views, settings, _, states, streams, origins, after, given, chosen, out = batch
     view = views[0]
     setting = settings[0]
     actions = scratch(MAX_SEATS, np.int64)
@@ -212,62 +219,55 @@ def _step_games(batch: Batch, first: int, last: int) -> None:
     _clear(out, first, last)
     for i in range(max(0, first), last):  # With `max`, no index is checked for being negative.
         state = states[i]
-        if not (chosen[i] and state.active):
+        if not (chosen[i] and state.active) or (not is_plain and origins[i].stopped):
             continue
-        if not is_plain:
-            if origins[i].stopped:
-                continue
-            if shaping != 0:
-                _add_potential(state, -shaping, 1.0, 0, reward[i])
         was_playing = state.playing
         was_alive = alive(state)
         movers = state.active
-        _play_step(view, state, given[i], actions)
-        advance(streams[i])
         stops = False
-        if not is_plain:
-            stops = max_steps != 0 and _count_step(state, origins[i], movers, max_steps)
-            if shaping != 0:
-                discounted = _discounted_seats(setting, state, origins[i])
-                _add_potential(state, shaping, setting.shaping_gamma, discounted, reward[i])
-            if len(after):
-                assign(after[i], state)
-        if stops or alive(state) != was_alive:
-            gone = was_playing ^ state.playing
-            _pay_out(state, gone, setting.draw_penalty, reward[i], terminated[i])
-            if stops or not state.active:
-                done[i] = True
-                for seat in range(players_in(state)):
-                    truncated[i, seat] = state.playing >> seat & 1
-                _observe_seats(view, state, final_obs[i])
-                if setting.autoreset:
-                    _begin(state, sources, streams[i], origins[i])
-            _observe_seats(view, state, obs[i])
-        elif obs.shape[2]:
-            refresh(view, state, movers, actions, obs[i])
+        if not are_new:
+            if not is_plain and shaping != 0:
+                _add_potential(state, -shaping, 1.0, 0, out.reward[i])
+            _play_step(view, state, given[i], actions)
+            advance(streams[i])
+            if not is_plain:
+                stops = max_steps != 0 and _count_step(state, origins[i], movers, max_steps)
+                if shaping != 0:
+                    seats = _discounted_seats(setting, state, origins[i])
+                    _add_potential(state, shaping, setting.shaping_gamma, seats, out.reward[i])
+                if len(after):
+                    assign(after[i], state)
+        if are_new or stops or alive(state) != was_alive:
+            _end_episodes(batch, i, was_playing)
+            _observe_seats(view, state, out.obs[i])
+        elif out.obs.shape[2]:
+            refresh(view, state, movers, actions, out.obs[i])
         if not skip_masks:
-            _write_masks(view, state, masks[i], active[i])
+            _write_masks(view, state, out.masks[i], out.active[i])
             if stops and not setting.autoreset:
-                active[i] = False
+                out.active[i] = False
 
 
 @kernel
-def step(batch: Batch) -> int:
-    """Return `first_refusal`. If there is none, step the chosen games."""
-    refusal = first_refusal(batch)
+def step(batch: Batch, are_new: bool) -> int:
+    """Return `first_refusal`. If there is none, step the chosen games.
+
+    Games that `are_new` have just started, and only get their outputs.
+    """
+    refusal = -1 if are_new else first_refusal(batch)
     if refusal < 0:
-        _step_games(batch, 0, len(batch.states))
+        _step_games(batch, 0, len(batch.states), are_new)
     return refusal
 
 
 @kernel
-def step_from_queue(batch: Batch, queue: Array, worker: int) -> None:
+def step_from_queue(batch: Batch, are_new: bool, queue: Array, worker: int) -> None:
     """One thread's part of a step that has no refusal. It ends when no game is left to claim."""
     while True:
         first, last = claim(queue, worker)
         if first == last:
             return
-        _step_games(batch, first, last)
+        _step_games(batch, first, last, are_new)
 
 
 @kernel
@@ -279,22 +279,13 @@ def begin(sources: Array, states: Array, streams: Array, origins: Array, chosen:
 
 
 @kernel
-def publish(views: Array, states: Array, chosen: Array, out: Outputs) -> None:
-    """Write the outputs for games that have just started."""
-    _clear(out, 0, len(states))
-    for i in range(len(states)):
-        if chosen[i]:
-            _observe_seats(views[0], states[i], out.obs[i])
-            _write_masks(views[0], states[i], out.masks[i], out.active[i])
-
-
-@kernel
 def observe_each(views: Array, states: Array, pairs: Array, obs: Array, masks: Array) -> None:
-    """Fill `obs` [B, size] and `masks` [B, A] for the (game, seat) in `pairs` [B, 2]."""
+    """Fill `obs` [B, size] and `masks` [B, A or 0] for the (game, seat) in `pairs` [B, 2]."""
     for k in range(len(pairs)):
         state, seat = states[pairs[k, 0]], pairs[k, 1]
         observe(views[0], state, seat, obs[k])
-        mark_choices(views[0], state, seat, masks[k])
+        if masks.shape[1]:
+            mark_choices(views[0], state, seat, masks[k])
 
 
 @kernel
@@ -364,12 +355,6 @@ def write_masks(views: Array, states: Array, masks: Array) -> None:
     for i in range(len(states)):
         for seat in range(players_in(states[i])):
             mark_choices(views[0], states[i], seat, masks[i, seat])
-
-
-@kernel
-def write_observations(views: Array, states: Array, obs: Array) -> None:
-    for i in range(len(states)):
-        _observe_seats(views[0], states[i], obs[i])
 
 
 @kernel

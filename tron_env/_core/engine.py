@@ -93,7 +93,6 @@ class Engine:
         self._after = self.records[:0].copy()
         self._given_names = np.full(num_envs, "", object)  # of maps that are not in `setup`
         self.all_games = np.ones(num_envs, bool)
-        self._starting = np.ones(num_envs, bool)
         self.watchers: dict[int, Watcher] = {}  # A copy of the engine has none.
         self.started = False
         self._seeded = False
@@ -154,7 +153,7 @@ class Engine:
         try:
             if inputs is not None:
                 self.actions[:], self.stepping[:] = inputs
-            refusal = self._step_kernel()
+            refusal = self._step_kernel(False)
             if refusal >= 0:
                 raise_refusal(self.states, self.view, self.actions, refusal)
         finally:
@@ -221,8 +220,8 @@ class Engine:
         if not self.started:  # A real position, which an observation function can be tried on.
             self.layout.example = join([self.records[:1]])
         if not self.settings["skip_masks"][0]:
-            self._starting[:] = games
-            self._publish_kernel()
+            self.stepping[:] = games
+            self._step_kernel(True)
         self.started = True
 
     def _begin(self, games: Array, setup: Setup, records: Array) -> None:
@@ -235,63 +234,39 @@ class Engine:
         self._given_names[games] = map_names
 
     @functools.cached_property
-    def _publish_kernel(self) -> Callable[[], None]:
-        batch = self._batch(self._starting)
-        if self._workers > 1:
-            return functools.partial(_publish_on_threads, batch, self._workers)
-        return bind(batch_kernels.publish, batch.views, self.records, self._starting, batch.out)
-
-    @functools.cached_property
-    def _step_kernel(self) -> Callable[[], int]:
+    def _step_kernel(self) -> Callable[[bool], int]:
         return self._bind_step()
 
-    def _bind_step(self) -> Callable[[], int]:
-        batch = self._batch(self.stepping)
-        if self._workers > 1:
-            return _threaded_step(batch, self._workers)
-        return bind(batch_kernels.step, batch)
-
-    def _batch(self, chosen: Array) -> Batch:
+    def _bind_step(self) -> Callable[[bool], int]:
+        """The kernel `step`, with all its arguments but `are_new`."""
         view, out = self.view, self.out
         if view.function is not None or not out.obs.size:
-            # The kernels observe nothing, so those that are compiled for the default view will do.
+            # The kernel observes nothing, so the one that is compiled for the default view will do.
             view = self.layout.view(actions=view.actions)
             empty = np.zeros((*self.actions.shape, 0), view.dtype)
             out = out._replace(obs=empty, final_obs=empty)
         games = self.setup.sources, self.records, self.streams, self.origins, self._after
-        return Batch(view.record, self.settings, *games, self.actions, chosen, out)
+        batch = Batch(view.record, self.settings, *games, self.actions, self.stepping, out)
+        if self._workers > 1:
+            return _threaded_step(batch, self._workers)
+        return functools.partial(specialize(batch_kernels.step, batch, False), batch)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_kernel")}
         return kept | {"watchers": {}}
 
 
-def _publish_on_threads(batch: Batch, workers: int) -> None:
-    def publish(start: int, stop: int, _: int) -> None:
-        games = slice(start, stop)
-        out = Outputs._make(array[games] for array in batch.out)
-        batch_kernels.publish(batch.views, batch.states[games], batch.chosen[games], out)
-
-    try:
-        run_chunks(publish, len(batch.states), workers, len(batch.states) // workers)
-    except KeyboardInterrupt:  # Steps update observations in place, so none may be left stale.
-        publish(0, len(batch.states), 0)
-        raise
-
-
-def _threaded_step(batch: Batch, workers: int) -> Callable[[], int]:
+def _threaded_step(batch: Batch, workers: int) -> Callable[[bool], int]:
     """Like the bound `step`. Any one thread empties the queue, so Ctrl-C leaves no half a step."""
     full_queue = new_queue(len(batch.states), workers)
     first_refusal = bind(batch_kernels.first_refusal, batch)
-    step_from_queue = specialize(batch_kernels.step_from_queue, batch, full_queue, 0)
+    step_from_queue = specialize(batch_kernels.step_from_queue, batch, False, full_queue, 0)
 
-    def step() -> int:
-        refusal = first_refusal()
+    def step(are_new: bool) -> int:
+        refusal = -1 if are_new else first_refusal()
         if refusal < 0:
-            queue = full_queue.copy()
-            run_chunks(
-                lambda _, __, worker: step_from_queue(batch, queue, worker), workers, workers, 1
-            )
+            work = functools.partial(step_from_queue, batch, are_new, full_queue.copy())
+            run_chunks(lambda _, __, worker: work(worker), workers, workers, 1)
         return refusal
 
     return step

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tron_env._core.engine import Engine
-from tron_env._core.game import Setup
 from tron_env._core.options import RewardFunction
 from tron_env._core.states import wrap_records
 from tron_env._core.user_functions import user_rewards
@@ -26,18 +25,14 @@ class FunctionEngine(Engine):
         self._reward = reward
         self._after = np.zeros_like(self.records)
 
-    def _start(self, games: Array, source: Array | Setup | None) -> None:
-        super()._start(games, source)
-        self._observe(self.out.obs, self.records, slice(None))
-
-    def _bind_step(self) -> Callable[[], int]:
+    def _bind_step(self) -> Callable[[bool], int]:
         step_games = super()._bind_step()
         out = self.out
 
-        def step() -> int:
+        def step(are_new: bool) -> int:
             stepped = self.stepping & ~self.states.over & ~self.origins["stopped"]
-            before = None if self._reward is None else self.states[stepped]
-            refusal = step_games()
+            before = None if are_new or self._reward is None else self.states[stepped]
+            refusal = step_games(are_new)
             if refusal >= 0:
                 return refusal
             self._observe(out.obs, self.records, slice(None))

@@ -25,10 +25,8 @@ def all_observations(game: Game, view: View, records: Array, threads: int) -> Ar
     check_observations(game, view, seats[0] * seats[1])
     if view.function is not None:
         return view.function.on_records(records, threads)
-    obs = np.empty((*seats, view.size), view.dtype)
-    rows = records, obs
-    run_rows(batch_kernels.write_observations, (view.record,), rows, threads, min_chunk(game, view))
-    return obs.reshape(*seats, *view.shape)
+    pairs = np.indices(seats).reshape(2, -1).T.copy()
+    return _observe(game, view, records, pairs, 0, threads)[0].reshape(*seats, *view.shape)
 
 
 def all_masks(game: Game, view: View, records: Array, threads: int) -> Array:
@@ -49,8 +47,14 @@ def observe_pairs(
         seats = inverse, pairs[:, 1]
         obs = view.function.on_records(chosen, threads)
         return obs[seats], all_masks(game, view, chosen, threads)[seats]
+    return _observe(game, view, records, pairs, len(game.action_names), threads)
+
+
+def _observe(
+    game: Game, view: View, records: Array, pairs: Array, mask_size: int, threads: int
+) -> tuple[Array, Array]:
     obs = np.empty((len(pairs), view.size), view.dtype)
-    masks = np.empty((len(pairs), len(game.action_names)), bool)
+    masks = np.empty((len(pairs), mask_size), bool)
     rows = pairs, obs, masks
     run_rows(
         batch_kernels.observe_each, (view.record, records), rows, threads, min_chunk(game, view)
