@@ -32,6 +32,7 @@ class _Seat:
         own = 0, slice(seat, seat + 1)
         self.obs = out.obs[own].reshape(engine.view.shape)
         self.mask = out.masks[0, seat].view(np.int8)
+        self._copy_mask = self.mask.copy
         self.active: Any = out.active[own].data
         self.reward: Any = out.reward[own].data
         self.terminated: Any = out.terminated[own].data
@@ -50,7 +51,7 @@ class _Seat:
         """By PettingZoo's convention the mask is in one place, and TorchRL fails on a second."""
         if self._mask_in_observation:
             return {"active": self.active[0]}
-        return {"action_mask": self.mask.copy(), "active": self.active[0]}
+        return {"action_mask": self._copy_mask(), "active": self.active[0]}
 
     def _masked(self) -> dict[str, Array]:
         return with_mask(self.obs.copy(), self.mask)

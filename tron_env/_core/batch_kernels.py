@@ -109,14 +109,6 @@ def _clear(out: Outputs, first: int, last: int) -> None:
 
 
 @inline
-def _count_step(state: Record, origin: Record, movers: int, max_steps: int) -> bool:
-    """Whether the limit stops the game. Hidden seats first reply to the last counted step."""
-    origin.steps += movers & ~origin.hidden != 0
-    origin.stopped = origin.steps >= max_steps and state.active & ~origin.hidden != 0
-    return bool(origin.stopped)
-
-
-@inline
 def _discounted_seats(setting: Record, state: Record, origin: Record) -> int:
     """The seats whose learner now discounts once: at its next step, or at a truncation."""
     if setting.own_steps and not origin.stopped:
@@ -189,6 +181,21 @@ def first_refusal(batch: Batch) -> int:
 
 
 @inline
+def _finish_step(batch: Batch, i: int, movers: int) -> bool:
+    """The optional parts of game i's step. Returns whether the step limit stops it."""
+    setting, state, origin = batch.settings[0], batch.states[i], batch.origins[i]
+    if setting.max_steps:  # Hidden seats first reply to the last step that counts.
+        origin.steps += movers & ~origin.hidden != 0
+        origin.stopped = origin.steps >= setting.max_steps and state.active & ~origin.hidden != 0
+    if setting.shaping != 0:
+        seats = _discounted_seats(setting, state, origin)
+        _add_potential(state, setting.shaping, setting.shaping_gamma, seats, batch.out.reward[i])
+    if len(batch.after):
+        assign(batch.after[i], state)
+    return bool(origin.stopped)
+
+
+@inline
 def _end_episodes(batch: Batch, i: int, was_playing: int) -> None:
     """Pay the seats that have gone out of game i. If it is over or stopped, it may restart."""
     setting, state, origin, out = batch.settings[0], batch.states[i], batch.origins[i], batch.out
@@ -210,12 +217,13 @@ def _end_episodes(batch: Batch, i: int, was_playing: int) -> None:
 @inline
 def _step_games(batch: Batch, first: int, last: int, are_new: bool) -> None:
     views, settings, _, states, streams, origins, after, given, chosen, out = batch
+    obs, masks, active, reward = out[:4]
     view = views[0]
     setting = settings[0]
     actions = scratch(MAX_SEATS, np.int64)
     # Read once: a write to `obs` could change any memory, for all that the compiler knows.
-    shaping, max_steps, skip_masks = setting.shaping, setting.max_steps, setting.skip_masks
-    is_plain = shaping == 0 and max_steps == 0 and len(after) == 0
+    skip_masks = setting.skip_masks
+    is_plain = not (setting.shaping or setting.max_steps or len(after))
     _clear(out, first, last)
     for i in range(max(0, first), last):  # With `max`, no index is checked for being negative.
         state = states[i]
@@ -224,28 +232,24 @@ def _step_games(batch: Batch, first: int, last: int, are_new: bool) -> None:
         was_playing = state.playing
         was_alive = alive(state)
         movers = state.active
-        stops = False
+        observes_anew = True
         if not are_new:
-            if not is_plain and shaping != 0:
-                _add_potential(state, -shaping, 1.0, 0, out.reward[i])
+            if not is_plain and setting.shaping != 0:
+                _add_potential(state, -setting.shaping, 1.0, 0, reward[i])
             _play_step(view, state, given[i], actions)
             advance(streams[i])
+            observes_anew = alive(state) != was_alive
             if not is_plain:
-                stops = max_steps != 0 and _count_step(state, origins[i], movers, max_steps)
-                if shaping != 0:
-                    seats = _discounted_seats(setting, state, origins[i])
-                    _add_potential(state, shaping, setting.shaping_gamma, seats, out.reward[i])
-                if len(after):
-                    assign(after[i], state)
-        if are_new or stops or alive(state) != was_alive:
+                observes_anew |= _finish_step(batch, i, movers)
+        if observes_anew:
             _end_episodes(batch, i, was_playing)
-            _observe_seats(view, state, out.obs[i])
-        elif out.obs.shape[2]:
-            refresh(view, state, movers, actions, out.obs[i])
+            _observe_seats(view, state, obs[i])
+        elif obs.shape[2]:
+            refresh(view, state, movers, actions, obs[i])
         if not skip_masks:
-            _write_masks(view, state, out.masks[i], out.active[i])
-            if stops and not setting.autoreset:
-                out.active[i] = False
+            _write_masks(view, state, masks[i], active[i])
+            if not is_plain and origins[i].stopped:
+                active[i] = False
 
 
 @kernel

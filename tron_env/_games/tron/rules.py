@@ -11,7 +11,7 @@ player who crashes vanishes at once. `teams` has what differs in a game of two t
 import numpy as np
 
 from tron_env._core import hooks
-from tron_env._core.hooks import MAX_SEATS, alive, decode, next_seat, place_last, players_in
+from tron_env._core.hooks import MAX_SEATS, alive, next_seat, place_last, players_in
 from tron_env._core.rng import mix, randint
 from tron_env._games.tron.state import EAST, NORTH, SOUTH, WEST
 from tron_env._jit import Array, Record, hook, inline, lowest_bit, popcount, scratch, variant, widen
@@ -176,7 +176,8 @@ def _choices(state: Record, seat: int, out: Array) -> int:
 @variant(hooks.mark_choices, "tron")
 def _mark_moves(view: Record, state: Record, seat: int, mask: Array) -> None:
     moves = open_moves(state, seat) * (state.active >> seat & 1) or 0b1111
-    moves = (moves | moves << 4) >> decode(view, state, seat, 0)
+    if view.turned:
+        moves = (moves | moves << 4) >> state.heading[seat]
     for action in range(4):
         mask[action] = moves >> action & 1
 
@@ -199,12 +200,12 @@ def _adjacent_walls(state: Record, seat: int, action: int) -> int:
 # The action mode is a value and not a tag, so both modes share their compiled kernels.
 @variant(hooks.decode, "tron")
 def _from_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action + state.heading[seat] * view.turned) & 3
+    return (action + state.heading[seat]) & 3 if view.turned else action
 
 
 @variant(hooks.encode, "tron")
 def _to_relative(view: Record, state: Record, seat: int, action: int) -> int:
-    return (action - state.heading[seat] * view.turned) & 3
+    return (action - state.heading[seat]) & 3 if view.turned else action
 
 
 @inline
