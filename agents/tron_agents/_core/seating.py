@@ -51,7 +51,6 @@ class Seating:
     def __init__(self, env: BatchEnv, agents: Sequence[Agent], referee: bool = False) -> None:
         self.env = env
         self.engine = engine_of(env)
-        self.engine.settings["may_forfeit"] = referee  # temporary
         self.agent_ids = np.full((env.num_envs, env.players), CALLER)
         self._copies = Copies(self.engine, self, referee)
         self.faults = self._copies.faults
