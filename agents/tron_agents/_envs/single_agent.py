@@ -119,7 +119,8 @@ class LearnerBatch:
         if refusal == kernels.ENDED:
             raise InputError("a game has ended; call reset() before stepping it again")
         opposition.step(learners[:: self._per_game])
-        return opposition.outcome.reward.take(self._slots)
+        reward: Array = opposition.outcome.reward.take(self._slots)
+        return reward
 
     def _sides(self, seat: int | None) -> Array:
         each_seat = np.eye(self.env.players, dtype=bool)

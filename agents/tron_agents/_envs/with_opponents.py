@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tron_env._jit import Array
 from tron_env._util.errors import short_repr
 from tron_env._util.validate import check_array, check_int
 
-Env = TypeVar("Env", BatchEnv, Parallel)
+Env = TypeVar("Env", bound=BatchEnv | Parallel)
 
 
 def with_opponents(env: Env, opponent: Pool = "random", seats: Iterable[int] | None = None) -> Env:
@@ -41,9 +41,9 @@ def with_opponents(env: Env, opponent: Pool = "random", seats: Iterable[int] | N
     if isinstance(env, _OpposedBatch | _OpposedParallel):
         raise InputError("this environment has opponents already; give all their seats at once")
     if isinstance(env, BatchEnv):
-        return _OpposedBatch(env, opponent, seats)
+        return cast(Env, _OpposedBatch(env, opponent, seats))
     if isinstance(env, Parallel):
-        return _OpposedParallel(env, opponent, seats)
+        return cast(Env, _OpposedParallel(env, opponent, seats))
     raise InputError(
         f"with_opponents takes a BatchEnv or a parallel_env, not {type(env).__name__}; "
         "apply other wrappers after it"
@@ -67,7 +67,7 @@ class _OpposedBatch(BatchEnv):
     """It shares the engine of the batch that it wraps, and rewrites that engine's outputs."""
 
     def __init__(self, env: BatchEnv, opponent: Pool, seats: Iterable[int] | None) -> None:
-        vars(self).update(vars(env))
+        self.__dict__.update(vars(env))
         own = _learner_seats(self._engine.states.teams, seats)
         self.is_learner = np.tile(own, (self.num_envs, 1))
         self._opposition = Opposition(env, own[None])
@@ -123,7 +123,7 @@ class _OpposedParallel(Parallel):
     _batch: _OpposedBatch
 
     def __init__(self, env: Parallel, opponent: Pool, seats: Iterable[int] | None) -> None:
-        vars(self).update(vars(env))
+        self.__dict__.update(vars(env))
         self._batch = _OpposedBatch(self._batch, opponent, seats)
         self._take_actions = functools.partial(self._batch.step, self._engine.actions)
         own = self._batch.is_learner[0]
