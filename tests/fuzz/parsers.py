@@ -13,16 +13,16 @@ import tron_agents
 import tron_env
 from tests.fuzz import damage
 from tron_agents._external.agent import External, answers
-from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import CHECKPOINT, Checkpoint
 from tron_agents._networks.shipped import shipped_files
 from tron_agents._replays import replay
 from tron_agents._search.budget import with_time
 from tron_env import InputError, Map, Position
 from tron_env._core.position import drawing_of
 from tron_env._util.files import decode_lines
-from tron_train import _recipes
 from tron_train._algorithm import make_env
-from tron_train._imitation import shards
+from tron_train._config import load
+from tron_train._distil import shards
 
 STORED = Path(__file__).parents[1] / "stored"
 RANDOM = tron_agents.make("random", seed=0)
@@ -162,8 +162,11 @@ class Checkpoints(Parser):
         paths = STORED / "imitation-1", STORED / "evolution-1", shipped_files("neural")["tron"]
         self.known = list(map(Checkpoint, paths))
         self.samples = [
-            one.metadata.model_copy(update={"config": {}}).model_dump_json() for one in self.known
+            json.dumps({**CHECKPOINT.header, **one.metadata.model_dump(mode="json"), "config": {}})
+            for one in self.known
         ]
+        with safetensors.safe_open(self.known[0].path, "np") as file:  # for the upgrades
+            self.samples.append(file.metadata()["tron-env"])
         self.start = tron_env.new_position(map="room:7x7", seed=0)
 
     def read(self, rng, text):
@@ -180,7 +183,9 @@ class Folders(Parser):
     def __init__(self):
         shutil.copytree(STORED / "tournament-1", "t")
         self.plan, (self.games,) = Path("t/tournament.json"), Path("t/games").iterdir()
-        self.env = make_env(_recipes.load(STORED / "imitation-1/recipe.toml", {}).env, 1)
+        self.env = make_env(
+            load.load(load.read(STORED / "imitation-1/recipe.toml"), {}).first.env, 1
+        )
         self.arrays = {}
         for key, path in (
             ("about", self.games),
@@ -189,6 +194,8 @@ class Folders(Parser):
             with np.load(path) as file:
                 self.arrays[key] = dict(file)
         self.samples = [self.plan.read_text(), *(str(v[k]) for k, v in self.arrays.items())]
+        tron_agents.tournament(["hugger", "random"], "new", map="room:7x7", games=4)
+        self.samples.append(Path("new/tournament.json").read_text())
 
     def read(self, rng, text):
         if "teacher" in text:
@@ -223,11 +230,11 @@ class Folders(Parser):
 
 class Recipes(Parser):
     def __init__(self):
-        self.samples = [path.read_text() for path in _recipes.shipped().values()]
+        self.samples = [path.read_text() for path in load.shipped().values()]
 
     def read(self, rng, text):
-        config = _recipes.load(write(rng, text), {})
-        assert config.model_dump_json() and make_env(config.env, 1).num_envs
+        recipe = load.load(load.read(write(rng, text)), {})
+        assert json.dumps(recipe.to_json()) and make_env(recipe.first.env, 1).num_envs
 
 
 PARSERS = {
