@@ -222,6 +222,20 @@ def test_each_opening_is_played_equally_in_every_permutation(agents, seatings, t
     assert len({game.seed for game in games}) == 48
 
 
+def test_two_different_agents_play_as_one_team(tron, tmp_path):
+    names = "greedy", "hugger", "random", "chaser"
+    flags = "--option", "teams=2", "--maps", "room:11x11", "--games", 48, "--save", "games"
+    rows = json.loads(tron("match", *names, *flags, "--json").stdout)["agents"]
+    games = list(tron_agents.load_replays(tmp_path / "games"))
+    assert list(Counter(game.agents for game in games).values()) == [6] * 8
+    assert all({*names[:2]} in ({*game.agents[::2]}, {*game.agents[1::2]}) for game in games)
+    for row in rows:
+        returns = [game.end.returns[game.agents.index(row["name"])] for game in games]
+        assert [row["wins"], row["draws"], row["losses"]] == list(map(returns.count, (1, 0, -1)))
+        assert row["score"] == pytest.approx((np.mean(returns) + 1) / 2)
+    assert rows[0]["wins"] == rows[1]["wins"] == rows[2]["losses"] > 0
+
+
 def test_the_order_of_three_agents_changes_nothing():
     options = {"game": "codingame", "map": "open:5x4", "games": 60}
     orders = itertools.permutations(["greedy", "hugger", "random"])

@@ -124,7 +124,8 @@ def match(
 
     Args:
         *agents: Two to four specs or agents. With more `players`, the last takes the spare seats.
-            With `teams=2` there are two, and each plays both seats of a team.
+            With `teams=2`, each of two plays both seats of a team; of four, the first two are
+            partners against the last two, and each gets its team's score.
         game: The game's name. By default that of a trained agent, or else "tron".
         games: How many to play, rounded up to whole openings. By default the openings cover every
             map and number about 100 / `players`.
@@ -160,11 +161,8 @@ def match(
     settings = Settings(game, games, seed, move_ms, first_move_ms, workers, ray, progress, options)
     made = settings.make_agents(agents)
     schedule = Schedule(made, settings.with_defaults(made))
-    sides = len(schedule.teams)
-    if sides < len(agents):
-        places = "seats" if sides == schedule.players else "teams"
-        raise InputError(f"{len(agents)} agents need as many {places}, not {sides}")
-    group = [min(side, len(agents) - 1) for side in range(sides)]
+    teams = _teams_of(len(agents), schedule)
+    group = [agent for team in teams for agent in team]
     (pairing,) = schedule.plan([group], may_stop=sprt is not None)
     kept = []
     verdict = None
@@ -176,7 +174,8 @@ def match(
             if verdict and verdict.stronger is not None:
                 schedule.keep_first(verdict.openings)
                 break
-    scores = tuple(pairing.score_of(k, name) for k, name in enumerate(schedule.names))
+    partners = {agent: team for team in teams for agent in team}
+    scores = tuple(pairing.score_of(k, name, partners[k]) for k, name in enumerate(schedule.names))
     if sprt is not None:
         scores = tuple(
             replace(one, ci95=anytime_interval(np.array(one.openings))) for one in scores
@@ -186,6 +185,22 @@ def match(
     return MatchResult(
         scores[0].games, scores, verdict, schedule.examples(pairing), schedule.facts()
     )
+
+
+def _teams_of(agents: int, schedule: Schedule) -> list[list[int]]:
+    """The agents of each team: one for all its seats, or else one for each."""
+    sides = len(schedule.teams)
+    if agents <= sides:
+        return [[min(side, agents - 1)] for side in range(sides)]
+    if sides == schedule.players:
+        raise InputError(f"{agents} agents need as many seats, not {sides}")
+    if agents != schedule.players:
+        raise InputError(
+            f"{agents} agents need as many teams, not {sides}; for different partners name an "
+            f"agent for each of the {schedule.players} seats, team after team"
+        )
+    teams: list[list[int]] = np.arange(agents).reshape(sides, -1).tolist()
+    return teams
 
 
 def _save(

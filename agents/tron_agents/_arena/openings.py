@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tron_env._core.game import Game, Setup
+from tron_env._core.game import Game, Setup, check_options, checked_setup
 from tron_env._core.hooks import alive, key, random_opening, start
 from tron_env._core.rng import STREAM, mix, wrapping_mul_add
 from tron_env._jit import Array, kernel
@@ -83,8 +83,8 @@ def plain_starts(setup: Setup, count: int, seed: int) -> Array:
 
 def fair_setups(game: Game, options: Mapping[str, Any]) -> list[Setup]:
     """One setup for each map."""
-    game.check_options(options)
-    return [game.checked_setup(one) for one in game.fair_options(options)]
+    check_options(game, options)
+    return [checked_setup(game, one) for one in game.fair_options(options)]
 
 
 def openings(setups: list[Setup], count: int, seed: int | None) -> list[Openings]:

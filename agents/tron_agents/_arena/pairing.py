@@ -1,5 +1,7 @@
 """The results of one line-up, as they come in."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tron_agents._arena.runner import Played
@@ -52,8 +54,8 @@ class Pairing:
     def errors_of(self, agent: int) -> list[str]:
         return [text for _, at_fault, text in sorted(self.errors) if at_fault == agent]
 
-    def score_of(self, agent: int, name: str) -> Score:
-        mine = np.broadcast_to(self.seatings == agent, self.returns.shape)
+    def score_of(self, agent: int, name: str, partners: Sequence[int] = ()) -> Score:
+        mine = np.broadcast_to(np.isin(self.seatings, [agent, *partners]), self.returns.shape)
         traceback = self.tracebacks.get(agent) or next(iter(self.tracebacks.values()), None)
         return score(name, self.returns, mine, self.errors_of(agent), traceback)
 

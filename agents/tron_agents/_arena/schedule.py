@@ -91,7 +91,7 @@ class Schedule:
     ) -> list[Pairing]:
         """Check the limits, and then make the openings. A resumed tournament has `begun`.
 
-        Each group has an agent for each team, and all have equally many seatings.
+        Each group has an agent for each team or seat, and all have equally many seatings.
         """
         lineups = [by_seat(group, self.teams) for group in groups]
         per_opening = len(permutations(lineups[0], self.names, self.teams))

@@ -17,9 +17,9 @@ def rotations(lineup: Lineup) -> Array:
 
 
 def by_seat(agents: Sequence[int], teams: Teams) -> Lineup:
-    """The line-up in which each of `agents` has all the seats of one team."""
-    seated = {seat: agent for agent, team in zip(agents, teams, strict=True) for seat in team}
-    return tuple(seated[seat] for seat in sorted(seated))
+    """The line-up of an agent for each team, or of one for each seat, team after team."""
+    seats = [seat for team in teams for seat in team]
+    return tuple(np.repeat(agents, len(seats) // len(agents))[np.argsort(seats)].tolist())
 
 
 def permutations(lineup: Lineup, names: Sequence[str], teams: Teams = ()) -> Array:
@@ -29,8 +29,15 @@ def permutations(lineup: Lineup, names: Sequence[str], teams: Teams = ()) -> Arr
     Otherwise the order goes by name, so that the order of the arguments does not change the seeds.
     """
     if 0 < len(teams) < len(lineup):
-        sides = tuple(lineup[team[0]] for team in teams)
-        return np.array([by_seat(order, teams) for order in permutations(sides, names)])
+        sides = [[lineup[seat] for seat in team] for team in teams]
+        orders = {side[0]: dict.fromkeys(itertools.permutations(side)) for side in sides}
+        return np.array(
+            [
+                by_seat(list(itertools.chain(*seated)), teams)
+                for firsts in permutations(tuple(side[0] for side in sides), names)
+                for seated in itertools.product(*(orders[first] for first in firsts))
+            ]
+        )
     by_name = sorted(lineup, key=names.__getitem__)
     distinct = list(dict.fromkeys(itertools.permutations(by_name)))
     return rotations(lineup) if len(distinct) == len(lineup) else np.array(distinct)

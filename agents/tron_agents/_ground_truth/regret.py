@@ -133,7 +133,7 @@ def _moves(agent: Agent, states: States, seats: Array, seed: int) -> Array:
         return np.array([act_once(agent, *turn, seed * len(states) + k) for k, turn in turns])
     game = layout_of(states).game
     wanted = np.eye(2, dtype=bool)[seats]
-    env = BatchEnv(len(states), game.name, **game.options_like(records_of(states)))
+    env = BatchEnv(len(states), game.name, copy=False, **game.options_like(records_of(states)))
     env.reset(seed=seed, positions=states)
     actions = check_array("its actions", agent.act_batch(env, wanted), wanted.shape, np.int64)
     states.play(np.where(wanted, actions, 0))  # This refuses an action that is out of range.

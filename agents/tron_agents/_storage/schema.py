@@ -43,6 +43,6 @@ def keys_of(model: type[BaseModel]) -> list[str]:
     for name, field in model.model_fields.items():
         keys.append(name)
         for kind in (field.annotation, *get_args(field.annotation)):  # A table may be optional.
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
+            if isinstance(kind, type) and issubclass(kind, BaseModel) and kind is not model:
                 keys += [f"{name}.{inner}" for inner in keys_of(kind)]
     return keys

@@ -53,7 +53,9 @@ def evaluate(
 
 @shared.with_match_flags
 def match(
-    agents: Annotated[list[str], Argument(help="Two to four specs. The last fills spare seats.")],
+    agents: Annotated[
+        list[str], Argument(help="Two to four specs, team after team. The last fills spare seats.")
+    ],
     save: shared.Save = None,
     sprt: Annotated[
         bool, Option("--sprt", help="Stop once it is clear whether the first agent is stronger.")
