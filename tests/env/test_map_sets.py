@@ -6,14 +6,19 @@ import pytest
 import tron_agents
 import tron_env
 from tron_env import InputError
+from tron_env._core.batch_env import DrivenBatch
 
 SET = "generated:size=9-14,seed=7,count=6"
 
 
-def starts(source, **options):
-    env = tron_env.BatchEnv(200, map=source, **options)
+def started(count, source, **options):
+    env = DrivenBatch(count, "tron", {"map": source, **options}, skip_masks=True)  # no step kernel
     env.reset()
-    return list(env.states())
+    return env.states()
+
+
+def starts(source, **options):
+    return list(started(200, source, **options))
 
 
 def walls(positions):
@@ -45,8 +50,7 @@ def test_a_match_plays_every_map_of_a_set(tmp_path):
 
 def shapes(source, count=1000, **options):
     """The maps of a source, each without its border and in the least of its eight orientations."""
-    env = tron_env.BatchEnv(count, map=f"generated:{source}", seed=0, **options)
-    planes = env.reset().observation[:, 0]
+    planes = started(count, f"generated:{source}", seed=0, **options).observe()[:, 0]
     found = set()
     for free in planes[:, 0] == planes[:, 1:].sum(axis=1):
         rows, columns = free.nonzero()

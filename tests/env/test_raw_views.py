@@ -9,7 +9,7 @@ from tron_env import InputError, Position
 
 SETTINGS = [
     {"map": "open:16x16", "starts": "random"},
-    {"game": "codingame", "map": "open:30x20", "players": 3},
+    {"game": "codingame", "map": "open:30x20"},
 ]
 
 
