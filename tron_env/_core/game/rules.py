@@ -1,7 +1,6 @@
 """`Game`: a rule set, with its options, observations and notation."""
 
 import functools
-import importlib
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -272,12 +271,3 @@ class Game(GameUi, GameMaps, GameSymmetries, ABC):
     def action_ids(self) -> Mapping[str, int]:
         """The action for each lower-case name that `Position.parse` accepts."""
         return {name.lower(): number for number, name in enumerate(self.action_names)}
-
-    def check_options(self, *args: Any) -> None:  # Going: use the functions of these names.
-        return importlib.import_module("tron_env._core.game").check_options(self, *args)  # type: ignore[no-any-return]
-
-    def checked_setup(self, *args: Any) -> Setup:
-        return importlib.import_module("tron_env._core.game").checked_setup(self, *args)  # type: ignore[no-any-return]
-
-    def checked_view(self, state: Array, *args: Any) -> View:
-        return importlib.import_module("tron_env._core.states").Layout(self, state).view(*args)  # type: ignore[no-any-return]
