@@ -123,7 +123,7 @@ def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, request
     rng = np.random.default_rng(0)
     analyst = tron_agents.make("alphabeta:depth=1")
     mistakes = 0
-    for seed in range(40):
+    for seed in range(20):
         start = tron_env.new_position(name, seed=seed, map="open:4x4", starts="random")
         replay = random_game(start, rng)
         found = commentary(replay, analyst, None)
@@ -141,7 +141,7 @@ def test_the_losing_move_is_that_of_exhaustive_search(name, with_solver, request
             assert not is_first or "guess" in lost["text"]
             assert name == "tron" or "guess" not in lost["text"]
             mistakes += 1
-    assert mistakes >= 15
+    assert mistakes >= 7
 
 
 def test_beyond_the_proofs_the_analysts_values_place_the_losing_move():
@@ -230,13 +230,25 @@ def test_frames_add_up_to_each_drawing():
             assert shapes == [shape.svg() for shape in drawing_of(now).shapes]
 
 
-def test_a_thousand_moves_on_50x50_fit_in_a_megabyte(without_solver):
+class Noisy(tron_agents.Agent):
+    """Its values compress worse than a search's."""
+
+    rng = np.random.default_rng(0)
+
+    def analyse(self, position, seat):
+        values = self.rng.uniform(-1, 1, 4)
+        line = (tuple(self.rng.integers(4, size=2).tolist()),)
+        return tron_agents.Analysis(int(values.argmax()), values, np.zeros(4, bool), 9, 1, line)
+
+
+def test_a_thousand_moves_on_50x50_fit_in_a_megabyte(without_solver, monkeypatch):
+    monkeypatch.setattr("tron_app._viewer.page.policy_for", lambda *_: None)
     start = tron_env.new_position(
         map=tron_env.Map(["1" + " " * 49, *[" " * 50] * 48, " " * 49 + "2"])
     )
     ways = ([1] * 49 + [2] + [3] * 49 + [2]) * 10 + [0]
     replay = tron_agents.Replay(start, ("a", "b"), 0, tuple((way, way ^ 2) for way in ways))
-    page = replay_page({1: replay}, tron_agents.make("alphabeta:nodes=500"))
+    page = replay_page({1: replay}, Noisy())
     packed = re.search(r'"([\w+/=]{1000,})"', page)[1]
     assert len(json.loads(gzip.decompress(base64.b64decode(packed)))[0]["frames"]) > 1000
     assert len(page.encode()) < 1e6

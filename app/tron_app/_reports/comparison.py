@@ -23,7 +23,7 @@ class Recipe:
         self.runs = runs
         self.colour = colour
         self.name = runs[0].name if len(runs) == 1 else f"{runs[0].name} and {len(runs) - 1} more"
-        self.settings = runs[0].recipe
+        self.stages = runs[0].recipe
         curves = defaultdict(list)
         scores = defaultdict(list)
         for run in runs:
@@ -63,13 +63,19 @@ def _band(curves: Sequence[Curve]) -> charts.Band:
 
 def _differences(recipes: Sequence[Recipe]) -> dict[str, list[str]]:
     """For each setting in which the recipes differ, its value in each."""
-    keys = dict.fromkeys(key for recipe in recipes for key in recipe.settings)
-    rows = {key: [_text(recipe.settings.get(key)) for recipe in recipes] for key in keys}
+    keys = dict.fromkeys(key for recipe in recipes for stage in recipe.stages for key in stage)
+    rows = {"stages": [str(len(recipe.stages)) for recipe in recipes]}
+    rows |= {key: [_setting(recipe, key) for recipe in recipes] for key in keys}
     return {key: row for key, row in rows.items() if len(set(row)) > 1}
 
 
-def _text(value: Any) -> str:
-    return "not set" if value is None else json.dumps(value, ensure_ascii=False)
+def _setting(recipe: Recipe, key: str) -> str:
+    """Its value in one stage after another, or once if they all agree."""
+    texts = [
+        json.dumps(stage[key], ensure_ascii=False) if key in stage else "not set"
+        for stage in recipe.stages
+    ]
+    return ", then ".join(texts) if len(set(texts)) > 1 else texts[0]
 
 
 def comparison_page(recipes: Sequence[Recipe]) -> str:

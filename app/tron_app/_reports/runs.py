@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,8 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from tron_agents import Score
-from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.checkpoint import RESULTS, Checkpoint
+from tron_agents._networks.stored_recipe import stages_of
 from tron_env import InputError
+from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path, file_errors
 
 Curve = list[tuple[float, float]]  # samples, and the value there
@@ -23,7 +24,7 @@ _IGNORED = {
     *("seed", "device", "threads", "workers", "ray", "checkpoint_seconds", "keep_checkpoints"),
     *(f"evaluation.{key}" for key in ("times", "against", "games", "final_against", "final_games")),
 }
-_IN_A_STAGE = re.compile(r"^stages\.\d+\.")
+_DIGEST_LETTERS = 12
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,20 @@ class _Results(BaseModel):
 class Run:
     name: str
     config: dict[str, Any]
+    agents: dict[str, str]  # the digest of each of the user's opponents and teachers
     samples: int
     seconds: float
     history: list[dict[str, float]]
     scores: list[FinalScore]  # the final ones; none while it is unfinished
 
     @property
-    def recipe(self) -> dict[str, Any]:
-        """The settings that matter to the learning, under dotted keys."""
-        settings = _flattened(self.config)
-        return {key: value for key, value in settings if _IN_A_STAGE.sub("", key) not in _IGNORED}
+    def recipe(self) -> list[dict[str, Any]]:
+        """For each stage, the settings that matter to the learning, under dotted keys."""
+        code = {f"code of {spec}": digest[:_DIGEST_LETTERS] for spec, digest in self.agents.items()}
+        return [
+            {key: value for key, value in flattened(stage) if key not in _IGNORED} | code
+            for stage in stages_of(self.config)
+        ]
 
 
 def read_runs(sources: Sequence[Path]) -> list[Run]:
@@ -67,7 +72,8 @@ def _read_run(source: Path) -> Run:
     metadata = Checkpoint(folder).metadata
     state = metadata.standing
     scores = _final_scores(folder / _RESULTS_FILE, state.samples)
-    return Run(str(source), metadata.config, state.samples, state.seconds, state.history, scores)
+    progress = state.samples, state.seconds, state.history
+    return Run(str(source), metadata.config, metadata.agents, *progress, scores)
 
 
 def _final_scores(file: Path, samples: int) -> list[FinalScore]:
@@ -77,32 +83,27 @@ def _final_scores(file: Path, samples: int) -> list[FinalScore]:
     with file_errors(file):
         data = file.read_bytes()
     try:
-        results = _Results.model_validate_json(data)
-    except ValueError:
+        with error_context(file):
+            results = _Results.model_validate(RESULTS.read(json.loads(data)))
+    except InputError:
+        raise
+    except (ValueError, RecursionError):
         raise InputError(f"{file}: damaged; `tron train --resume` writes it again") from None
     return results.opponents if results.samples == samples else []
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Without unset keys, so that a run from before a setting existed can equal a later one."""
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Without unset keys, so that a run from before a setting existed can equal a later one.
+
+    A user's function or class is its name and its digest, wherever its file was.
+    """
     for key, value in table.items():
-        if isinstance(value, list) and value and all(isinstance(one, Mapping) for one in value):
-            yield from _flattened({str(k): one for k, one in enumerate(value)}, f"{prefix}{key}.")
+        if isinstance(value, Mapping) and value.keys() == {"file", "name", "digest"}:
+            yield prefix + key, f"{value['name']} {value['digest'][:_DIGEST_LETTERS]}".strip()
         elif isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         elif value is not None and value != []:
             yield prefix + key, value
-
-
-def stages_of(config: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The whole recipe of each stage. A recipe without stages is its own only one."""
-
-    def merged(key: str, value: Any) -> Any:
-        is_table = isinstance(value, dict) and config.get(key) and key != "opponents"
-        return config[key] | value if is_table else value
-
-    stages = config["stages"] or [{}]
-    return [{**config, **{key: merged(key, one[key]) for key in one}} for one in stages]
 
 
 def by_recipe(runs: Iterable[Run]) -> list[list[Run]]:
@@ -113,11 +114,10 @@ def by_recipe(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def curves_of(history: Sequence[Mapping[str, float]]) -> dict[str, Curve]:
-    """By the keys of the log, such as "score/greedy". A loss under two keys comes once."""
+    """By the keys of the log, such as "score/greedy"."""
     curves = defaultdict(list)
     for row in history:
         for key, value in row.items():
-            is_alias = key.startswith("train/") and key.replace("train/", "losses/") in row
-            if "/" in key and not is_alias:
+            if "/" in key:
                 curves[key].append((row["samples"], value))
     return dict(curves)

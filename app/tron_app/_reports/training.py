@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tron_agents._networks.stored_recipe import stages_of
 from tron_app._output import setting
 from tron_app._reports import charts
-from tron_app._reports.runs import Curve, curves_of, stages_of
+from tron_app._reports.runs import Curve, curves_of, flattened
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
@@ -23,7 +24,7 @@ _STAGE = "train/stage"
 def write_report(result: Result) -> Path:
     evaluation = result.evaluation
     stages = stages_of(result.config)
-    labels = [f"Stage {k}: {stage['method']}" for k, stage in enumerate(stages, 1)]
+    labels = [f"Stage {k}: {_method(stage)}" for k, stage in enumerate(stages, 1)]
     rates = _charts(_by_opponent(result.history), scores=True)
     progress = {"score": rates.pop("score")} if "score" in rates else {}
     metrics = _by_stage(result.history, labels if len(stages) > 1 else [""])
@@ -78,42 +79,40 @@ def _charts(series: Series, scores: bool) -> dict[str, charts.Chart]:
     return {title: charts.curves(lines, colours, scores) for title, lines in series.items()}
 
 
-def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _method(stage: Mapping[str, Any]) -> str:
     method = stage["method"]
+    return str(method["name"] if isinstance(method, Mapping) else method)
+
+
+def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     samples = f"{stage['samples']:,.0f} samples"
-    yield "Method", method
-    yield "Budget", f"{samples} or {stage['seconds']:g} s" if stage["seconds"] else samples
+    yield "Method", _method(stage)
+    yield "Budget", f"{samples} or {stage['seconds']:g} s" if stage.get("seconds") else samples
     yield "Trained on", _task(stage["env"])
     if teacher := _teacher(stage):
         yield "Teacher", teacher
-    if method == "ppo":
+    if stage.get("opponents"):
         total = sum(stage["opponents"].values())
         shares = (f"{name} ({weight / total:.0%})" for name, weight in stage["opponents"].items())
         yield "Opponents", ", ".join(shares)
-    elif method == "league":
+    elif stage.get("league"):
         ladder = ", ".join(stage["league"]["ladder"]) or "the game's ladder"
         yield "Opponents", f"{ladder}, itself, and {stage['league']['past']} of its snapshots"
 
 
 def _teacher(stage: Mapping[str, Any]) -> str | None:
     """The agent whose moves a stage learns from, or the data that it made."""
-    match stage["method"]:
-        case "ppo" | "league" if stage.get("kickstart"):
-            return str(stage["kickstart"]["agent"])
-        case "imitation" if stage["imitation"].get("data"):
-            return f"the data in {stage['imitation']['data']}"
-        case "teacher" | "imitation":
-            return str(stage["teacher"]["agent"])
-        case "expert" | "alphazero":
-            return (
-                f"a search with its own network, after any warm-up by {stage['teacher']['agent']}"
-            )
-    return None
+    if data := stage.get("imitation", {}).get("data"):
+        return f"the data in {data}"
+    agent: str | None = (stage.get("kickstart") or stage.get("teacher") or {}).get("agent")
+    if stage["method"] in ("expert", "alphazero"):
+        return f"a search with its own network, after any warm-up by {agent}"
+    return agent
 
 
 def _task(env: Mapping[str, Any]) -> str:
     """The game, with its maps and the other options that are set."""
     game = find_game(env["game"])
     options = {"map": game.maps[0]} if game.maps else {}
-    options |= {key: value for key, value in env.items() if value and key != "game"}
+    options |= {key: value for key, value in flattened(env) if value and key != "game"}
     return ", ".join([game.name, *(f"{key} = {value}" for key, value in options.items())])

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import tron_agents
 from tests.app.browser.pages import PHONE, expect_in_view, expect_legible, tab_order
 from tron_agents._arena.store import StoredJob
-from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
+from tron_agents._networks.checkpoint import RESULTS, Checkpoint, save_checkpoint
 from tron_app._reports.comparison import recipes_of
 from tron_app._reports.runs import read_runs
 from tron_app._reports.sample import meetings
@@ -126,21 +126,24 @@ def test_a_training_report_has_each_stage_with_its_losses_and_all_faults(page, t
     expect_in_view(page, ".scores")
     expect_legible(page)
 
-    stages = [{"opponents": {"greedy" * 30: 1}, "samples": k} for k in range(3)]
+    stages = [{"samples": k, "start_from": "folder/" * 30} for k in range(3)]
     tron("report", "run", copy_of_a_run("other", 0.5, True, stages=stages), "--out", "all.html")
     for size in (PHONE, {"width": 1280, "height": 720}):
         page.set_viewport_size(size)
         page.goto((tmp_path / "all.html").as_uri())
-        expect(page.locator("#recipes tr", has_text="stages.1.samples")).to_contain_text("512")
+        expect(page.locator("#recipes tr", has_text="1024, then 512")).to_contain_text(
+            "0, then 1, then 2"
+        )
         assert page.locator("#recipes").bounding_box()["width"] < size["width"]
 
 
-def copy_of_a_run(name, score, final, **settings):
+def copy_of_a_run(name, score, final, agents=(), **settings):
     """The released PPO run with other settings, a curve that rises to `score`, and `final`."""
     folder = Path(shutil.copytree(STORED / "ppo-1", name))
     stored = Checkpoint(folder)
     metadata = stored.metadata.model_copy(deep=True)
     metadata.config.update(settings)
+    metadata.agents.update(agents)
     samples = metadata.standing.samples
     metadata.standing.history[:] = [
         {"samples": 0, "score/greedy": 0},
@@ -150,7 +153,7 @@ def copy_of_a_run(name, score, final, **settings):
     counts = {"wins": 1, "draws": 0, "losses": 1, "faults": 0, "errors": [], "openings": []}
     row = {"name": "greedy", "score": score, "ci95": [score - 0.01, score + 0.01], **counts}
     results = {"samples": samples if final else 1, "opponents": [{**row, "opponent_faults": 2}]}
-    (folder / "results.json").write_text(json.dumps(results))
+    (folder / "results.json").write_text(json.dumps(RESULTS.header | results))
     return name
 
 
@@ -182,6 +185,15 @@ def test_runs_are_compared_by_recipe_without_torch(page, tron, tmp_path):
     band = recipes_of(read_runs(list(map(Path, runs))))[0].bands["score/greedy"]
     expected = [[0, 0.25, 0.6], [0, 0.1, 0.5], [0, 0.35, 0.7]]
     assert np.array([band.mean, band.low, band.high]) == pytest.approx(np.array(expected))
+
+
+def test_runs_whose_code_differs_are_not_seeds_of_one_recipe():
+    def run(name, file="a.py", reward="1", opponent="1"):
+        env = {"reward": {"file": file, "name": "reward", "digest": reward}}
+        return Path(copy_of_a_run(name, 0.5, True, {"py:bot.py": opponent}, env=env))
+
+    runs = [run("a"), run("moved", file="b.py"), run("b", reward="2"), run("c", opponent="2")]
+    assert [recipe.name for recipe in recipes_of(read_runs(runs))] == ["a and 1 more", "b", "c"]
 
 
 def test_every_released_run_can_be_compared_and_bad_input_is_refused(tron):

@@ -57,30 +57,35 @@ def test_a_replay_file_steps_offline_and_keeps_names_as_text(page, tron, tmp_pat
 
 
 def test_the_losing_move_is_that_of_the_agent_named(page, tron, tmp_path):
-    """Each has a corridor of its own. Seat 3 drives into its wall, and then seat 1 does."""
-    rows = ["1        ", "#########", "2    ####", "#########", "3        "]
-    start = tron_env.new_position("codingame", map=tron_env.Map(rows), starts="map")
-    moves = [(start.parse(name),) for name in "EENEEN"]
-    replay = tron_agents.Replay(start, ("ann", "bob", "cy"), 0, tuple(moves))
+    """Each has a corridor. Seats 3 and 4 drive into their walls, and then seat 1 does."""
+    rows = [
+        "1        ",
+        "#########",
+        "2    ####",
+        "#########",
+        "3        ",
+        "#########",
+        "4########",
+    ]
+    moves = (1, 1, 0, 0), (1, 1), (0, 1)
+    replay = tron_agents.Replay(on_map(*rows), ("ann", "bob", "cy", "di"), 0, moves)
     tron_agents.save_replays("games", [replay])
     for name, text, step, point in [
-        ("ann", "Seat 1 lost it with N after step 5", 5, [2.5, -0.5]),
-        ("cy", "Seat 3 lost it with N after step 2", 2, [0.5, 3.5]),
+        ("ann", "Seat 1 lost it with N after step 2", 2, [2.5, -0.5]),
+        ("cy", "Seat 3 probably lost it with N after step 0", 0, [0.5, 3.5]),
     ]:
         tron("replay", "games", "--lost-by", name, "--html", f"{name}.html")
         page.goto((tmp_path / f"{name}.html").as_uri())
-        expect(page.locator(".lost")).to_have_text(re.compile(text.replace("lost", ".*lost")))
+        expect(page.locator(".lost")).to_have_text(text)
         page.locator(".lost").click()
-        expect_step(page, step, 6)
+        expect_step(page, step, 3)
         assert marked_points(page, ".losing-move") == [point]
 
 
 def test_a_mark_is_never_on_a_move_that_the_table_rates_best(page, tron, tmp_path):
-    """Of four players, `rules` loses some games by a move, and others by none."""
-    tron_agents.match(
-        "rules", "hugger", "intermediate", "greedy", games=24, map="room:13x13", save="games"
-    )
-    tron("replay", "games", "--lost-by", "rules", "--html", "games.html")
+    """Of four players, `greedy` loses some games by a move, and others by none."""
+    tron_agents.match("greedy", "hugger", players=4, games=16, map="generated:size=15", save="games")
+    tron("replay", "games", "--lost-by", "greedy", "--html", "games.html")
     page.goto((tmp_path / "games.html").as_uri())
     expect(page.locator(".findings")).to_be_visible()
     marked = 0
@@ -101,7 +106,7 @@ def test_a_mark_is_never_on_a_move_that_the_table_rates_best(page, tron, tmp_pat
 
 def test_a_played_move_far_down_the_list_is_in_the_table(page, tron, tmp_path):
     start = tron_env.new_position("yinsh")
-    analyst = "alphabeta:depth=1"
+    analyst = "greedy"
     worst = min(
         reversed(start.legal(0)), key=tron_agents.make(analyst).analyse(start, 0).values.item
     )
