@@ -1,9 +1,11 @@
 """Matches: their use of a second core, their overhead, and their memory."""
 
+import functools
 import subprocess
 import sys
 from collections.abc import Iterator
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +19,10 @@ _PEAK = (
 )
 
 
-def match_rate(first: str, second: str, games: int, workers: int = 1) -> float:
+def match_rate(first: str, second: str, games: int, **options: Any) -> float:
     """Games a second, with the openings, the scoring and the start of the workers."""
     began = perf_counter()
-    tron_agents.match(first, second, games=games, workers=workers)
+    tron_agents.match(first, second, games=games, **options)
     return games / (perf_counter() - began)
 
 
@@ -44,8 +46,14 @@ def peak_megabytes(games: int) -> float:
 def rows() -> Iterator[Row]:
     rate, bare = medians(lambda: match_rate("random", "greedy", 50_000), bare_rate)
     yield Row("random against greedy", rate, bare, "games/s", "a bare loop", "at least 0.5")
+    sources = "generated:size=15,seed=1,count=100", "generated:size=15"
+    rates = (functools.partial(match_rate, "policy", "greedy", 1000, map=one) for one in sources)
+    fixed, generated = medians(*rates)
+    yield Row(
+        "policy on 100 fixed maps", fixed, generated, "games/s", "generated maps", "at least 0.7"
+    )
     many, few = peak_megabytes(100_000), peak_megabytes(10_000)
     yield Row("100,000 games", many, few, "MB", "10,000 games", "at most 1.5")
     match_rate("expert", "intermediate", 2)
-    one, two = (match_rate("expert", "intermediate", 1200, workers) for workers in (1, 2))
+    one, two = (match_rate("expert", "intermediate", 1200, workers=n) for n in (1, 2))
     yield Row("two workers", two, one, "games/s", "one worker", "at least 1.7")

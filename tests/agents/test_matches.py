@@ -65,6 +65,24 @@ def test_the_last_agent_fills_the_spare_seats():
     assert pytest.approx((np.mean(scores) + 1) / 2) in result.agents[0].openings
 
 
+def test_maps_of_one_size_are_played_in_one_batch_with_the_same_games():
+    sizes = []
+
+    def first_open(obs, masks):
+        sizes.append(len(obs))
+        return masks.argmax(1)
+
+    class FirstOpen(Agent):
+        def act(self, position, seat):
+            assert position.map_name
+            return position.action_mask(seat).argmax()
+
+    maps = {"map": ["generated:size=9,seed=1,count=9", "room:8x7"], "games": 40}
+    together = match(tron_agents.from_function(first_open), "random", **maps)
+    assert sizes[0] == 40
+    assert together.agents[1] == match(FirstOpen(), "random", **maps).agents[1]
+
+
 def test_a_seed_repeats_a_match_with_any_number_of_workers():
     def play(seed, workers):
         options = {"map": ["room:9x9", "room:7x8"], "games": 40, "seed": seed, "workers": workers}

@@ -1,5 +1,6 @@
 """Openings: a map, fair starts and some seeded random actions."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -94,3 +95,17 @@ def openings(setups: list[Setup], count: int, seed: int | None) -> list[Openings
     return [
         _on_one_map(setup, seed, numbers) for setup, numbers in zip(setups, shares, strict=False)
     ]
+
+
+def joined(game: Game, parts: list[Openings]) -> list[Openings]:
+    """The openings of all maps that fit in one batch together, in order and with no map's name."""
+    groups = defaultdict(list)
+    for part in parts:
+        groups[part.states.dtype, str(game.options_like(part.states[:1]))].append(part)
+    wholes = []
+    for group in groups.values():
+        numbers = np.concatenate([part.numbers for part in group])
+        keys = np.concatenate([part.keys for part in group])
+        states = np.frombuffer(b"".join(part.states for part in group), group[0].states.dtype)
+        wholes.append(Openings("", numbers, states, keys)[numbers.argsort()])
+    return wholes

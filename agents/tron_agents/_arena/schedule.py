@@ -1,6 +1,7 @@
 """A schedule: line-ups of agents that all play the same openings, split into jobs."""
 
 import contextlib
+import functools
 import itertools
 import math
 import platform
@@ -12,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tron_agents._arena import runner
-from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, openings
+from tron_agents._arena.openings import SUITE_VERSION, Openings, fair_setups, joined, openings
 from tron_agents._arena.pairing import Pairing
 from tron_agents._arena.runner import Job, Played
 from tron_agents._arena.seatings import Lineup, by_seat, permutations
 from tron_agents._arena.settings import Settings
 from tron_agents._core.agent import Agent
+from tron_agents._core.batch_agent import BatchAgent
 from tron_agents._core.built_in import traits
 from tron_agents._parallel.pool import check_workers, cores, map_jobs
 from tron_agents._replays.replay import Replay
@@ -35,7 +37,7 @@ _MAX_JOB_GAMES = 4096
 _MOVES_PER_GAME = 50  # an estimate, for each seat
 _MIN_PARALLEL_SECONDS = 5.0
 _MAX_REPEAT_SHARE = 0.1
-_OPENING_COPIES = 3  # the schedule's, its job's, and one while duplicates are drawn again
+_OPENING_COPIES = 4  # by map, joined, in a job, and one while they are sorted or drawn again
 
 
 class Layout(NamedTuple):
@@ -172,6 +174,10 @@ class Schedule:
         k = int((played.steps[:: len(played.seatings)] * counted).argmax())
         return tuple(played.replays(k, self.opening(played.numbers[k]), self.names))
 
+    @functools.cached_property
+    def _joined(self) -> list[Openings]:
+        return joined(self.game, self._openings)
+
     @property
     def _radii(self) -> dict[str, int | None]:
         return {name: traits(one).radius for name, one in zip(self.names, self.agents, strict=True)}
@@ -225,7 +231,9 @@ class Schedule:
     def _jobs(self, pairing: Pairing) -> Iterator[Job]:
         fitting = min(_JOB_SECONDS / self._seconds(pairing.lineup), _MAX_JOB_GAMES)
         size = max(1, int(fitting / len(pairing.seatings)))
-        for part in self._openings:
+        # Only a user's own `Agent` can see the name of a map.
+        is_ours = all(isinstance(self.agents[k], BatchAgent) for k in pairing.lineup)
+        for part in self._joined if is_ours else self._openings:
             # The seatings that each has, as bits. Only in an upgraded tournament are they a part.
             bits = 1 << np.arange(len(pairing.seatings))
             finished = pairing.finished[part.numbers] @ bits
