@@ -88,6 +88,12 @@ def megabytes(games: int) -> float:
     return peak / 1e6
 
 
+def ego_row(what: str, games: int, target: str, **options: Any) -> Row:
+    rates = (partial(rate, games, observation="ego", **options) for rate in (batch_rate, copy_rate))
+    ego, copy = medians(*rates)
+    return Row(f"{what}, {games:,} games, copy=False", ego, copy, "ticks/s", "np.copyto", target)
+
+
 def rows() -> Iterator[Row]:
     snake, batch, default, copy, single, large = medians(
         snake_rate,
@@ -105,7 +111,8 @@ def rows() -> Iterator[Row]:
     yield Row(many, megabytes(10_240), megabytes(1024), "MB", small, "at most 11")
     yield Row(many, 10_240e6 / large, 1024e6 / batch, "us/step", small, "at most 25")
     for games, actions in itertools.product((1024, 4096), ("absolute", "relative")):
-        view: dict[str, Any] = {"observation": "ego", "radius": 5, "actions": actions}
-        ego, copy = medians(partial(batch_rate, games, **view), partial(copy_rate, games, **view))
-        what = f"ego with radius 5, {actions}, {games:,} games, copy=False"
-        yield Row(what, ego, copy, "ticks/s", "np.copyto", "at least 0.4")
+        what = f"ego with radius 5, {actions}"
+        yield ego_row(what, games, "at least 0.4", radius=5, actions=actions)
+    for game in ("tron", "codingame"):
+        what = f"{game}, ego with no radius, relative"
+        yield ego_row(what, 1024, "at least 0.5", game=game, actions="relative")

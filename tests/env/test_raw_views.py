@@ -5,6 +5,7 @@ import pytest
 
 import tron_agents
 import tron_env
+from tests import reference
 from tron_env import InputError, Position
 
 SETTINGS = [
@@ -39,6 +40,18 @@ def test_ego_is_the_square_of_planes_around_the_head(options):
             for radius in (1, 5, 7, 8, 16, 63, None):
                 obs = now.observe(seat, "ego", "relative", radius=radius)
                 assert np.array_equal(obs, cropped_planes(now, seat, "relative", radius or whole))
+
+
+@pytest.mark.parametrize("options", SETTINGS)
+def test_ego_shows_every_heading_and_corner_of_an_uneven_map(options):
+    game = options.get("game", "tron")
+    width = 13 if game == "tron" else 21
+    for seed in range(25):
+        start = tron_env.new_position(game, map=reference.random_map(seed, width, 6, 2))
+        now = reference.wander(start, seed, seed % 7)
+        for radius in (8, 9, None):
+            expected = cropped_planes(now, 0, "relative", radius or width - 1)
+            assert np.array_equal(now.observe(0, "ego", "relative", radius=radius), expected)
 
 
 def corridor(row, last_seat):

@@ -11,7 +11,7 @@ from tron_env._util.threads import run_chunks
 MIN_CHUNK = 16_384  # for rows without observations
 _MIN_BOARD_CHUNK = 8192
 _MIN_FEATURE_CHUNK = 128  # Features take floods, where a board is only copied.
-_BYTES_PER_BOARD = 1024  # of Tron's planes, roughly
+_BYTES_PER_BOARD = 700  # of Tron's planes, roughly
 _ACTIONS_PER_BOARD = 128  # A mask this long costs about as much as a board.
 
 

@@ -13,6 +13,8 @@ from tron_env._jit.bitboard import slot
 from tron_env._util.validate import check_int
 
 _TILE = 16  # the side of the square of bits that `column` and `unpack` work on
+_Head = tuple[int, int, int]  # x, y, and the direction that is up
+_Box = tuple[int, int, int, int]  # left, top, right and bottom, as seen from the head
 _REVERSED_BYTE = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.int16)
 
 
@@ -63,21 +65,31 @@ def _write_line(bits: int, out: Array, index: int) -> None:
 
 
 @inline
-def _write_tile(
-    rows: Array, outside: int, x: int, y: int, up: int, corner: tuple[int, int, int], out: Array
-) -> None:
-    """`corner` is the window's radius, and the tile's left and top edge relative to (x, y)."""
-    radius, left, top = corner
+def _fill(out: Array, start: int, stop: int, value: int) -> None:
+    for index in range(start, stop):
+        out[np.uint64(index)] = value  # Unsigned, it cannot wrap around, so this is a memset.
+
+
+@inline
+def _write_tile(rows: Array, outside: int, head: _Head, radius: int, box: _Box, out: Array) -> None:
+    """Write the first _TILE rows and columns of `box`.
+
+    Each line spills into the next. In a large window, what spills is `outside` cells.
+    """
+    x, y, up = head
+    left, top, right, bottom = box
     side = 2 * radius + 1
-    width, height = min(_TILE, radius + 1 - left), min(_TILE, radius + 1 - top)
+    width, height = min(_TILE, right + 1 - left), min(_TILE, bottom + 1 - top)
     index = (radius + top) * side + radius + left
+    kept = -1 if side <= _TILE else (1 << width) - 1
     lines = scratch(_TILE, np.int16)
     step = -1 if up & 2 else 1
     if up & 1:
         first = x - top - (_TILE - 1) if up == EAST else x + top
         _read_tile(rows, outside, first, y + step * left, step, width, lines)
         for j in range(height):
-            _write_line(column(lines, _TILE - 1 - j if up == EAST else j), out, index + j * side)
+            bits = column(lines, _TILE - 1 - j if up == EAST else j)
+            _write_line(bits & kept | outside & ~kept, out, index + j * side)
     else:
         first = x - left - (_TILE - 1) if up == SOUTH else x + left
         _read_tile(rows, outside, first, y + step * top, step, height, lines)
@@ -85,7 +97,7 @@ def _write_tile(
             bits = widen(lines[j])
             if up == SOUTH:
                 bits = _REVERSED_BYTE[bits & 255] << 8 | _REVERSED_BYTE[bits >> 8 & 255]
-            _write_line(bits, out, index + j * side)
+            _write_line(bits & kept | outside & ~kept, out, index + j * side)
 
 
 @inline
@@ -97,11 +109,17 @@ def _write_window(
     x, y = widen(state.x[seat]), widen(state.y[seat])
     up = state.heading[seat] * view.turned
     if 2 * radius < _TILE:
-        _write_tile(rows, outside, x, y, up, (radius, -radius, -radius), out)
+        _write_tile(rows, outside, (x, y, up), radius, (-radius, -radius, radius, radius), out)
         return
-    for top in range(-radius, radius + 1, _TILE):
-        for left in range(2 * radius // _TILE * _TILE - radius, -radius - 1, -_TILE):
-            _write_tile(rows, outside, x, y, up, (radius, left, top), out)
+    # Most of a large window lies outside the map, and is filled at once.
+    _fill(out, 0, (2 * radius + 1) ** 2, outside & 1)
+    to_edge = y, state.width - 1 - x, state.height - 1 - y, x
+    top, right = -min(radius, to_edge[up]), min(radius, to_edge[up + 1 & 3])
+    bottom, left = min(radius, to_edge[up + 2 & 3]), -min(radius, to_edge[up + 3 & 3])
+    for tile_top in range(top, bottom + 1, _TILE):
+        for tile_left in range(left + (right - left) // _TILE * _TILE, left - 1, -_TILE):
+            box = tile_left, tile_top, right, bottom
+            _write_tile(rows, outside, (x, y, up), radius, box, out)
 
 
 @inline
@@ -111,8 +129,7 @@ def _write_blocked_and_heads(view: Record, state: Record, seat: int, out: Array)
     players = players_in(state)
     up = state.heading[seat] * view.turned
     _write_window(view, state, seat, state.blocked, -1, out)
-    for index in range(side * side, (1 + players) * side * side):
-        out[index] = 0
+    _fill(out, side * side, (1 + players) * side * side, 0)
     for k in range(players):
         other = (seat + k) % players
         dx, dy = state.x[other] - state.x[seat], state.y[other] - state.y[seat]

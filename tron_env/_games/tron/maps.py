@@ -92,7 +92,8 @@ class Map:
     @property
     def walls(self) -> Array:
         """bool [H, W]: the walls."""
-        return np.array([list(row) for row in self.rows]) == "#"
+        cells = np.frombuffer("".join(self.rows).encode(), np.uint8)
+        return cells.reshape(self.height, self.width) == ord("#")
 
     @property
     def starts(self) -> tuple[tuple[int, int], ...]:
