@@ -102,7 +102,7 @@ def _has_illegal_actions(game: Game) -> bool:
     while not position.over:
         if any(len(position.legal(seat)) < len(game.action_names) for seat in position.active):
             return True
-        position = position.play(*(position.action_mask(seat).argmax() for seat in position.active))
+        position = position.play(*(position.legal(seat)[0] for seat in position.active))
     return False
 
 

@@ -15,6 +15,7 @@ FOLDER = Path(__file__).parents[2] / "examples"
 # The least budget that each takes, one in which it learns, and its other arguments.
 LEARNERS = {
     "cleanrl_ppo.py": (0, 50_000, "room:7x7"),
+    "mappo.py": (0, 40_000, "room:9x9"),
     "with_maskable_ppo.py": (0, 1500, ""),
     "with_minari.py": (2, 400, "room:7x7"),
     "with_sb3.py": (0, 40_000, "room:7x7"),

@@ -139,7 +139,7 @@ class SB3Policy:
         """By key, what comes out of the Gymnasium wrappers."""
         wrappers = self._observation_wrappers
         space = wrappers[0].env.observation_space if wrappers else self._model.observation_space
-        batch = with_mask(obs, masks) if isinstance(space, gymnasium.spaces.Dict) else obs
+        batch: Any = with_mask(obs, masks) if isinstance(space, gymnasium.spaces.Dict) else obs
         if wrappers:
             rows = [through(wrappers, row) for row in iterate(batch_space(space), batch)]
             space = wrappers[-1].observation_space
