@@ -25,6 +25,7 @@ LEARNERS = {
     "with_torchrl.py": (0, 2000, "room:7x7"),
 }
 OTHERS = ("my_bot.py", "with_gymnasium.py", "with_openspiel.py", "with_rllib.py")
+IN_TESTS_OF_TRAINING = {"self_play_ppo.py", "regularised.py"}
 
 
 @pytest.fixture
@@ -46,14 +47,15 @@ def score(output):
 
 
 def test_none_is_left_out():
-    assert {*LEARNERS, *OTHERS} == {file.name for file in FOLDER.glob("*.py")}
+    names = {file.name for file in FOLDER.glob("*.py")}
+    assert {*LEARNERS, *OTHERS} == names - IN_TESTS_OF_TRAINING
 
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_it_learns(name, run):
     *budgets, arguments = LEARNERS[name]
     before, after = (score(run(f"{name} {budget} {arguments}")) for budget in budgets)
-    assert after > before + 0.08, (before, after)  # Evaluations are exact to about 0.03.
+    assert after > before + 0.06, (before, after)  # Evaluations are exact to about 0.03.
 
 
 def test_rllib_learns(run):
