@@ -23,7 +23,7 @@ batch = 1000
 
 name = register(map=room, players=players, mask_in_observation=True, draw_penalty=0.5, **view)
 
-ray.init(num_cpus=runners + 1, include_dashboard=False)
+ray.init("local", num_cpus=runners + 1, include_dashboard=False)
 algorithm = (
     PPOConfig()
     .environment(name)
