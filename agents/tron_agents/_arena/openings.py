@@ -106,6 +106,8 @@ def joined(game: Game, parts: list[Openings]) -> list[Openings]:
     for group in groups.values():
         numbers = np.concatenate([part.numbers for part in group])
         keys = np.concatenate([part.keys for part in group])
-        states = np.frombuffer(b"".join(part.states for part in group), group[0].states.dtype)
+        states = np.frombuffer(
+            b"".join(part.states.tobytes() for part in group), group[0].states.dtype
+        )
         wholes.append(Openings("", numbers, states, keys)[numbers.argsort()])
     return wholes
