@@ -1,5 +1,6 @@
 site_name: tron-env
 theme: readthedocs
+exclude_docs: "*.py"
 validation:
   anchors: warn
 plugins:
@@ -24,7 +25,6 @@ nav:
   - Environments:
       - environments.md
       - tron.md
-      - codingame.md
       - yinsh.md
       - paper-hockey.md
       - states.md
@@ -35,6 +35,8 @@ nav:
       - matches.md
       - exploitability.md
       - training.md
+      - recipes.md
+      - own-algorithm.md
       - alphazero.md
       - networks.md
       - studies.md
@@ -48,4 +50,5 @@ nav:
   - About:
       - results.md
       - limits.md
+      - formats.md
       - architecture.md

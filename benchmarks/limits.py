@@ -20,7 +20,7 @@ from tron_env._core.batch_kernels import observe_each
 from tron_env._core.states import active_pairs
 from tron_env._games.tron.territory import voronoi_counts
 from tron_env._jit import Array, kernel
-from tron_train._ppo.algorithm import Ppo
+from tron_train import PPO
 
 GAMES = 256
 SEARCHED = 32
@@ -109,15 +109,15 @@ def products(rows: int, backward: bool) -> Callable[[], object]:
     return lambda: [torch.mm(*pair, out=out) for pair, out in zip(pairs, outs, strict=True)]
 
 
-def inference(algorithm: Ppo) -> Row:
+def inference(algorithm: PPO) -> Row:
     obs = midgames(GAMES).states().observe("local", "relative").reshape(2 * GAMES, -1)
-    network = algorithm.learner.spec.mlp(algorithm.learner.weights())
+    network = algorithm.learner.model().network
     works = (lambda: network(obs)), products(len(obs), backward=False)
     ours, blas = medians(*(rate(work, len(obs), 100) for work in works))
     return Row("inference", ours, blas, "observations/s", "its matrix products in torch", "")
 
 
-def update(algorithm: Ppo) -> Row:
+def update(algorithm: PPO) -> Row:
     ppo = training.CONFIG.ppo
     play = products(ppo.minibatch, backward=False)
     learn = products(ppo.minibatch, backward=True)

@@ -4,9 +4,8 @@ import cProfile
 import statistics
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import torch
@@ -18,13 +17,16 @@ from torch import nn
 import tron_agents
 import tron_train
 from benchmarks.timing import Row, medians, one_core
-from tron_agents._networks.torch_network import TorchNetwork
-from tron_train import _recipes
-from tron_train._architectures import FeedForward
-from tron_train._config import Config
-from tron_train._ppo.algorithm import Ppo
+from tron_train._algorithm import Stage
+from tron_train._config import load
+from tron_train._config.methods import Ppo
 
-CONFIG = _recipes.load("quick", {"device": "cpu"})
+
+def quick(**overrides: Any) -> Ppo:
+    return cast(Ppo, load.load(load.read("quick"), {"device": "cpu", **overrides}).first)
+
+
+CONFIG = quick()
 UPDATES = 4
 MATCH_GAMES = 4096
 
@@ -34,7 +36,7 @@ class SameTrunk(BaseFeaturesExtractor):  # type: ignore[misc]
 
     def __init__(self, space: gymnasium.spaces.Box) -> None:
         super().__init__(space, CONFIG.network.hidden[-1])
-        self.trunk = FeedForward(CONFIG.network, space.shape, 4).trunk
+        self.trunk = new_ppo().network.get_submodule("trunk")
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.trunk(observations)  # type: ignore[no-any-return]
@@ -64,7 +66,7 @@ def stable_baselines() -> PPO:
     )
 
 
-def percent_in_torch(algorithm: Ppo) -> float:
+def percent_in_torch(algorithm: tron_train.PPO) -> float:
     """The time in torch's functions. Operators on tensors count as ours, so it errs low."""
     with cProfile.Profile() as profile:
         for _ in range(UPDATES):
@@ -73,14 +75,14 @@ def percent_in_torch(algorithm: Ppo) -> float:
     return 100 * sum(t for name, t in times if "torch" in name) / sum(t for _, t in times)
 
 
-def new_ppo(config: Config = CONFIG) -> Ppo:
+def new_ppo(config: Ppo = CONFIG, kind: type[tron_train.PPO] = tron_train.PPO) -> tron_train.PPO:
     torch.set_num_threads(1)
-    algorithm = Ppo(config, Path())
-    algorithm.reset(0)
+    algorithm = kind(Stage(config))
+    algorithm.begin(0, 0)
     return algorithm
 
 
-def update_rate(algorithm: Ppo) -> float:
+def update_rate(algorithm: tron_train.PPO) -> float:
     start = perf_counter()
     return sum(algorithm.update(0, 0)[0] for _ in range(UPDATES)) / (perf_counter() - start)
 
@@ -103,19 +105,31 @@ class UsersMlp(nn.Module):
 
 
 def factory_row() -> Row:
-    users = new_ppo(_recipes.load("quick", {"device": "cpu", "network": {"factory": UsersMlp}}))
+    users = new_ppo(quick(network={"factory": UsersMlp}))
     built_in = new_ppo()
     rates = medians(lambda: update_rate(users), lambda: update_rate(built_in), rounds=5)
     return Row("PPO, a factory's MLP", rates[0], rates[1], "samples/s", "built in", "at least 0.8")
 
 
+class Unchanged(tron_train.PPO):
+    def loss(self, batch: tron_train.Batch) -> tuple[torch.Tensor, dict[str, Any]]:
+        self.forward(batch)
+        return super().loss(batch)
+
+
+def subclass_row() -> Row:
+    own, plain = new_ppo(kind=Unchanged), new_ppo()
+    rates = medians(lambda: update_rate(own), lambda: update_rate(plain), rounds=9)
+    return Row("PPO, a subclass", rates[0], rates[1], "samples/s", "PPO itself", "at least 0.97")
+
+
 def recurrent_row() -> Row:
     """The reference makes the same forward passes as the match, with nothing between them."""
-    ppo = new_ppo(_recipes.load("quick", {"device": "cpu", "network.kind": "lstm"}))
+    ppo = new_ppo(quick(network={"kind": "lstm"}))
     for _ in range(UPDATES):  # so that its games last
         ppo.update(0, 0)
-    network = ppo.learner.snapshot(ppo.learner.weights())
-    agent = ppo.learner.policy().with_network(TorchNetwork(network), ppo.learner.spec)
+    network = ppo.copy_network()
+    agent = tron_agents.from_function(network, "local", "relative")
     calls: list[Any] = []
     with network.register_forward_pre_hook(lambda _, inputs: calls.append(inputs)):
         tron_agents.match(agent, "hugger", games=MATCH_GAMES)
@@ -168,5 +182,6 @@ def rows() -> Iterator[Row]:
     yield Row("PPO, quick", rate, peer_rate, "samples/s", "SB3 on DummyVecEnv", "at least 2")
     yield Row("PPO, quick", percent_in_torch(algorithm), 100, "% in torch", "all", "at least 0.75")
     yield factory_row()
+    yield subclass_row()
     yield recurrent_row()
     yield workers_row()

@@ -22,7 +22,7 @@ def plain(reward, value, active, terminated, t, gamma, lam):
 
 @pytest.mark.parametrize("options", [{"players": 4}, {"game": "codingame", "players": 3}])
 def test_advantages_follow_the_definition_through_waiting_and_death(options):
-    env = tron_env.BatchEnv(5, seed=0, map="open:5x4", shaping=0.3, copy=True, **options)
+    env = tron_env.BatchEnv(5, seed=0, map="open:5x4", shaping=0.3, **options)
     rng, steps = np.random.default_rng(0), [env.reset()]
     for _ in range(40):
         steps.append(env.step(masked_random(rng, steps[-1].action_mask)))
@@ -51,4 +51,15 @@ def test_a_truncated_episode_bootstraps_and_takes_nothing_from_the_next():
         return [part.ravel().tolist() for part in found]
 
     assert gae(final_value=np.full((3, 1, 1), 12)) == [[1, 2, 75], [True, True, True]]
-    assert gae() == [[0, 0, 75], [True, False, True]]
+    assert gae() == [[-0.5, -1, 75], [True, True, True]]  # Its own value, 6, stands in.
+
+
+def test_a_crashed_member_takes_the_value_of_its_partner():
+    active = np.array([[[1, 1, 1, 1]], [[0, 1, 1, 1]]], bool)
+    value = np.array([[[0.5, 0, 0, 0]], [[9, 0.2, -0.4, 0.2]]])
+    inputs = np.zeros((1, 1, 4)), value, active, np.zeros((1, 1, 4), bool), 1.0
+    advantage, valid = tron_train.advantages(*inputs, teams=((0, 2), (1, 3)))
+    assert valid.all()
+    assert advantage.ravel() == pytest.approx([-0.9, 0.2, -0.4, 0.2])
+    with pytest.raises(InputError, match="each of the 4 seats once"):
+        tron_train.advantages(*inputs, teams=((0, 2),))

@@ -1,75 +1,91 @@
-"""Every game x every method x every built-in agent works, or is refused before any update."""
-
-import re
+"""Which methods train in which games, and which agents can oppose and teach there."""
 
 import pytest
-import torch
 
 import tron_agents
-import tron_env
-from tron_agents._registry.built_in import BUILT_IN
-from tron_agents._registry.specs import catalogue
+from tests.train.helpers import algorithm_of
 from tron_env import InputError
-from tron_train import load_network, train
-from tron_train._config import Config
-from tron_train._trainer import _ALGORITHMS
+from tron_train._algorithm import make_env
+from tron_train._config import load
+from tron_train._config.methods import METHODS, OWN, OWN_LOOP
+from tron_train._run.evaluation import play_matches
 
 GAMES = {
     "tron": {"map": "room:7x7", "observation": "regions"},
-    "codingame": {"map": "open:5x4", "players": 3, "observation": "local"},
-    "yinsh": {"observation": "flat"},
-    "paper-hockey": {"width": 7, "height": 7, "observation": "flat"},
+    "codingame": {"map": "open:5x4", "observation": "regions"},
+    "yinsh": {"observation": "lines"},
+    "paper-hockey": {"width": 7, "height": 7, "observation": "distances"},
     "pile": {"stones": 40},
 }
-SPECS = [
-    f"{entry.name}:nodes=10" if "nodes" in entry.settings else entry.name
-    for entry in catalogue()
-    if entry.name in BUILT_IN
-]
-REASONS = "plays .*, not|weights are for|only for two|cannot analyse|must be greedy|no parameter"
+PPO = {"num_envs": 4, "rollout": 24}
+TEACHER = {"agent": "greedy", "games": 1, "shards": 1}
+TABLES = {
+    "ppo": {"ppo": PPO, "opponents": {"greedy": 1}, "kickstart": {"agent": "greedy"}},
+    "league": {"ppo": PPO, "league": {"ladder": ["random"], "past": 1}},
+    "teacher": {"teacher": TEACHER},
+    "imitation": {"teacher": TEACHER},
+    "expert": {"teacher": TEACHER, "expert": {"nodes": 10, "games": 2}},
+    "alphazero": {"teacher": {"games": 1, "shards": 1}, "alphazero": {"nodes": 2}},
+    "treestrap": {"treestrap": {"nodes": 2, "positions": 50}},
+    "evolution": {"evolution": {"games": 2, "population": 4}},
+}
+REFUSED = {
+    **{("treestrap", game): "no search for" for game in GAMES.keys() - {"paper-hockey"}},
+}
 
 
-def recipe(game, method, spec):
-    teacher = {"agent": spec, "games": 2, "shards": 1}
-    ppo = {"num_envs": 4, "rollout": 24}
-    tables = {
-        "ppo": {"ppo": ppo, "opponents": {spec: 1}},
-        "league": {"ppo": ppo, "league": {"ladder": [spec], "past": 1}},
-        "teacher": {"teacher": teacher},
-        "imitation": {"teacher": teacher},
-        "expert": {"teacher": teacher, "expert": {"nodes": 10, "games": 2}},
-        "alphazero": {"teacher": teacher, "alphazero": {"nodes": 4, "warmup": 1}},
-        "evolution": {"evolution": {"agent": spec, "games": 2, "population": 4}},
-    }
-    common = {"env": {"game": game, **GAMES[game]}, "network": {"hidden": [8]}, "device": "cpu"}
-    return Config.model_validate({"method": method, **common, **tables[method]})
+def recipe(method, game, **more):
+    env = {"game": game, **GAMES[game]}
+    network = {"network": {"hidden": [8]}}
+    if method == "evolution":
+        env.pop("observation", None)
+    if method in ("teacher", "evolution"):
+        network = {}
+    return {"method": method, "env": env, "device": "cpu", **network, **TABLES[method], **more}
+
+
+def test_the_table_has_every_method():
+    assert TABLES.keys() == METHODS.keys() - {OWN, OWN_LOOP}
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("method", [m for m in _ALGORITHMS if m != "treestrap"])  # no opponent
-def test_it_works_or_is_refused_at_once(game, method, tmp_path):
-    working = []
-    for spec in SPECS:
-        try:
-            algorithm = _ALGORITHMS[method](recipe(game, method, spec), tmp_path)
-        except InputError as error:
-            assert re.search(REASONS, str(error)), spec
-            continue
-        algorithm.reset(0)
-        assert algorithm.update(0, 0.9)[0] > 0, spec
-        assert algorithm.evaluate(algorithm.agent(), ["random"], 1).opponents[0].faults == 0, spec
-        working.append(spec)
-    assert "alphabeta:nodes=10" in working
+@pytest.mark.parametrize("method", TABLES)
+def test_a_method_trains_in_a_game(game, method, tmp_path):
+    if reason := REFUSED.get((method, game)):
+        with pytest.raises(InputError, match=reason):
+            algorithm_of(recipe(method, game))
+        return
+    algorithm = algorithm_of(recipe(method, game), folder=tmp_path)
+    assert algorithm.update(0, 0.1)[0] > 0
+    played = play_matches(algorithm.config.env, algorithm.agent(), ["random"], 1)
+    assert played.opponents[0].faults == 0
 
 
-def test_a_search_asks_its_network_only_about_the_mover(tmp_path):
-    config = recipe("pile", "expert", "alphabeta:nodes=10")
-    overrides = {**config.model_dump(exclude_unset=True), "samples": 1, "imitation": {}}
-    train("neural", tmp_path, overrides={**overrides, "evaluation": {"times": 0, "final_games": 2}})
-    network = load_network(tmp_path)
-    position = tron_env.new_position("pile", stones=40)
-    values = tron_agents.make(f"{tmp_path}:depth=1").analyse(position, 0).values
-    for action, mover, sign in ((0, 1, -1), (1, 0, 1), (2, 1, -1)):
-        obs = torch.from_numpy(position.play(action).observe(mover))[None]
-        value = network(obs)[1].item()
-        assert values[action] == pytest.approx(sign * value / (1 + abs(value)), abs=2e-3)
+SEARCHES = ["greedy", "alphabeta", "nash", "uct", "neural", "puct", "territory"]
+OTHERS = ["random", "policy", "hugger", "chaser", "rules"]
+
+
+@pytest.mark.parametrize("name", SEARCHES + OTHERS)
+def test_every_agent_opposes_and_every_search_teaches(name, tmp_path):
+    spec = name if name in ("greedy", *OTHERS) else f"{name}:nodes=10"
+    assert algorithm_of(recipe("ppo", "tron", opponents={spec: 1})).update(0, 0.9)[0] > 0
+    taught = recipe("teacher", "tron", teacher={**TEACHER, "agent": spec})
+    if name in OTHERS:
+        with pytest.raises(InputError, match="cannot analyse"):
+            algorithm_of(taught)
+    else:
+        assert algorithm_of(taught, folder=tmp_path).update(0, 0)[0] > 0
+
+
+def test_an_opponent_of_another_game_is_refused_at_once():
+    with pytest.raises(InputError, match=r"hugger.*not yinsh"):
+        algorithm_of(recipe("ppo", "yinsh", opponents={"hugger": 1}))
+
+
+@pytest.mark.parametrize("name", load.shipped())
+def test_a_shipped_recipe_is_valid(name):
+    for stage in load.load(load.read(name), {}).stages:
+        plan = stage.evaluation
+        make_env(stage.env, 1)
+        for spec in {*stage.agent_specs(), *plan.against, *plan.final_against} - {"self", "start"}:
+            assert tron_agents.make(spec).name == spec

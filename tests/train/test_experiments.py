@@ -1,18 +1,16 @@
 """Optimisers, logs, kept checkpoints, held-out maps and stages."""
 
-import csv
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import tron_agents
+from tests.train.helpers import algorithm_of, kill_at, rows_of
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _recipes, load_network, train
-from tron_train._ppo.algorithm import Ppo
+from tron_train import load_network, train
 from tron_train._ppo.episodes import EpisodeStats
 
 RECIPE = {
@@ -35,28 +33,15 @@ STAGES = [
 ]
 
 
-def rows_of(folder):
-    with (folder / "metrics.csv").open(newline="") as file:
-        return [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
-
-
-def kill_at(fraction):
-    def progress(task, done, total, scores):
-        if done > fraction * total:
-            raise SystemExit
-
-    return progress
-
-
 def test_the_diagnostics_are_in_the_csv_file(tmp_path):
     result = train({**RECIPE, "opponents": {"self": 1, "greedy": 1}}, tmp_path)
     rows = rows_of(tmp_path)
     assert rows == result.history
     assert (tmp_path / "metrics.csv").read_text().startswith("samples,seconds,")
     last = rows[-1]
-    assert last["losses/approx_kl"] == last["train/approx_kl"] > 0
+    assert last["losses/approx_kl"] > 0
+    assert "train/approx_kl" not in last
     assert 0.1 < last["losses/entropy"] < np.log(4)
-    assert 0 <= last["losses/clipfrac"] < 1
     assert -1 < last["losses/explained_variance"] < 1
     assert -1 < last["charts/episodic_return"] < 0 < last["charts/episodic_length"] < 25
     assert last["score/random"] == pytest.approx(
@@ -100,9 +85,10 @@ def test_a_killed_run_resumes_with_consistent_logs_and_checkpoints(tmp_path):
     def kept():
         return [int(path.stem) for path in sorted(tmp_path.glob("checkpoints/*"))]
 
-    assert kept() == pytest.approx([1750, 3250, 4750, 6250], abs=250)
+    before = kept()
+    assert before == pytest.approx([1750, 3250, 4750, 6250], abs=250)
     train({**recipe, "samples": 12_000}, tmp_path, resume=True)
-    assert kept() == pytest.approx([3250, 6250, 9250, 12_250], abs=250)
+    assert kept() == pytest.approx([*before, 9250, 12_250], abs=250)
     first, *_, last = sorted(tmp_path.glob("checkpoints/*"))
     assert tron_agents.match(first, last, map="room:9x9", games=2).games == 2
     weights = [load_network(run).policy.weight for run in (first, last, tmp_path)]
@@ -114,8 +100,7 @@ def test_an_optimiser_decays_weights_and_resumes(kind, tmp_path):
     optimizer = {"kind": kind, "weight_decay": 10, "schedule": "constant"}
     recipe = {**RECIPE, "samples": 1000, "optimizer": optimizer}
     overrides = {"evaluation.times": 0}
-    torch.manual_seed(0)
-    initial = Ppo(_recipes.load(recipe, {}), Path()).learner.network.trunk[0].weight.norm()
+    initial = algorithm_of(recipe).network.trunk[0].weight.norm()
     train(recipe, tmp_path, overrides=overrides)
     stored = Checkpoint(tmp_path).tensors
     train(recipe, tmp_path, overrides=overrides, resume=True)
@@ -127,10 +112,9 @@ def test_an_optimiser_decays_weights_and_resumes(kind, tmp_path):
     ("schedule", "factor"), [("linear", 2 / 3), ("cosine", 0.75), ("constant", 1)]
 )
 def test_the_schedule_sets_the_learning_rate(schedule, factor):
-    ppo = Ppo(_recipes.load(RECIPE, {"optimizer.schedule": schedule}), Path())
-    ppo.reset(0)
+    ppo = algorithm_of(RECIPE, {"optimizer.schedule": schedule})
     ppo.update(0, 1 / 3)
-    assert ppo.learner._optimizer.param_groups[0]["lr"] == pytest.approx(factor * 1e-3)
+    assert ppo.learner.optimizer._optimizer.param_groups[0]["lr"] == pytest.approx(factor * 1e-3)
 
 
 def test_scores_come_from_the_held_out_maps(tmp_path):
@@ -151,7 +135,7 @@ def test_each_stage_starts_from_the_last_and_a_kill_resumes_within_one(tmp_path)
     for fraction in (0.2, 0.5):
         with pytest.raises(SystemExit):
             train(recipe, tmp_path, resume=True, progress=kill_at(fraction))
-    with pytest.raises(InputError, match=r"stages\.1\.ppo\.epochs = 2, not 3"):
+    with pytest.raises(InputError, match=r"stages\.1: the run has ppo\.epochs = 2, not 3"):
         train(recipe, tmp_path, resume=True, overrides={"stages.1.ppo.epochs": 3})
     result = train(recipe, tmp_path, resume=True, overrides={"stages.2.ppo.epochs": 3})
     rows = rows_of(tmp_path)[1:]
@@ -165,7 +149,9 @@ def test_each_stage_starts_from_the_last_and_a_kill_resumes_within_one(tmp_path)
     assert 0 < (last - unchanged).abs().max() < 0.05
     assert result.evaluation.replays[0].start.map_name == "room:7x7"
     assert len(list(tmp_path.glob("checkpoints/*"))) == 3
-    assert json.loads((tmp_path / "results.json").read_text())["config"]["stages"][0] == STAGES[0]
+    first, second, _ = json.loads((tmp_path / "results.json").read_text())["config"]["stages"]
+    assert (first["teacher"]["games"], second["ppo"]["num_envs"]) == (8, 16)
+    assert "ppo" not in first and "teacher" not in second
 
 
 @pytest.mark.parametrize(

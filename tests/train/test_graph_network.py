@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 import tron_agents
 import tron_env
+from tests.train.helpers import assert_twins
 from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_env._games.yinsh.game import Yinsh
@@ -45,17 +45,15 @@ def states():
 
 def test_numpy_runs_it_as_torch_does_whatever_the_batch(run, states):
     obs = states.observe("flat")[:, 0].copy()
-    logits, value = load_network(run)(torch.from_numpy(obs))
-    network = Checkpoint(run).graph_network()
-    outputs = network(obs)
-    assert outputs == pytest.approx(torch.column_stack([value, logits]).detach().numpy(), abs=1e-4)
-    assert np.array_equal(network(obs, threads=2), outputs)
-    assert np.array_equal(network(obs[21:22]), outputs[21:22])
-    assert network(obs[:0]).shape == (0, 2143)
+    assert_twins(Checkpoint(run), load_network(run), obs)
+    network = Checkpoint(run).model().network
+    logits = network(obs).logits
+    assert np.array_equal(network(obs, threads=2).logits, logits)
+    assert np.array_equal(network(obs[21:22]).logits, logits[21:22])
 
 
 def test_a_logit_is_a_sum_over_the_points_of_its_move(run, states):
-    logits = Checkpoint(run).graph_network()(states.observe("flat")[:1, 0])[0, 1:]
+    logits = Checkpoint(run).model().network(states.observe("flat")[:1, 0]).logits[0]
     short, long, shorter, longer = logits[
         [START.parse(move) for move in ("e2-e5", "e2-e8", "e4-e5", "e4-e8")]
     ]
@@ -90,9 +88,8 @@ def test_ppo_goes_on_from_it(run, tmp_path):
     assert 0 < np.abs(after - before).max() < np.abs(before).max()
 
 
-def test_its_checkpoint_is_of_format_2_and_checked(run, tmp_path):
+def test_its_checkpoint_is_checked(run, tmp_path):
     checkpoint = Checkpoint(run)
-    assert checkpoint.metadata.format == 2
     tensors = {**checkpoint.tensors, "network.embedding": np.zeros((84, 6), np.float32)}
     save_checkpoint(tmp_path / "short", checkpoint.metadata, tensors)
     with pytest.raises(InputError, match="size mismatch"):
@@ -131,4 +128,4 @@ def test_a_games_wrong_graph_reaches_no_kernel(fields, reason, run, monkeypatch)
     graph = board_graph("flat")
     monkeypatch.setattr(Yinsh, "board_graph", lambda *_: dataclasses.replace(graph, **fields))
     with pytest.raises(InputError, match=reason):
-        Checkpoint(run).graph_network()
+        Checkpoint(run).model()

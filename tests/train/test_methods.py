@@ -3,8 +3,6 @@
 import errno
 import io
 import shutil
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -13,38 +11,45 @@ import torch
 
 import tron_agents
 import tron_env
+from tests.train.helpers import algorithm_of, assert_twins, kill_at
 from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
 from tron_train import load_network, train
-from tron_train._config import Config, EnvConfig, TeacherConfig
-from tron_train._imitation import labelling, shards
-from tron_train._ppo.algorithm import Ppo
+from tron_train._config import load
+from tron_train._config.tables import TeacherConfig, ViewConfig
+from tron_train._distil import labelling, shards
 
 ROOM = "room:10x10"
-COMMON = {"env.map": ROOM, "evaluation": {"times": 0, "final_games": 200, "against": ["start"]}}
+EVALUATION = {"times": 0, "final_games": 200, "against": ["start"]}
 TEACHER = {"agent": "alphabeta:depth=2,table_mb=1,contempt=0", "games": 64, "shards": 2}
-LOCAL = {"env.observation": "local"}
+LOCAL = {"env": {"map": ROOM, "observation": "local", "actions": "relative"}}
 TINY = {
-    "teacher": {**LOCAL, "samples": 5000, "teacher": TEACHER},
-    "imitation": {**LOCAL, "samples": 15_000, "teacher": TEACHER},
+    "teacher": {**LOCAL, "method": "teacher", "samples": 5000, "teacher": TEACHER},
+    "imitation": {**LOCAL, "method": "imitation", "samples": 15_000, "teacher": TEACHER},
     "league": {
         **LOCAL,
-        "start_from": None,
+        "method": "league",
         "samples": 150_000,
         "ppo": {"num_envs": 128, "rollout": 16, "minibatch": 256},
         "league": {"ladder": ["random", "hugger", "greedy"], "past": 2},
     },
     "neural": {
+        "method": "expert",
         "samples": 15_000,
+        "env": {"map": ROOM, "observation": "regions"},
+        "network": {"hidden": [64, 32], "bounded": True},
         "teacher": {**TEACHER, "agent": "greedy"},
+        "imitation": {"policy": 0, "window": 8, "reuse": 12, "learning_rate": 0.004},
         "expert": {"nodes": 60, "games": 100},
     },
-    "evolution": {"samples": 4000, "evolution.games": 20},
+    "evolution": {**load.read("evolution"), "env": {"map": ROOM}, "samples": 4000},
 }
+TINY["evolution"]["evolution"]["games"] = 20
 
 
-def run(recipe, folder, resume=False, **overrides):
-    return train(recipe, folder, resume=resume, overrides={**COMMON, **TINY[recipe], **overrides})
+def run(recipe, folder, resume=False, progress=None, **overrides):
+    data = {**TINY[recipe], "evaluation": EVALUATION}
+    return train(data, folder, resume=resume, overrides=overrides, progress=progress)
 
 
 def logged(result, name):
@@ -77,8 +82,8 @@ def test_it_learns_and_its_folder_is_that_agent(runs, recipe):
 def test_the_league_climbs_its_ladder_and_prefers_those_it_loses_to(runs):
     rungs = logged(runs["league"], "rung")
     assert (rungs[0], rungs[-1]) == (1, 3)
-    algorithm = Ppo(Config.model_validate(runs["league"].config), runs["league"].folder)
-    algorithm.restore(Checkpoint(runs["league"].folder))
+    algorithm = algorithm_of(runs["league"].config)
+    algorithm.restore(Checkpoint(runs["league"].folder).tensors)
     itself, random, _, greedy, *past = algorithm._opponents.weights()
     assert (itself, greedy > 2 * random, min(past) > 0) == (0.3, True, True)
     position = tron_env.new_position(map=ROOM, seed=0)
@@ -100,23 +105,17 @@ def test_expert_iteration_keeps_only_a_network_that_wins(runs, tmp_path):
 
 @pytest.mark.parametrize("recipe", ["imitation", "neural", "evolution"])
 def test_a_stopped_run_resumes_to_the_same_end(runs, recipe, tmp_path):
-    def crash(task, done, total, scores):
-        if done > total / 3:
-            raise SystemExit
-
-    settings = {**COMMON, **TINY[recipe], "checkpoint_seconds": 0}
     with pytest.raises(SystemExit):
-        train(recipe, tmp_path, overrides=settings, progress=crash)
+        run(recipe, tmp_path, progress=kill_at(1 / 3), checkpoint_seconds=0)
     assert Checkpoint(tmp_path).metadata.standing.samples < runs[recipe].samples
     assert run(recipe, tmp_path, resume=True).samples == runs[recipe].samples
     assert same_tensors(tmp_path, runs[recipe].folder)
 
 
-@pytest.mark.parametrize("where", [{"workers": 2}, {"workers": 2, "ray": "local"}])
-def test_shards_are_the_same_wherever_they_are_made(runs, where, tmp_path):
-    settings = {**COMMON, **TINY["teacher"], **where, "samples": 1}
-    code = f"import tron_train; tron_train.train('teacher', 'run', overrides={settings})"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+def test_shards_are_the_same_wherever_they_are_made(runs, tmp_path):
+    run(
+        "teacher", tmp_path / "run", workers=2, samples=1, evaluation={"times": 0, "final_games": 2}
+    )
     env = tron_env.BatchEnv(1, observation="local", actions="relative")
     for name in ("0000000.npz", "0000001.npz"):
         here, there = (
@@ -136,7 +135,7 @@ def test_labels_are_the_teachers_values(runs):
 
 def labels(student=None, **settings):
     config = TeacherConfig(games=32, explore=0, **settings)
-    env = EnvConfig(map=ROOM, observation="local", actions="relative")
+    env = ViewConfig(map=ROOM, observation="local", actions="relative")
     job = labelling.LabelJob(env, config, tron_agents.make(TEACHER["agent"]), student, 1.0)
     return np.load(io.BytesIO(labelling.label_and_encode(job, seed=0)[1]))
 
@@ -216,7 +215,8 @@ def test_a_plug_in_evolves_but_its_checkpoint_runs_no_file(tmp_path, tron):
     evolution = {"agent": f"greedy:heuristic={tmp_path}/mine.py", "games": 20, "sigma": 1.0}
     result = run("evolution", tmp_path / "run", evolution=evolution, samples=2000)
     assert Checkpoint(result.folder).metadata.plays.settings["greed"] > 0
-    assert "unknown heuristic 'hunger'" in tron("match", "run", "random", status=2).stderr
+    refusal = tron("match", "run", "random", status=2, stdin="")  # Here it is defined already.
+    assert "its heuristic is hunger" in refusal.stderr
     tron("match", "run:heuristic=mine.py", "random", "--games", 2)
     checkpoint = Checkpoint(result.folder)
     plays = checkpoint.metadata.plays.model_copy(update={"settings": {"heuristic": "mine.py"}})
@@ -238,13 +238,7 @@ def test_numba_runs_a_network_as_torch_does(runs, recipe):
     env.reset()
     for _ in range(5):
         obs = env.step(agent.act_batch(env)).observation[:, 0].copy()
-    network = load_network(checkpoint.path)
-    network.squash = torch.nn.Identity()
-    logits, value = network(torch.from_numpy(obs))
-    expected = torch.column_stack([value, logits]).detach().numpy()
-    if spec.agent == "neural":  # A search reads only the value.
-        expected = expected[:, :1]
-    assert checkpoint.mlp()(obs) == pytest.approx(expected, abs=1e-4)
+    assert_twins(checkpoint, load_network(checkpoint.path), obs)
 
 
 def test_the_search_evaluates_its_leaves_as_torch_does(runs):

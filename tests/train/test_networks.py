@@ -1,6 +1,9 @@
 """A user's own network, and recurrent ones."""
 
 import copy
+import dataclasses
+import functools
+import pickle
 import shutil
 from pathlib import Path
 
@@ -8,16 +11,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box, Discrete
 from torch import nn
 
 import tron_agents
 import tron_env
+from tests.train.helpers import algorithm_of
 from tron_agents._networks.checkpoint import Checkpoint, save_checkpoint
 from tron_env import InputError
-from tron_train import _recipes, load_network, train
-from tron_train._config import Config
-from tron_train._imitation.replay_buffer import ReplayBuffer
-from tron_train._ppo.algorithm import Ppo
+from tron_train import load_network, train
 
 ROOM = "room:9x9"
 VIEW = {"observation": "local", "actions": "relative"}
@@ -103,10 +105,13 @@ def test_opening_runs_no_code_unless_the_factory_is_named_or_a_plug_in(mine, tmp
         with pytest.raises(InputError, match=f"run:network={mine}/my_net.py:make$"):
             opening("run")
     assert not (mine / "imported").exists()
-    with pytest.raises(InputError, match=r"extra\.weight.*the factory that it was trained with"):
+    with pytest.raises(InputError, match=r"do not fit the network.*extra\.weight"):
         tron_agents.make(f"run:network={mine}/my_net.py:other")
     Path("tron_plugins").mkdir()
     shutil.copy(mine / "my_net.py", "tron_plugins")
+    with pytest.raises(InputError, match="name it again"):
+        tron_agents.make("run")
+    monkeypatch.setenv("TRON_PLUGINS", "tron_plugins")
     assert moves("run", tmp_path) == moves(f"run:network={mine}/my_net.py:make", tmp_path)
 
 
@@ -139,7 +144,9 @@ def test_a_factory_trains_and_resumes_by_every_method(method, factory, tmp_path)
     first = train(recipe(method), tmp_path, network=factory)
     before = load_network(tmp_path, network=factory).layer.weight
     longer = recipe(method, samples=first.samples + 1)
-    with pytest.raises(InputError, match=f"network.factory = '{factory.__name__}', not None"):
+    with pytest.raises(
+        InputError, match=f"network.factory = '.*{factory.__name__}'.*name it again"
+    ):
         train(longer, tmp_path, resume=True)
     train(longer, tmp_path, network=factory, resume=True)
     assert 0 < (load_network(tmp_path, network=factory).layer.weight - before).abs().max() < 0.05
@@ -166,7 +173,7 @@ class TimeFirst(Counter):
         (lambda *spaces: None, "must return a torch.nn.Module, not NoneType"),
         (TimeFirst, r"each of shape \[3, \.\.\.\], not float32 \[2, 3, 8\]"),
         (nn.Linear(3, 4), "the factory that makes it"),
-        ("make", "write it as py:FILE.py:function"),
+        ("make", "write it as py:FILE.py:name"),
     ],
 )
 def test_a_network_that_breaks_the_contract_is_refused(factory, message, tmp_path):
@@ -176,9 +183,7 @@ def test_a_network_that_breaks_the_contract_is_refused(factory, message, tmp_pat
 
 
 def new_ppo(factory, **keys):
-    ppo = Ppo(_recipes.load(recipe(**keys), {"network.factory": factory}), Path())
-    ppo.reset(0)
-    return ppo
+    return algorithm_of(recipe(**keys), {"network.factory": factory})
 
 
 IN_TURNS = {"game": "codingame", "map": "open:5x4", "players": 3, "observation": "local"}
@@ -196,22 +201,21 @@ def test_state_lasts_for_a_seats_episode_and_training_replays_it(keys):
             counts = np.where(ended, 0, counts + active)
         batch = rollout.batch
         assert (batch.returns - batch.advantages).tolist() == pytest.approx(expected, abs=1e-3)
+        numbered = batch._replace(extras={"row": torch.arange(len(batch.obs))})
         trained = []
-        for rows, batch_sizes, state in ppo._minibatches(rollout, 4):
-            inputs = batch.obs[rows], batch.masks[rows], batch_sizes, state
-            log_probs, values = ppo.learner.unroll(*inputs)
-            assert values.tolist() == [expected[row] for row in rows]
-            taken = log_probs.gather(1, batch.actions[rows, None])[:, 0]
-            assert torch.allclose(taken, batch.log_probs[rows], atol=1e-3)
-            trained += rows.tolist()
+        for part in dataclasses.replace(rollout, batch=numbered).minibatches(4, ppo.stage.ranks):
+            rows = part.extras["row"].tolist()
+            assert ppo.forward(part)[1].tolist() == [expected[row] for row in rows]
+            taken = ppo.log_probs(part).gather(1, part.actions[:, None])[:, 0]
+            assert torch.allclose(taken, part.log_probs, atol=1e-3)
+            trained += rows
         assert sorted(trained) == rollout.valid.tolist()
 
 
 def test_gradients_flow_back_for_bptt_steps():
     learner = new_ppo(Counter, bptt=3).learner
     obs = torch.rand(6, learner.network.layer.in_features, requires_grad=True)
-    log_probs, _ = learner.unroll(obs, torch.ones(6, 4) > 0, [1] * 6, learner.initial_state(1))
-    log_probs[-1, 0].backward()
+    learner.unroll(obs, [1] * 6, learner.initial_state(1)).logits[-1, 0].backward()
     assert obs.grad.any(dim=1).tolist() == [False] * 3 + [True] * 3
 
 
@@ -248,12 +252,9 @@ def test_imitation_gives_a_recurrent_network_whole_episodes_in_order(tmp_path):
     teacher = {"agent": "greedy", "games": 4, "shards": 2, "explore": 0}
     env = {"map": ROOM, "observation": "planes"}
     train({**BASE, "method": "teacher", "samples": 1, "env": env, "teacher": teacher}, tmp_path)
-    paths = sorted(tmp_path.glob("data/*"))
-    buffer = ReplayBuffer(Config(imitation={"minibatch": 99}), tron_env.BatchEnv(1, **env), True, 2)
-    for path in paths:
-        buffer.add(path)
-    stream = buffer.minibatches(np.random.default_rng(0))
-    batch, batch_sizes = next(stream)
+    learning = {"env": env, "imitation": {"data": str(tmp_path)}, "network": {"kind": "gru"}}
+    buffer = algorithm_of(recipe("imitation", **learning))._buffer
+    batch, batch_sizes = next(buffer.minibatches(99, np.random.default_rng(0), episodes=True))
     occupied = np.split(batch.observation.sum(axis=(1, 2, 3)), np.cumsum(batch_sizes)[:-1])
     assert len(occupied) > 5
     assert batch_sizes[0] > 1
@@ -267,11 +268,86 @@ def test_what_cannot_use_a_network_says_why(tmp_path):
     old = {"imitation.data": stored, "network.kind": "gru"}
     with pytest.raises(InputError, match="needs episodes"):
         train(stored / "recipe.toml", tmp_path, overrides=old)
-    with pytest.raises(InputError, match="which its search runs"):
-        train("neural", tmp_path, overrides={"network": {}}, network=Linear)
+    with pytest.raises(InputError, match=r"needs network\.kind 'mlp'"):
+        train("neural", tmp_path, network=Linear)
     with pytest.raises(InputError, match="bptt is for a recurrent network"):
         train(recipe(bptt=8), tmp_path)
     with pytest.raises(InputError, match="built in"):
         load_network(stored, network=Linear)
-    with pytest.warns(UserWarning, match="network.hidden is not used"):
-        _recipes.load(recipe(network={"hidden": [8], "factory": Linear}), {})
+    with pytest.raises(InputError, match=r"network\.hidden is not used"):
+        train(recipe(network={"hidden": [8], "factory": Linear}), tmp_path)
+
+
+def closing_over_its_layer(*spaces):
+    net = Linear(*spaces)
+    layer = net.layer
+    net.forward = lambda obs: (layer(obs)[:, 1:], layer(obs)[:, 0])
+    return net
+
+
+def with_weight_norm(*spaces):
+    net = Linear(*spaces)
+    with pytest.warns(FutureWarning, match="deprecated"):
+        nn.utils.weight_norm(net.layer)
+    return net
+
+
+def always_the_same():
+    return functools.cache(lambda shape, actions: Linear(Box(0, 1, shape), Discrete(actions)))
+
+
+@pytest.mark.parametrize("kind", ["closure", "weight_norm", "one module"])
+def test_a_snapshot_keeps_its_weights_and_can_be_pickled(kind):
+    cached = always_the_same()
+    factories = {
+        "closure": closing_over_its_layer,
+        "weight_norm": with_weight_norm,
+        "one module": lambda seen, actions: cached(seen.shape, int(actions.n)),
+    }
+    ppo = new_ppo(factories[kind])
+    ppo.update(0, 0)
+    start = tron_env.new_position(map=ROOM, seed=0)
+    snapshot = ppo.agent()
+    before = snapshot.probabilities(start, 0)
+    ppo.update(1, 0)
+    assert np.abs(ppo.agent().probabilities(start, 0) - before).max() > 1e-4
+    assert np.array_equal(snapshot.probabilities(start, 0), before)
+    if kind == "closure":
+        assert np.array_equal(pickle.loads(pickle.dumps(snapshot)).probabilities(start, 0), before)
+
+
+class Unstored(Linear):
+    def __init__(self, *spaces):
+        super().__init__(*spaces)
+        self.offset = torch.rand(4)
+
+    def forward(self, obs):
+        logits, value = super().forward(obs)
+        return logits + self.offset, value
+
+
+def test_a_network_that_its_weights_do_not_determine_is_refused_at_once(tmp_path):
+    with pytest.raises(InputError, match="keep what is random in buffers"):
+        train(recipe(), tmp_path / "run", network=Unstored)
+    noisy = finishing(lambda logits, value: (nn.functional.dropout(logits), value))
+    with pytest.raises(InputError, match="answers the same twice"):
+        train(recipe(), tmp_path / "run", network=noisy)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_ratio_is_1_at_first_with_dropout_and_batch_normalisation(mine):
+    ppo = algorithm_of(
+        recipe(network={"factory": f"py:{mine}/my_net.py:make"}), {"ppo.learning_rate": 1e-12}
+    )
+    metrics = [ppo.update(k, 0)[1] for k in range(2)]
+    assert [row["losses/clipfrac"] for row in metrics] == [0, 0]
+    assert max(row["losses/approx_kl"] for row in metrics) < 1e-7
+    assert ppo.network.body[1].running_mean.abs().max() > 0
+
+
+@pytest.mark.parametrize("method", ["ppo", "imitation"])
+def test_a_logit_of_minus_infinity_rules_an_action_out(method, tmp_path):
+    never_left = finishing(lambda a, b: (a.masked_fill(torch.arange(4) == 3, -torch.inf), b))
+    train(recipe(method, samples=1), tmp_path, network=never_left)
+    agent = tron_agents.from_function(load_network(tmp_path, network=never_left), **VIEW)
+    assert np.count_nonzero(agent.probabilities(tron_env.new_position(map=ROOM, seed=0), 0)) == 3

@@ -12,8 +12,9 @@ import torch
 
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _recipes, train
-from tron_train._ranks import Ranks
+from tron_train import train
+from tron_train._config import load
+from tron_train._ppo import parallel
 
 RECIPE = {
     "method": "league",
@@ -37,7 +38,7 @@ atexit.register(dist.destroy_process_group)
 if rank:  # Through the command, whose status torchrun reads.
     from tron_app._cli.commands import main
 
-    sys.argv[1:] = "train", "quick", "--out", f"run{rank}", "--set", "device=cpu"
+    sys.argv[1:] = "train", "only-on-the-first-node.toml", "--out", f"run{rank}"
     main()
 tron_train.train(json.loads(sys.argv[1]), f"run{rank}")
 """
@@ -84,7 +85,7 @@ def test_ranks_play_other_games_with_the_same_weights_until_one_dies(tmp_path):
             return torch.zeros(batch, 5)
 
         def forward(self, obs, state):
-            if len(obs) > 3 and not self.training:
+            if len(obs) > 3 and not torch.is_grad_enabled():
                 with (tmp_path / f"{os.getpid()}.log").open("a") as log:
                     print(self.cell.weight_ih.sum().item(), obs.sum().item(), file=log)
             state = self.cell(obs, state)
@@ -97,7 +98,9 @@ def test_ranks_play_other_games_with_the_same_weights_until_one_dies(tmp_path):
     shared = {key: RECIPE[key] for key in RECIPE.keys() - {"network", "league"}}
     stages = [{"samples": 1}, {"samples": 6000}]
     recipe = {**shared, "method": "ppo", "ppo": {**RECIPE["ppo"], "num_envs": 32}, "stages": stages}
-    with pytest.raises(InputError, match=r"worker of this run died.*checkpoint is intact"):
+    with pytest.raises(
+        InputError, match=r"exchange between the workers failed .+checkpoint is intact"
+    ):
         train(recipe, tmp_path / "run", network=Net, progress=kill_a_worker)
     ours, theirs = (np.loadtxt(log)[: 5 * 17].T for log in tmp_path.glob("*.log"))
     assert (ours[0] == theirs[0]).all()
@@ -111,18 +114,14 @@ def test_ranks_play_other_games_with_the_same_weights_until_one_dies(tmp_path):
 def test_workers_are_limited_by_the_games_and_the_cores(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"ppo\.num_envs must be at least the 2 workers"):
         train(RECIPE, tmp_path, overrides={"ppo.num_envs": 1})
+
+    def auto(device="cpu"):
+        recipe = load.load(load.read("quick"), {"device": device})
+        return parallel.with_workers(recipe, is_auto=True).first.workers
+
     for cores, expected in ((3, 3), (64, 8)):
-        monkeypatch.setattr(_recipes, "cores", lambda cores=cores: cores)
-        assert _recipes.load("quick", {"workers": "auto", "device": "cpu"}).workers == expected
-
-
-@pytest.mark.parametrize("max_norm", [1, 100])
-def test_ranks_with_equal_gradients_clip_them_as_one_does(max_norm, monkeypatch):
-    monkeypatch.setattr("torch.distributed.all_reduce", lambda total: total.mul_(3))
-    results = []
-    for ranks in (Ranks(), Ranks(0, 3)):
-        parameters = [torch.nn.Parameter(torch.arange(6.0).view(k, -1)) for k in (1, 2)]
-        sum(parameter.square().sum() for parameter in parameters).backward()
-        ranks.average_and_clip(parameters, max_norm)
-        results.append(torch.cat([parameter.grad.flatten() for parameter in parameters]))
-    assert torch.allclose(*results)
+        monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
+        assert auto() == expected
+    monkeypatch.setattr(parallel, "device_type", lambda name: name.replace("auto", "cuda")[:4])
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    assert [auto(device) for device in ("auto", "cuda", "cuda:0", "mps")] == [4, 4, 1, 1]

@@ -1,21 +1,16 @@
 """PPO's loss and rollouts, against their definitions."""
 
-from pathlib import Path
-
 import pytest
 import torch
 
+from tests.train.helpers import algorithm_of
 from tron_env import Map
-from tron_train import _recipes
-from tron_train._ppo.algorithm import Ppo
 
 SMALL = {"env.map": "room:9x9", "ppo.num_envs": 16, "ppo.rollout": 16, "device": "cpu"}
 
 
 def rollout(**overrides):
-    torch.manual_seed(0)
-    ppo = Ppo(_recipes.load("quick", {**SMALL, **overrides}), Path())
-    ppo.reset(0)
+    ppo = algorithm_of("quick", {**SMALL, **overrides})
     return ppo, ppo._collector.collect().batch
 
 
@@ -26,7 +21,7 @@ def test_the_objective_is_clipped_only_where_that_lowers_it(ratio, gain, loss):
     signs[::2] = -1
     old_log_probs = batch.log_probs - torch.tensor(ratio).log()
     batch = batch._replace(log_probs=old_log_probs, advantages=signs)
-    metrics = ppo._train_step(batch, [len(signs)], (), 0.0)
+    _, metrics = ppo.loss(batch)
     assert metrics["clipfrac"] == (ratio != 1)
     assert metrics["policy_loss"].item() == pytest.approx((loss - gain) / 2, abs=2e-3)
 
@@ -34,7 +29,7 @@ def test_the_objective_is_clipped_only_where_that_lowers_it(ratio, gain, loss):
 def test_shaping_adds_the_same_to_every_return_from_one_start(tmp_path):
     (tmp_path / "map.txt").write_text(Map(["1    ", "    2", "     ", "  3  "]).to_text())
     env = {"game": "codingame", "map": tmp_path / "map.txt", "players": 3, "observation": "local"}
-    ppo = {"num_envs": 16, "rollout": 32, "gamma": 0.9, "gae_lambda": 1.0}
+    ppo = {"num_envs": 16, "rollout": 96, "gamma": 0.9, "gae_lambda": 1.0}
     plain, shaped = (
         rollout(env={**env, "shaping": weight}, ppo=ppo)[1].returns[:16] for weight in (0.0, 1.0)
     )

@@ -1,6 +1,5 @@
 """Training on a user's observation and reward, with a step limit, a radius, pixels and teams."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ import torch
 
 import tron_agents
 import tron_env
+from tests.train.helpers import algorithm_of, assert_twins
 from tron_agents._core.seating import CALLER
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _recipes, load_network, train
-from tron_train._ppo.algorithm import Ppo
+from tron_train import load_network, train
 
 ROOM = "room:9x9"
 BASE = {
@@ -59,7 +58,7 @@ def test_a_run_plays_by_its_observation_function_once_that_is_named(recipe, tmp_
     expected = same.act_batch(states)
     assert (tron_agents.make("run:observation=task.py:masks").act_batch(states) == expected).all()
     tron_agents.make("puct:run=run,observation=task.py:masks,nodes=4").act_batch(states[:1])
-    shutil.copy("task.py", shutil.copytree("run", "tron_plugins"))
+    monkeypatch.setenv("TRON_PLUGINS", ".")
     assert (tron_agents.make("run").act_batch(states) == expected).all()
 
 
@@ -92,26 +91,23 @@ class Clock(torch.nn.Module):
 def collector(env, **keys):
     ppo = {"num_envs": 32, "rollout": 9, "gamma": 0.5, "gae_lambda": 1.0}
     recipe = {**BASE, "network": {"factory": Clock}, "env": env, "ppo": ppo, **keys}
-    ppo = Ppo(_recipes.load(recipe, {}), Path())
-    ppo.reset(0)
-    return ppo._collector
+    return algorithm_of(recipe)._collector
 
 
 def test_a_truncated_episode_bootstraps_from_its_final_observation():
     rollout = collector({"game": "pile", "stones": 40, "max_steps": 1}).collect()
     moved_again = rollout.batch.actions == 1  # After any other action the seat waits.
-    assert rollout.valid.tolist() == moved_again.nonzero()[:, 0].tolist()
-    assert set(rollout.batch.returns[rollout.valid].tolist()) == {0.5 * 20}
+    assert len(rollout.valid) == len(moved_again)
+    assert set(rollout.batch.returns[moved_again].tolist()) == {0.5 * 20}
+    assert set(rollout.batch.returns[~moved_again].tolist()) == {0.5 * 10}  # its last value
     assert rollout.metrics["rollout/draw_rate/self"] == 1
 
 
 def test_pixels_are_scaled_alike_in_torch_and_in_numba(tmp_path):
     train({**PPO, "env": {"map": ROOM, "observation": "pixels"}, "samples": 1}, tmp_path)
     obs = tron_env.new_position(map=ROOM, seed=0).observe(0, "pixels")[None]
-    logits, value = load_network(tmp_path)(torch.from_numpy(obs))
-    assert abs(value.item()) < 5 < obs.max()
-    expected = torch.column_stack([value, logits]).detach().numpy()
-    assert Checkpoint(tmp_path).mlp()(obs) == pytest.approx(expected, abs=1e-4)
+    assert abs(load_network(tmp_path)(torch.from_numpy(obs))[1].item()) < 5 < obs.max()
+    assert_twins(Checkpoint(tmp_path), load_network(tmp_path), obs)
 
 
 def test_a_run_keeps_its_radius_and_says_that_its_teacher_had_none(tmp_path):
@@ -120,17 +116,15 @@ def test_a_run_keeps_its_radius_and_says_that_its_teacher_had_none(tmp_path):
     assert "search that saw the whole state" in result.to_dict()["warnings"][-1]
     assert np.load(tmp_path / "data/0000000.npz")["observation"].shape[2:] == (5, 5)
     assert tron_agents.match(tmp_path, "random", map="room:12x12", games=2).agents[0].faults == 0
-    with pytest.warns(UserWarning, match=r"env\.reward is not used"):
-        _recipes.load(IMITATION, {"env.reward": lambda before, after: after.returns})
 
 
 def test_a_team_is_seated_together_and_a_crashed_member_learns_from_its_partner():
     env = {"map": "room:7x7", "players": 4, "teams": 2, "observation": "local"}
     games = collector(env, opponents={"random": 1})
-    seated = {tuple(row) for row in (games._seating.agent_ids == CALLER).tolist()}
+    seated = {tuple(row) for row in (games._opposition.agent_ids == CALLER).tolist()}
     assert seated == {(True, False, True, False), (False, True, False, True)}
     rollout = games.collect()
     states = games._engine.states
-    assert (states.playing & ~states.active & (games._seating.agent_ids == CALLER)).any()
+    assert (states.playing & ~states.active & (games._opposition.agent_ids == CALLER)).any()
     assert len(rollout.valid) == len(rollout.batch.obs)
     assert rollout.metrics["rollout/win_rate/random"] > 0.2

@@ -6,13 +6,14 @@ import torch
 
 import tron_agents
 import tron_env
+from tests.train.helpers import assert_twins
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_agents._networks.foveal import foveate
 from tron_env import InputError
-from tron_train import _recipes, load_network, train
-from tron_train._config import EnvConfig, ImitationConfig, TeacherConfig
-from tron_train._imitation.examples import examples_of
-from tron_train._imitation.labelling import LabelJob, label
+from tron_train import load_network, train
+from tron_train._config.tables import ImitationConfig, TeacherConfig, ViewConfig
+from tron_train._distil.examples import examples_of
+from tron_train._distil.labelling import LabelJob, label
 
 EGO = {"map": "room:9x9", "observation": "ego", "radius": 3, "actions": "relative"}
 TEACHER = {"agent": "greedy", "games": 64, "shards": 2, "auxiliary": "ownership"}
@@ -26,13 +27,23 @@ RECIPE = {
 }
 
 
+class Flat(torch.nn.Module):
+    def __init__(self, obs_space, action_space):
+        super().__init__()
+        self.layer = torch.nn.Linear(np.prod(obs_space.shape), 5)
+
+    def forward(self, obs):
+        out = self.layer(obs.flatten(1))
+        return out[:, 1:], out[:, 0]
+
+
 def auxiliary_losses(result):
     return [row["train/auxiliary_loss"] for row in result.history]
 
 
 @pytest.mark.parametrize("hard", [0, 0.5, 1])
 def test_the_target_over_legal_actions_is_the_target_over_all(hard):
-    job = LabelJob(EnvConfig(game="yinsh"), TeacherConfig(games=2), tron_agents.make("greedy"))
+    job = LabelJob(ViewConfig(game="yinsh"), TeacherConfig(games=2), tron_agents.make("greedy"))
     shard = label(job, seed=0)
     examples = examples_of(shard, ImitationConfig(hard=hard, temperature=0.1))
     rows = np.arange(len(shard.action))
@@ -73,8 +84,8 @@ def test_stored_data_must_have_the_auxiliary_target(tmp_path):
     ("overrides", "message"),
     [
         ({"teacher.auxiliary": "owners"}, r"teacher\.auxiliary.*ownership"),
-        ({"network.kind": "gru"}, r"teacher\.auxiliary needs network\.kind"),
-        ({"kickstart.wieght": 1}, r"did you mean 'kickstart\.weight'"),
+        ({"network.factory": Flat}, r"teacher\.auxiliary needs a built-in network"),
+        ({"imitation.windo": 1}, r"did you mean 'imitation\.window'"),
         ({"network.hidden": []}, "at least 1 item after validation, not 0$"),
         ({"clock": "cpu", "workers": 2}, "times one process"),
         (
@@ -86,27 +97,6 @@ def test_stored_data_must_have_the_auxiliary_target(tmp_path):
 def test_refusals(overrides, message, tmp_path):
     with pytest.raises(InputError, match=message):
         train(RECIPE, tmp_path, overrides=overrides)
-
-
-@pytest.mark.parametrize(
-    ("method", "key", "value"),
-    [
-        ("ppo", "network.channels", 8),
-        ("imitation", "imitation.auxiliary", 5),
-        ("expert", "imitation.dagger", 0.5),
-        ("alphazero", "teacher.agent", "greedy"),
-        ("treestrap", "env.max_steps", 5),
-    ],
-)
-def test_a_key_without_effect_is_named(method, key, value):
-    with pytest.warns(UserWarning, match=f"{key} is not used"):
-        _recipes.load({"method": method}, {key: value})
-
-
-def test_a_key_that_one_stage_uses_is_not_named():
-    stages = [{"method": "alphazero"}, {"method": "imitation"}]
-    config = _recipes.load({"imitation": {"dagger": 0.2}, "stages": stages}, {})
-    assert config.stage_configs()[1].imitation.dagger == 0.2
 
 
 @pytest.mark.parametrize("radius", [1, 3, 5, 6, 13, 63])
@@ -127,7 +117,5 @@ def test_a_foveal_network_plays_without_torch_as_it_does_with_it(tmp_path):
     train(RECIPE, tmp_path, overrides=settings)
     position = tron_env.new_position(map="room:12x9", seed=0)
     obs = position.observe(0, "ego:radius=7", "relative")[None]
-    logits, value = load_network(tmp_path)(torch.from_numpy(obs).float())
-    expected = torch.column_stack([value, logits]).detach().numpy()
-    assert Checkpoint(tmp_path).mlp()(obs) == pytest.approx(expected, abs=1e-4)
+    assert_twins(Checkpoint(tmp_path), load_network(tmp_path), obs)
     assert tron_agents.make(tmp_path).act(position, 0) in np.flatnonzero(position.action_mask(0))

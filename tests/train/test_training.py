@@ -11,11 +11,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tron_agents
 import tron_env
+from tests.train.helpers import stages_of
 from tron_agents._networks import checkpoint
 from tron_agents._networks.checkpoint import Checkpoint
 from tron_env import InputError
-from tron_train import _recipes, train
-from tron_train._algorithm import make_env
+from tron_train import train
+from tron_train._config import load
 
 TINY = {
     "samples": 4000,
@@ -61,7 +62,6 @@ def test_a_run_leaves_logs_and_results(trained):
         {
             "env.game": "codingame",
             "env.map": "open:5x4",
-            "env.players": 3,
             "opponents": {"random": 1},
         },
         CONV,
@@ -143,6 +143,8 @@ def test_a_full_disk_or_a_broken_loss_leaves_the_checkpoint_intact(tmp_path, mon
         ({"opponents": {"gredy": 1}}, "did you mean 'greedy'"),
         ({"opponents": {"self": 0}}, "weight above 0"),
         ({"evaluation.final_against": ["randm"]}, "did you mean 'random'"),
+        ({"env.observation": "planes"}, "heading"),
+        ({"ppo.anneal": False}, "optimizer.schedule"),
         ({"device": "cuda:99"}, "not available"),
         ({"ppo.num_envs": 65536, "ppo.rollout": 4096}, "GiB"),
     ],
@@ -155,16 +157,16 @@ def test_a_bad_config_is_refused_before_anything_is_written(tmp_path, overrides,
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_reads_the_same_from_notepad(tmp_path, encoding):
-    text = _recipes.shipped()["quick"].read_text()
+    text = load.shipped()["quick"].read_text()
     (tmp_path / "mine.toml").write_text(text, encoding, newline="\r\n")
-    assert _recipes.load(tmp_path / "mine.toml", {}) == _recipes.load("quick", {})
+    assert stages_of(tmp_path / "mine.toml") == stages_of("quick")
 
 
 def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(trained.folder, "greedy")
-    shutil.copy(_recipes.shipped()["quick"], "mine.toml")
+    shutil.copy(load.shipped()["quick"], "mine.toml")
     Path("room.txt").write_text(tron_env.Map([" " * 9, " 1     2 ", *[" " * 9] * 7]).to_text())
     overrides = {
         **TINY,
@@ -181,15 +183,6 @@ def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_p
     assert not Path("~").exists()
 
 
-def test_every_shipped_config_is_valid_and_starts_from_its_like():
-    recipes = {name: _recipes.load(name, {}) for name in _recipes.shipped()}
-    for config in recipes.values():
-        make_env(config.env, 1)
-        if config.start_from:
-            earlier = recipes[config.start_from.removeprefix("runs/")]
-            assert (earlier.env, earlier.network) == (config.env, config.network)
-
-
 def test_a_run_stops_at_its_time(tmp_path):
     result = run(tmp_path, samples=10**12, seconds=0.5)
     assert result.history[-2]["seconds"] < 0.5 <= result.seconds
@@ -198,12 +191,13 @@ def test_a_run_stops_at_its_time(tmp_path):
 def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
     good = trained.folder / checkpoint.FILE_NAME
     tensors = safetensors.torch.load_file(good)
-    text = Checkpoint(good).metadata.model_dump_json()
+    with safetensors.safe_open(good, "np") as file:
+        text = file.metadata()["tron-env"]
     damaged = {
         "SafetensorError": good.read_bytes()[:-100],
         "TypeError": safetensors.torch.save(tensors),
         "upgrade": safetensors.torch.save(
-            tensors, {"tron-env": text.replace('"format":1', '"format":9')}
+            tensors, {"tron-env": text.replace('"version":3', '"version":9')}
         ),
         "size mismatch": safetensors.torch.save(
             tensors, {"tron-env": text.replace("[128,", "[8192,")}
@@ -214,9 +208,3 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
         (tmp_path / "bad.safetensors").write_bytes(data)
         with pytest.raises(InputError, match=f"bad.safetensors.*{message}"):
             tron_agents.make(tmp_path / "bad.safetensors")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_run_on_a_gpu_resumes_on_the_cpu(tmp_path):
-    run(tmp_path, device="cuda", **CONV)
-    assert run(tmp_path, resume=True, device="cpu", samples=8000, **CONV).samples >= 8000

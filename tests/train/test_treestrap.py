@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import tron_agents
+from tron_agents._networks.sparse_torch import _SparseLinear
 from tron_env import InputError
 from tron_train import train
-from tron_train._treestrap import _SparseLinear
 
 RINK = {"game": "paper-hockey", "width": 9}
 RECIPE = {
@@ -13,7 +13,7 @@ RECIPE = {
     "samples": 60_000,
     "device": "cpu",
     "env": {**RINK, "observation": "distances"},
-    "network": {"hidden": [16, 8], "bounded": True},
+    "network": {"hidden": [16, 8]},
     "treestrap": {
         "nodes": 10,
         "positions": 3000,
@@ -47,7 +47,7 @@ def test_it_learns_and_resumes(tmp_path):
     [
         ({"env": {"game": "yinsh"}}, "no search for yinsh"),
         ({"env.observation": "flat"}, "needs env.observation 'distances'"),
-        ({"network.bounded": False}, "bounded"),
+        ({"network.kind": "gru"}, "needs network.kind 'mlp'"),
         ({"network.hidden": [8, 600]}, "512 wide at most"),
         ({"treestrap.options": [{"width": 13}]}, "treestrap.options: .*up to 11x11"),
         ({"treestrap.options": [{"game": "tron"}]}, "game is no option"),

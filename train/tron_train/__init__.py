@@ -4,10 +4,11 @@ from tron_env._util.errors import requires_extra
 
 with requires_extra("train"):
     from tron_train._load import load_network
+    from tron_train._own_loop import Run
     from tron_train._ppo.advantages import advantages
     from tron_train._ppo.batch import Batch
     from tron_train._ppo.ppo import PPO
     from tron_train._run.result import Result
     from tron_train._train import train
 
-__all__ = ["PPO", "Batch", "Result", "advantages", "load_network", "train"]
+__all__ = ["PPO", "Batch", "Result", "Run", "advantages", "load_network", "train"]

@@ -10,18 +10,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tron_agents import Agent
 from tron_agents._agents.policy import Policy
 from tron_agents._networks.checkpoint import WEIGHTS, strip_prefix, with_prefix
 from tron_agents._networks.load import load_model
 from tron_agents._networks.model import Model
-from tron_agents._networks.network import NetworkOutput, State
+from tron_agents._networks.network import Network, NetworkOutput, State
 from tron_agents._networks.spec import ModelSpec
 from tron_agents._networks.torch_loader import Trainable, load_weights, new_network, to_arrays
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of
 from tron_env._jit import Array
 from tron_env._util.errors import InputWarning
-from tron_train._algorithm import Stage, Tensors
+from tron_train._algorithm import Algorithm, C, Stage, Tensors
 from tron_train._config.methods import NetworkLearning
 from tron_train._optimizer import Optimizer
 
@@ -108,9 +109,7 @@ class Learner:
 
     def is_deterministic(self) -> bool:
         """Whether the network answers the same twice in eval mode."""
-        network = self._trainable
-        first, second = (network(self._example, network.initial_state(2)) for _ in range(2))
-        return _are_close(first, second)
+        return _are_close(self._answer(self._trainable), self._answer(self._trainable))
 
     def weights(self) -> dict[str, Array]:
         """A copy of the parameters and buffers."""
@@ -150,28 +149,44 @@ class Learner:
             self.spec = self.spec.model_copy(update={"value": "return", "shaping": 0.0})
         return heads.to(self.device)
 
+    def _answer(self, network: Network) -> Array:
+        """For an example. The network may edit its input, and return views of its parameters."""
+        output = network(self._example.copy(), network.initial_state(len(self._example)))
+        return np.column_stack([output.logits, output.value])
+
     def _check_snapshots(self) -> None:
         """Opponents, evaluations and stored agents are the factory's module with given weights."""
 
-        def answer(network: Any) -> NetworkOutput:
+        def seeded_answer(network: Network) -> Array:
             with torch.random.fork_rng([]):
                 torch.manual_seed(0)
-                output: NetworkOutput = network(self._example, network.initial_state(2))
-                return output
+                return self._answer(network)
 
         weights = self.weights()
         snapshot = self.model(weights).network
-        before = answer(self._trainable)
+        before = seeded_answer(self._trainable)
         with torch.no_grad():
             for parameter in self.network.parameters():
                 parameter.add_(1)
-        is_apart = _are_close(before, answer(snapshot))
+        is_apart = _are_close(before, seeded_answer(snapshot))
         load_weights(self.network, weights)
         if not is_apart:
             raise InputError(
                 "a new module from the factory, given the same state_dict, answers differently; "
                 "make all its layers in the factory, and keep what is random in buffers"
             )
+
+
+class NetworkAlgorithm(Algorithm[C]):
+    """One whose agent is its learner's network."""
+
+    learner: Learner
+
+    def agent(self) -> Agent:
+        return self.learner.policy()
+
+    def agent_spec(self) -> ModelSpec:
+        return self.learner.spec
 
 
 def log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
@@ -186,9 +201,8 @@ def mean_metrics(steps: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     return {name: float(sum(column)) / len(column) for name, column in columns.items()}
 
 
-def _are_close(first: NetworkOutput, second: NetworkOutput) -> bool:
-    pairs = (first.logits, second.logits), (first.value, second.value)
-    return all(np.allclose(a, b, rtol=1e-3, atol=1e-5, equal_nan=True) for a, b in pairs)
+def _are_close(first: Array, second: Array) -> bool:
+    return np.allclose(first, second, rtol=1e-3, atol=1e-5, equal_nan=True)
 
 
 @functools.cache

@@ -57,7 +57,9 @@ def new_algorithm(stage: Stage[Any]) -> Algorithm[Any]:
             return Evolution(stage)
         case methods.NetworkLearning():
             return Distillation(stage)
-    return Labelling(stage)
+        case methods.Teacher():
+            return Labelling(stage)
+    raise InputError("it is the run of a loop of your own; go on with that, by Run(resume=True)")
 
 
 @contextlib.contextmanager
@@ -219,9 +221,7 @@ class Trainer:
         clock = _CLOCKS[config.clock]
         start = clock()
         samples, metrics = self._algorithm.update(self._in_stage().updates, stage_before)
-        for name, value in metrics.items():
-            if not math.isfinite(value):
-                raise self._run.not_finite(name)
+        metrics = self._run.checked(metrics)
         seconds = max(clock() - start, 1e-9)
         self._run.advance(samples, seconds)
         metrics["samples_a_second"] = samples / seconds

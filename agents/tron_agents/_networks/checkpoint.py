@@ -27,6 +27,7 @@ CHECKPOINT = Format("checkpoint", [upgrades.checkpoint_to_2, upgrades.checkpoint
 RESULTS = Format("results", [upgrades.results_to_2], unnamed=1)
 FILE_NAME = "checkpoint.safetensors"
 WEIGHTS = "network."  # the prefix of the weights of the agent
+METHOD = "method."  # that of the tensors of a user's algorithm
 _KEY = "tron-env"
 
 
@@ -66,10 +67,14 @@ class Metadata(StrictModel):
         return bool(self.config.get("stages"))
 
     def allows(self, tensors: Mapping[str, Array]) -> bool:
-        """Finite float32 only, but a user's network may have buffers of any type, or infinite."""
-        if isinstance(self.plays, ModelSpec) and self.plays.network.factory:
-            return not any(np.isnan(tensor).any() for tensor in tensors.values())
-        return all(t.dtype == np.float32 and np.isfinite(t).all() for t in tensors.values())
+        """Finite float32 only, but a user's own tensors may be of any type, or infinite."""
+        has_factory = isinstance(self.plays, ModelSpec) and self.plays.network.factory
+        return all(
+            not np.isnan(tensor).any()
+            if has_factory or name.startswith(METHOD)
+            else tensor.dtype == np.float32 and np.isfinite(tensor).all()
+            for name, tensor in tensors.items()
+        )
 
 
 def save_checkpoint(path: Path, metadata: Metadata, tensors: Mapping[str, Array]) -> None:

@@ -66,8 +66,8 @@ class Model:
         """Refuse a value that a search cannot turn into the game's."""
         if self.shaping is None:
             raise InputError(
-                "its value predicts env.reward and not the game's result, so a search cannot use "
-                "it; train a built-in network, which learns both"
+                "its value predicts its own reward and not the game's result, so a search cannot "
+                "use it; train a built-in network, which learns both"
             )
 
     def game_values(self, output: NetworkOutput, states: States, pairs: Array) -> Array:

@@ -36,5 +36,5 @@ def to_tensor(module: Any, array: Array) -> Any:
 
 def to_numpy(tensor: Any) -> Array:
     """As float32, since numpy has no bfloat16."""
-    array: Array = tensor.float().cpu().numpy()
+    array: Array = tensor.float().numpy(force=True)
     return array

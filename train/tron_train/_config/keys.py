@@ -9,7 +9,7 @@ import numpy as np
 
 from tron_agents._storage.schema import keys_of
 from tron_env import InputError
-from tron_train._config.methods import METHODS, Config
+from tron_train._config.methods import METHODS, OWN_LOOP, Config
 
 Table = dict[str, Any]
 _REPLACED = ("opponents", "method")  # They are values, whose keys are never merged.
@@ -38,7 +38,7 @@ def merge(*layers: Mapping[str, Any]) -> Table:
 @functools.cache
 def readers(key: str) -> list[str]:
     """The methods that have this key."""
-    return [name for name, model in METHODS.items() if key in keys_of(model)]
+    return [name for name, model in METHODS.items() if key in keys_of(model) and name != OWN_LOOP]
 
 
 def is_foreign(key: str, model: type[Config]) -> bool:

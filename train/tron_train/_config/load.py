@@ -17,7 +17,7 @@ from tron_env._util.files import expand_path, read_text
 from tron_env._util.validate import check_choice
 from tron_train._config import keys, resume
 from tron_train._config.keys import Table
-from tron_train._config.methods import METHODS, OWN, Config, NetworkLearning
+from tron_train._config.methods import METHODS, OWN, OWN_LOOP, Config, NetworkLearning
 from tron_train._config.recipe import Recipe
 from tron_train._config.tables import EnvConfig
 
@@ -157,7 +157,9 @@ def _with_method(shared: Table, own: Table, method: object) -> Table:
 def _model(method: object) -> type[Config]:
     if isinstance(method, CodeRef | dict):
         return METHODS[OWN]
-    return METHODS[check_choice("method", method, METHODS.keys() - {OWN})]
+    if method == OWN_LOOP:
+        return METHODS[OWN_LOOP]
+    return METHODS[check_choice("method", method, [k for k in METHODS if k not in (OWN, OWN_LOOP)])]
 
 
 def _defaults(shared: Table, layers: list[Table]) -> Table:
@@ -192,7 +194,7 @@ def _finished(stage: Config, own: Table, before: Table) -> Config:
 
 def _check_stage(stage: Config, own: Table, index: int) -> None:
     if not isinstance(stage, NetworkLearning):
-        raise InputError(f"a stage must train a network, by {' or '.join(keys.readers('network'))}")
+        raise InputError(f"a stage must train a network, by {' or '.join(keys.readers('bptt'))}")
     for key in own.keys() & {*WHOLE_RUN, "stages"}:
         raise InputError(f"{key} is for the whole run; move it out of the stage")
     if index and own.get("start_from"):

@@ -166,7 +166,21 @@ class Evolution(Jobs, Learning):
         return [self.evolution.agent]
 
 
+class OwnLoop(Learning):
+    """What a `Run` records of the user's loop."""
+
+    env: tables.EnvConfig = tables.EnvConfig()
+    network: NetworkConfig = NetworkConfig()
+    params: dict[str, Any] = {}
+
+    def unused_keys(self) -> dict[str, str]:
+        keys = [f"network.{key}" for key, _ in self.network if key != "factory"]
+        keys += ["seconds", "clock", "device", "threads", "workers"]
+        return dict.fromkeys(keys, "the loop is yours; record it under params")
+
+
 OWN = "py:FILE.py:Class"
+OWN_LOOP = "Run"
 # The union of all recipes, by the `method` that tells them apart.
 METHODS: dict[str, type[Config]] = {
     "ppo": Ppo,
@@ -178,4 +192,5 @@ METHODS: dict[str, type[Config]] = {
     "alphazero": AlphaZero,
     "treestrap": TreeStrap,
     "evolution": Evolution,
+    OWN_LOOP: OwnLoop,
 }

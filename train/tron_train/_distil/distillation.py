@@ -10,7 +10,6 @@ from torch.nn.functional import mse_loss
 
 import tron_agents
 from tron_agents import Agent
-from tron_agents._networks.spec import ModelSpec
 from tron_env._jit import Array
 from tron_train._algorithm import Algorithm, Metrics, Stage, Tensors
 from tron_train._config import methods
@@ -19,7 +18,7 @@ from tron_train._distil.labelling import Labeller
 from tron_train._distil.replay_buffer import ReplayBuffer
 from tron_train._distil.sources import Dataset, Gated, SelfPlay, Source, Teaching
 from tron_train._distil.trees import Trees
-from tron_train._learner import AUXILIARY, log_softmax, mean_metrics
+from tron_train._learner import AUXILIARY, NetworkAlgorithm, log_softmax, mean_metrics
 
 _MAX_GRAD_NORM = 1.0
 
@@ -35,7 +34,7 @@ def _source_of(config: methods.Config) -> type[Source]:
     return Trees
 
 
-class Distillation(Algorithm[methods.NetworkLearning]):
+class Distillation(NetworkAlgorithm[methods.NetworkLearning]):
     """Each update adds new labels to the replay buffer, and then learns from all that it holds."""
 
     def __init__(self, stage: Stage[Any]) -> None:
@@ -92,9 +91,6 @@ class Distillation(Algorithm[methods.NetworkLearning]):
 
     def agent(self) -> Agent:
         return self._source.agent()
-
-    def agent_spec(self) -> ModelSpec:
-        return self.learner.spec
 
     def notes(self) -> list[str]:
         return self._source.notes()

@@ -7,24 +7,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tron_agents import Agent
-from tron_agents._networks.checkpoint import strip_prefix, with_prefix
+from tron_agents._networks.checkpoint import METHOD, strip_prefix, with_prefix
 from tron_agents._networks.network import NetworkOutput
-from tron_agents._networks.spec import ModelSpec
 from tron_agents._networks.torch_loader import load_module, load_weights, to_arrays, to_tensors
 from tron_env import BatchEnv, InputError
 from tron_env._jit import Array
-from tron_train._algorithm import Algorithm, Metrics, Stage, Tensors
+from tron_train._algorithm import Metrics, Stage, Tensors
 from tron_train._config.methods import PolicyGradient
-from tron_train._learner import Learner, log_softmax, mean_metrics
+from tron_train._learner import Learner, NetworkAlgorithm, log_softmax, mean_metrics
 from tron_train._ppo.batch import Batch
 from tron_train._ppo.opponents import new_opponents
 from tron_train._ppo.rollout import GAME_RETURNS, Collector
 
-_OWN = "method."  # the prefix of a subclass's tensors in a checkpoint
 
-
-class PPO(Algorithm[PolicyGradient]):
+class PPO(NetworkAlgorithm[PolicyGradient]):
     """The methods `ppo` and `league`. Subclass it to change the loss, and keep all the rest.
 
     Give the class to `train` as `method`, or name it in a recipe as `py:FILE.py:Class`. With
@@ -190,23 +186,17 @@ class PPO(Algorithm[PolicyGradient]):
             state: What `state_dict` returned, on the network's device.
         """
 
-    def agent(self) -> Agent:
-        return self.learner.policy()
-
-    def agent_spec(self) -> ModelSpec:
-        return self.learner.spec
-
     def begin(self, iteration: int, seed: int) -> None:
         self._collector.reset(seed)
 
     def tensors(self) -> dict[str, Array]:
-        own = with_prefix(_OWN, to_arrays(self.state_dict()))
+        own = with_prefix(METHOD, to_arrays(self.state_dict()))
         return self.learner.tensors() | self._opponents.tensors() | own
 
     def restore(self, tensors: Tensors) -> None:
         self.learner.restore(tensors)
         self._opponents.restore(tensors)
-        if own := to_tensors(strip_prefix(_OWN, tensors)):
+        if own := to_tensors(strip_prefix(METHOD, tensors)):
             self.load_state_dict({name: one.to(self.learner.device) for name, one in own.items()})
 
     def _output(self, batch: Batch, network: nn.Module | None = None) -> NetworkOutput:

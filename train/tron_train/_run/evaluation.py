@@ -5,6 +5,7 @@ from typing import Any
 
 import tron_agents
 from tron_agents import Agent, Evaluation
+from tron_agents._agents.policy import Policy
 from tron_agents._arena.match import check_faults
 from tron_env import InputError
 from tron_env._util.errors import error_context
@@ -57,11 +58,10 @@ class Evaluator:
 
     def metrics(self, agent: Agent) -> Metrics:
         """One of the evaluations during the run."""
-        metrics = {}
-        if self._plan.exploit:
-            env = self._exploit_env
-            found = tron_agents.exploit(agent, game=env.game, **env.options)
-            metrics = {"exploit/exploitability": found.exploitability, "exploit/exact": found.exact}
+        metrics = self._exploitability(agent, "exploit/") if self._plan.exploit else {}
+        if metrics and isinstance(agent, Policy) and agent.models.own:
+            sampling = Policy(temperature=1).with_model(agent.models.own)
+            metrics |= self._exploitability(sampling, "exploit/sampled_")
         for result in self._play(agent, self._plan.against, self._plan.games).opponents:
             metrics[f"score/{result.name}"] = result.score
             counts = zip(OUTCOMES, (result.wins, result.draws, result.losses), strict=True)
@@ -73,6 +73,10 @@ class Evaluator:
     ) -> Evaluation:
         plan = self._plan
         return self._play(agent, plan.final_against or plan.against, plan.final_games, progress)
+
+    def _exploitability(self, agent: Agent, prefix: str) -> Metrics:
+        found = tron_agents.exploit(agent, game=self._exploit_env.game, **self._exploit_env.options)
+        return {f"{prefix}exploitability": found.exploitability, f"{prefix}exact": found.exact}
 
     def _play(
         self, agent: Agent, against: list[str], games: int, progress: Any = None

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,7 @@ from tron_agents._networks.checkpoint import (
 )
 from tron_agents._networks.spec import ModelSpec
 from tron_env import InputError
+from tron_env._util.errors import short_repr
 from tron_env._util.files import locked, write_atomically
 from tron_train._algorithm import Metrics, Tensors
 from tron_train._run.logger import Logger
@@ -81,6 +83,20 @@ class RunFolder:
             updates=self.totals.updates + 1,
             seconds=self.totals.seconds + seconds,
         )
+
+    def checked(self, metrics: Mapping[str, Any]) -> Metrics:
+        """As finite floats."""
+        row = {}
+        for name, value in metrics.items():
+            try:
+                row[name] = float(value.item() if hasattr(value, "item") else value)
+            except (TypeError, ValueError, RuntimeError):
+                raise InputError(
+                    f"the metric {name} is {short_repr(value)}, not a number"
+                ) from None
+            if not math.isfinite(row[name]):
+                raise self.not_finite(name)
+        return row
 
     def log(self, metrics: Mapping[str, float]) -> Metrics:
         """Add a row at the current totals, and return its metrics by their full names."""
