@@ -141,6 +141,20 @@ def test_the_identity_covers(variant):
     assert first == again != other
 
 
+def test_the_identity_reads_no_library():
+    write(
+        "mixed.py",
+        "import abc, typing, torch, tron_agents\n"
+        "class Mixed(tron_agents.Agent, torch.nn.Module, abc.ABC, typing.Generic[typing.AnyStr]):\n"
+        "    pass\n",
+    )
+    assert list(identity.digests(CodeRef("mixed.py", "Mixed").load())) == [
+        "mixed.py",
+        "the settings",
+    ]
+    assert list(identity.digests(shutil.copy)) == ["shutil.py", "the settings"]
+
+
 SCRIPT = """
 import argparse, functools, sys, numpy as np, tron_agents
 from tron_agents._user_code.code_ref import CodeRef

@@ -188,10 +188,10 @@ class _Walk:
         return text, self._values(bound)
 
     def _class(self, kind: type) -> object:
-        is_agent = any(is_ours(base.__module__) for base in kind.__mro__)
         members = []
         for base in kind.__mro__:
-            if self._add_source(base, even_installed=is_agent):
+            extends_ours = any(is_ours(one.__module__) for one in base.__mro__)
+            if self._add_source(base, even_installed=extends_ours):
                 members.append(self._items(_members(base)))
         return kind.__name__, members
 

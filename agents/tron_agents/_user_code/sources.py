@@ -22,12 +22,16 @@ def is_installed(file: str) -> bool:
 def sources(file: Path) -> dict[str, bytes]:
     """A Python file and its helpers, the files beside it that it imports, by relative path.
 
-    Nothing is run to find them, and imports inside functions count too.
+    Nothing is run to find them, and imports inside functions count too. The helpers of an installed
+    file are only those within its own package.
     """
     found: dict[str, bytes] = {}
     pending = [file]
     for path in pending:
         name = Path(os.path.relpath(path, file.parent)).as_posix()
+        is_outside = name.startswith("../") or str(file.parent) in _LIBRARIES
+        if path != file and is_outside and is_installed(str(path)):
+            continue
         if name not in found and os.path.isfile(path):
             found[name] = path.read_bytes()
             pending += _imported_files(found[name], path, file.parent)
