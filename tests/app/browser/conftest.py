@@ -79,8 +79,8 @@ def page(browser):
     problems = []
     page.set_default_timeout(120_000)
     page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("dialog", problems.append)
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("dialog", lambda dialog: problems.append(dialog))
     page.on("request", lambda r: re.match("file|blob|data|http://127", r.url) or problems.append(r))
     yield page
     page.context.close()
