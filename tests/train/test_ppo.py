@@ -26,6 +26,16 @@ def test_the_objective_is_clipped_only_where_that_lowers_it(ratio, gain, loss):
     assert metrics["policy_loss"].item() == pytest.approx((loss - gain) / 2, abs=2e-3)
 
 
+def test_self_play_goes_on_until_every_seat_is_out():
+    env = {"game": "codingame", "map": "open:5x4", "players": 3, "observation": "local"}
+    ended = (
+        algorithm_of("quick", {**SMALL, "env": env, "ppo.rollout": 96})._collector.collect().ended
+    )
+    episodes = ended.sum(axis=0)
+    assert episodes.min() > 0
+    assert (episodes.max(axis=1) - episodes.min(axis=1) <= 1).all()
+
+
 def test_shaping_adds_the_same_to_every_return_from_one_start(tmp_path):
     (tmp_path / "map.txt").write_text(Map(["1    ", "    2", "     ", "  3  "]).to_text())
     env = {"game": "codingame", "map": tmp_path / "map.txt", "players": 3, "observation": "local"}

@@ -113,9 +113,10 @@ def draw_seats(
             for seat in range(agent_ids.shape[1]):
                 if sides[side[i], seat]:
                     agent_ids[i, seat] = CALLER
-                    own |= 1 << seat
                 else:
                     agent_ids[i, seat] = _draw_opponent(streams[i], seat, pools[i], shares)
+                if agent_ids[i, seat] == CALLER:  # In self-play every seat is.
+                    own |= 1 << seat
             status.seats[i] = own
             origins[i].hidden = ~own if hides_opponents else 0
             is_waiting = _update_status(states[i], origins[i], i, status)
