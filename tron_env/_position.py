@@ -1,5 +1,5 @@
 """Positions that tron-env 0.1 pickled name `_restore` by this path."""
 
-from tron_env._core.position import _restore
+from tron_env._core.position import Position
 
-__all__ = ["_restore"]
+_restore = Position.from_text

@@ -144,7 +144,7 @@ class BatchEnv:
             shaping=check_float("shaping", shaping, -1000, 1000),
             shaping_gamma=check_float("shaping_gamma", shaping_gamma, 0, 1),
             draw_penalty=check_float("draw_penalty", draw_penalty, -1000, 1000),
-            max_steps=check_max_steps(max_steps),
+            max_steps=check_max_steps(max_steps) or 0,
             autoreset=check_bool("autoreset", autoreset),
             illegal_loses=check_choice("illegal", illegal, ("raise", "lose")) == "lose",
             **self._flags,

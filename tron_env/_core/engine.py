@@ -14,8 +14,8 @@ from tron_env._core.hooks import players_of
 from tron_env._core.position import Position
 from tron_env._core.rng import STREAM, check_seed, fork_streams, seed_streams
 from tron_env._core.rows import MIN_CHUNK, min_chunk
-from tron_env._core.states import Layout, join, raise_refusal, wrap_records
-from tron_env._core.views import from_view, observe_pairs, to_view
+from tron_env._core.states import Layout, join, observe_seats, raise_refusal, wrap_records
+from tron_env._core.views import to_view
 from tron_env._jit import Array, bind, specialize
 from tron_env._jit.work_queue import new_queue
 from tron_env._util.errors import InputError
@@ -38,7 +38,7 @@ class Watcher(Protocol):
 class Engine:
     """N games with P players. `pairs` are int [B, 2], each row a game and a seat.
 
-    Beside the options of `BatchEnv`, it takes:
+    `settings` are fields of `batch_kernels.SETTINGS`. Beside the options of `BatchEnv`, they are:
         may_forfeit: Whether FORFEIT is an action.
         skip_masks: For a caller who reads only a step's rewards, and observes by itself.
         own_steps: Whether each seat discounts once for each step of its own, as shaping then must.
@@ -52,16 +52,7 @@ class Engine:
         view: View,
         obs_size: int,
         final_size: int,
-        *,
-        shaping: float,
-        shaping_gamma: float,
-        draw_penalty: float,
-        max_steps: int | None,
-        autoreset: bool,
-        illegal_loses: bool,
-        may_forfeit: bool = False,
-        skip_masks: bool = False,
-        own_steps: bool = False,
+        **settings: float,
     ) -> None:
         self.game = game = layout.game
         self.setup = setup
@@ -76,16 +67,8 @@ class Engine:
         check_memory(f"num_envs={num_envs:,}", num_envs * game_bytes, "use fewer games")
 
         self.settings = np.zeros(1, batch_kernels.SETTINGS)
-        setting = self.settings.view(np.recarray)
-        setting.shaping = shaping
-        setting.shaping_gamma = shaping_gamma
-        setting.draw_penalty = draw_penalty
-        setting.max_steps = max_steps or 0
-        setting.autoreset = autoreset
-        setting.illegal_loses = illegal_loses
-        setting.may_forfeit = may_forfeit
-        setting.skip_masks = skip_masks
-        setting.own_steps = own_steps
+        for name, value in settings.items():
+            self.settings[name] = value
         self.records = np.zeros(num_envs, setup.state.dtype)
         self.states = wrap_records(self.layout, self.records)  # live, and without map names
         self.streams = np.zeros(num_envs, STREAM)
@@ -190,15 +173,11 @@ class Engine:
 
     def observe(self, pairs: Array) -> tuple[Array, Array]:
         """New observations [B, ...] and masks [B, A]."""
-        return observe_pairs(self.game, self.view, self.records, pairs, self.layout.threads)
+        return observe_seats(self.states, self.view, pairs)
 
     def to_view(self, pairs: Array, actions: Array) -> Array:
         """Absolute actions [B] or [B, K], in this batch's action mode."""
         return to_view(self.game, self.view, self.records, pairs, actions)
-
-    def from_view(self, pairs: Array, actions: Array) -> Array:
-        """The inverse of `to_view`."""
-        return from_view(self.game, self.view, self.records, pairs, actions)
 
     def rng_keys(self, salt: int, pairs: Array) -> Array:
         """int64 [B] random bits that change with every step. The games' streams do not advance."""

@@ -48,5 +48,5 @@ class FunctionEngine(Engine):
 
     def _observe(self, obs: Array, records: Array, games: Array | slice) -> None:
         if self.view.function is not None and obs.size:
-            result = self.view.function.on_records(records[games], self.layout.threads)
+            result = self.view.function.checked(wrap_records(self.layout, records[games]))
             obs[games] = result.reshape(len(result), *obs.shape[1:])

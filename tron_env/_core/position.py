@@ -145,6 +145,11 @@ class Position:
         Raises:
             InputError: If there is no such seat, observation or action mode.
         """
+        if callable(observation):
+            from tron_env._core.states import States  # It takes a `States`, which holds positions.
+
+            obs = States([self]).observe(observation, actions, radius=radius)
+            return np.asarray(obs[0, check_seat(self, seat)])
         return self._observe(seat, with_radius(observation, radius), actions)[0]
 
     def parse(self, text: str) -> int:
@@ -305,16 +310,9 @@ class Position:
         pairs = np.array([(0, seat) for seat in active])
         return list(map(int, from_view(self._game, view, state, pairs, np.array(checked))))
 
-    def _observe(
-        self, seat: int, observation: Observation | None, actions: str | None
-    ) -> tuple[Array, Array]:
+    def _observe(self, seat: int, name: str | None, actions: str | None) -> tuple[Array, Array]:
         state = self._record
-        if callable(observation):
-            from tron_env._core.states import Layout  # It takes a `States`, which holds positions.
-
-            view = Layout(self._game, state).view(observation, actions)
-        else:
-            view = checked_view(self._game, state, observation, actions)
+        view = checked_view(self._game, state, name, actions)
         obs, masks = observe_pairs(self._game, view, state, np.array([[0, check_seat(self, seat)]]))
         return obs[0], masks[0]
 
@@ -375,10 +373,6 @@ def record_of(position: Position) -> Array:
     return position._record  # noqa: SLF001
 
 
-def with_map_name(position: Position, map_name: str) -> Position:
-    return Position(game_of(position), record_of(position), map_name)
-
-
 def drawing_of(position: Position) -> Drawing:
     return game_of(position).draw(record_of(position))
 
@@ -399,6 +393,3 @@ def check_legal(position: Position, seat: int, action: Any) -> None:
 @functools.cache
 def _play_kernel(dtype: np.dtype[Any]) -> Callable[..., bool]:
     return specialize(batch_kernels.play_one, np.zeros(1, dtype), _NO_ACTIONS, 0)
-
-
-_restore = Position.from_text  # the name that pickles from tron-env 0.1 hold

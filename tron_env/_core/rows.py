@@ -30,13 +30,17 @@ def run_rows(
     rows: tuple[Array, ...],
     threads: int,
     chunk: int = MIN_CHUNK,
-) -> None:
-    """Call `function(*shared, *rows)`, or on several threads with a slice of all `rows` each."""
+) -> list[tuple[int, Any]]:
+    """Call `function(*shared, *rows)`, or on several threads with a slice of all `rows` each.
+
+    Returns the first row and the result of each call, in order.
+    """
     if threads == 1:
-        function(*shared, *rows)
-        return
+        return [(0, function(*shared, *rows))]
+    results = {}
 
     def run(start: int, stop: int, _: int) -> None:
-        function(*shared, *(array[start:stop] for array in rows))
+        results[start] = function(*shared, *(array[start:stop] for array in rows))
 
     run_chunks(run, len(rows[0]), threads, chunk)
+    return sorted(results.items())

@@ -11,13 +11,13 @@ from tron_env._core.game import Game, View, checked_view, with_radius
 from tron_env._core.hooks import MAX_SEATS, players_of
 from tron_env._core.options import Observation
 from tron_env._core.position import Position, check_legal, game_of, record_of
-from tron_env._core.rows import MIN_CHUNK, run_rows
-from tron_env._core.user_functions import function_view
-from tron_env._core.views import all_masks, all_observations, from_view, observe_pairs
+from tron_env._core.rows import run_rows
+from tron_env._core.user_functions import TRIAL_GAMES, function_view
+from tron_env._core.views import check_observations, from_view, observe_pairs
 from tron_env._jit import Array
 from tron_env._util.errors import InputError, error_context, short_repr
 from tron_env._util.memory import check_memory
-from tron_env._util.threads import check_threads, run_chunks
+from tron_env._util.threads import check_threads
 from tron_env._util.validate import check_array, check_int
 
 _MAX_CACHED_VIEWS = 64
@@ -42,17 +42,12 @@ class Layout:
             if len(self._views) >= _MAX_CACHED_VIEWS:
                 self._views.clear()
             if callable(observation):
-                wrap = Layout(self.game, self.example).wrap
-                view = function_view(observation, self.view(None, actions), self.example, wrap)
+                trial = wrap_records(self, self.example.repeat(TRIAL_GAMES))
+                view = function_view(observation, self.view(None, actions), trial)
             else:
                 view = checked_view(self.game, self.example, observation, actions)
             self._views[key] = view
         return view
-
-    def wrap(self, records: Array, threads: int) -> "States":
-        """`wrap_records` for an observation function, whose layout is its own."""
-        self.threads = threads
-        return wrap_records(self, records)
 
     def fit(self, game: Game, records: Array) -> Array:
         """`records` of `game` in this layout. A smaller board is padded, if the game can."""
@@ -153,9 +148,11 @@ class States:
         game, view = self._layout.game, self._layout.view(actions=mode)
         given = check_array("actions", actions, (len(self), self.players), np.int64)
         after = _as_bytes(self._records).copy().view(self._records.dtype)
-        refusal = _play_all(view, len(game.action_names), after, given, self._layout.threads)
-        if refusal >= 0:
-            raise_refusal(self, view, given, refusal)
+        shared = view.record, len(game.action_names)
+        parts = run_rows(batch_kernels.play_all, shared, (after, given), self._layout.threads)
+        for first_row, refusal in parts:
+            if refusal >= 0:
+                raise_refusal(self, view, given, first_row * MAX_SEATS + refusal)
         return wrap_records(self._layout, after, self._map_names.copy())
 
     def action_mask(self, actions: str | None = None) -> Array:
@@ -172,7 +169,10 @@ class States:
             InputError: If the game has no such action mode.
         """
         view = self._layout.view(actions=actions)
-        return all_masks(self._layout.game, view, self._records, self._layout.threads)
+        masks = np.empty((len(self), self.players, len(self._layout.game.action_names)), bool)
+        rows = self._records, masks
+        run_rows(batch_kernels.write_masks, (view.record,), rows, self._layout.threads)
+        return masks
 
     def observe(
         self,
@@ -195,8 +195,16 @@ class States:
         Raises:
             InputError: If the game has no such observation or mode, or if the result is too large.
         """
-        view = self._layout.view(with_radius(observation, radius), actions)
-        return all_observations(self._layout.game, view, self._records, self._layout.threads)
+        layout = self._layout
+        view = layout.view(with_radius(observation, radius), actions)
+        check_observations(layout.game, view, len(self) * self.players)
+        if view.function is not None:
+            return view.function.checked(self)
+        pairs = np.indices((len(self), self.players)).reshape(2, -1).T.copy()
+        obs, _ = observe_pairs(
+            layout.game, view, self._records, pairs, layout.threads, masked=False
+        )
+        return obs.reshape(len(self), self.players, *view.shape)
 
     def keys(self) -> Array:
         """Hashes for a transposition table. They may change between versions, so store none.
@@ -291,7 +299,13 @@ def active_pairs(states: States, seats: Array) -> Array:
 def observe_seats(states: States, view: View, pairs: Array) -> tuple[Array, Array]:
     """Observations [B, ...] and masks [B, A] for the (game, seat) in `pairs` [B, 2] alone."""
     layout = layout_of(states)
-    return observe_pairs(layout.game, view, records_of(states), pairs, layout.threads)
+    if view.function is None:
+        return observe_pairs(layout.game, view, records_of(states), pairs, layout.threads)
+    check_observations(layout.game, view, len(pairs))
+    games, inverse = np.unique(pairs[:, 0], return_inverse=True)
+    chosen = states[games]
+    seats = inverse, pairs[:, 1]
+    return view.function.checked(chosen)[seats], chosen.action_mask(view.actions)[seats]
 
 
 def check_actions(states: States, view: View, pairs: Array, actions: Array) -> None:
@@ -325,21 +339,6 @@ def join(parts: Iterable[Array]) -> Array:
     """`np.concatenate` for records of one dtype, which it would compare field by field."""
     arrays = list(parts)
     return np.frombuffer(bytearray().join(part.tobytes() for part in arrays), arrays[0].dtype)
-
-
-def _play_all(view: View, num_actions: int, records: Array, given: Array, threads: int) -> int:
-    """The kernel `play_all`, on several threads."""
-    if threads == 1:
-        return batch_kernels.play_all(view.record, num_actions, records, given)
-    refusals = []
-
-    def play(start: int, stop: int, _: int) -> None:
-        rows = records[start:stop], given[start:stop]
-        if (refusal := batch_kernels.play_all(view.record, num_actions, *rows)) >= 0:
-            refusals.append(start * MAX_SEATS + refusal)
-
-    run_chunks(play, len(records), threads, MIN_CHUNK)
-    return min(refusals, default=-1)
 
 
 def _check_count(layout: Layout, count: int) -> None:

@@ -12,21 +12,18 @@ from tron_env._jit import Array
 from tron_env._util.errors import InputError
 from tron_env._util.validate import check_array
 
-_Wrap = Callable[[Array, int], Any]  # makes a `States` of records, with a number of threads
-_TRIAL_GAMES = 5  # unlike any number of players, so that swapped axes show
+TRIAL_GAMES = 5  # unlike any number of players, so that swapped axes show
 
 
 class _CheckedObservation:
-    """An observation function, held to the shape and dtype of a first call."""
+    """An observation function, held to the shape and dtype that it gives the `trial` states."""
 
-    def __init__(self, function: Callable[[Any], Any], example: Array, wrap: _Wrap) -> None:
+    def __init__(self, function: Callable[[Any], Any], trial: Any) -> None:
         self.name = _name(function)
         self._function = function
-        self._wrap = wrap
         self._what = f"the result of observation={self.name}"
-        states = wrap(example.repeat(_TRIAL_GAMES), 1)
-        first = _as_array(self._what, function(states))
-        seats = _TRIAL_GAMES, states.players
+        first = _as_array(self._what, function(trial))
+        seats = len(trial), trial.players
         if first.dtype.kind not in "biuf" or first.shape[:2] != seats or first.ndim < 3:
             raise InputError(
                 f"{self._what} must be numbers of shape [N, P, ...] with at least three axes, here "
@@ -40,13 +37,12 @@ class _CheckedObservation:
     def __call__(self, states: Any) -> Any:
         return self._function(states)
 
-    def on_records(self, records: Array, threads: int) -> Array:
-        states = self._wrap(records, threads)[:]  # a copy, which it may change or keep
+    def checked(self, states: Any) -> Array:
         shape = len(states), states.players, *self.shape
         is_bytes = self.source_dtype in (bool, np.uint8)
         if not len(states):
             return np.zeros(shape, np.uint8 if is_bytes else np.float32)
-        result = _as_array(self._what, self._function(states))
+        result = _as_array(self._what, self._function(states[:]))  # It may change or keep a copy.
         if not is_bytes:
             return _finite_floats(self._what, result, shape)
         if (result.dtype, result.shape) != (self.source_dtype, shape):
@@ -57,9 +53,9 @@ class _CheckedObservation:
         return result.astype(np.uint8, order="C")
 
 
-def function_view(function: Any, default: View, example: Array, wrap: _Wrap) -> View:
+def function_view(function: Any, default: View, trial: Any) -> View:
     """The kernels mask and decode actions with the record of the game's `default` view."""
-    checked = _CheckedObservation(function, example, wrap)
+    checked = _CheckedObservation(function, trial)
     view = View(f"{checked.name}()", default.actions, default.record, checked.shape, np.uint8)
     if checked.source_dtype == np.uint8:
         view = replace(view, high=255)

@@ -4,7 +4,6 @@ import numpy as np
 
 from tron_env._core import batch_kernels
 from tron_env._core.game import Game, View
-from tron_env._core.hooks import players_of
 from tron_env._core.rows import min_chunk, run_rows
 from tron_env._jit import Array
 from tron_env._util.memory import check_memory
@@ -19,42 +18,13 @@ def check_observations(game: Game, view: View, count: int) -> None:
     check_memory("the observations", count * sample_bytes(game, view), "use fewer games")
 
 
-def all_observations(game: Game, view: View, records: Array, threads: int) -> Array:
-    """New observations [N, P, ...]."""
-    seats = len(records), players_of(records)
-    check_observations(game, view, seats[0] * seats[1])
-    if view.function is not None:
-        return view.function.on_records(records, threads)
-    pairs = np.indices(seats).reshape(2, -1).T.copy()
-    return _observe(game, view, records, pairs, 0, threads)[0].reshape(*seats, *view.shape)
-
-
-def all_masks(game: Game, view: View, records: Array, threads: int) -> Array:
-    """New masks [N, P, A]."""
-    masks = np.empty((len(records), players_of(records), len(game.action_names)), bool)
-    run_rows(batch_kernels.write_masks, (view.record,), (records, masks), threads)
-    return masks
-
-
 def observe_pairs(
-    game: Game, view: View, records: Array, pairs: Array, threads: int = 1
+    game: Game, view: View, records: Array, pairs: Array, threads: int = 1, masked: bool = True
 ) -> tuple[Array, Array]:
-    """New observations [B, ...] and masks [B, A]."""
+    """One of the game's own observations [B, ...], and masks [B, A] if `masked`. Both are new."""
     check_observations(game, view, len(pairs))
-    if view.function is not None:
-        games, inverse = np.unique(pairs[:, 0], return_inverse=True)
-        chosen = records.take(games)
-        seats = inverse, pairs[:, 1]
-        obs = view.function.on_records(chosen, threads)
-        return obs[seats], all_masks(game, view, chosen, threads)[seats]
-    return _observe(game, view, records, pairs, len(game.action_names), threads)
-
-
-def _observe(
-    game: Game, view: View, records: Array, pairs: Array, mask_size: int, threads: int
-) -> tuple[Array, Array]:
     obs = np.empty((len(pairs), view.size), view.dtype)
-    masks = np.empty((len(pairs), mask_size), bool)
+    masks = np.empty((len(pairs), len(game.action_names) if masked else 0), bool)
     rows = pairs, obs, masks
     run_rows(
         batch_kernels.observe_each, (view.record, records), rows, threads, min_chunk(game, view)

@@ -39,16 +39,14 @@ class Random(KernelAgent):
     """
 
     min_chunk = 8192
-
-    def init_search(self, game: Game) -> tuple[Array, Any]:
-        return bot_record("random agent"), NO_MEMORY
+    tag = "random agent"
 
     def action_probs(self, states: States, pairs: Array) -> Array:
         masks = states[pairs[:, 0]].action_mask()[np.arange(len(pairs)), pairs[:, 1]]
         return np.asarray(masks / masks.sum(axis=1, keepdims=True))
 
 
-@variant(select_action, "random agent")
+@variant(select_action, Random.tag)
 def _random(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     return random_choice(state, seat, bot.stream)
 

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
-from tron_agents._games.formats import RECORD_FORMATS
+from tron_agents._games.formats import RECORD_READERS
 from tron_agents._replays.move_list import lazy_move_lists
 from tron_agents._replays.replay import REPLAYS, Replay, from_line
 from tron_env import InputError
@@ -50,27 +50,20 @@ def lazy_replays(
     file = expand_path(path)
     if not os.path.isdir(file):
         with open_lines(file) as lines:
-            for load in _lazy_games(lines, file.name, game, options):
+            for load in lazy_games(lines, file.name, game, options):
                 yield error_context(file)(load)
         return
-    from tron_agents._arena.store import lazy_games
+    from tron_agents._arena.store import stored_games
 
     _warn_if_given(file.name, game, options)
-    for number, load in enumerate(lazy_games(file), 1):
+    for number, load in enumerate(stored_games(file), 1):
         yield functools.partial(_checked, f"{file}: game {number}", load)
 
 
-def games_in(
-    lines: Iterator[str], name: str, game: str | None, options: Mapping[str, Any]
-) -> Iterator[Replay]:
-    """The games in the lines of a file called `name`."""
-    return (load() for load in _lazy_games(lines, name, game, options))
-
-
-def _lazy_games(
+def lazy_games(
     lines: Iterator[str], name: str, game: str | None, options: Mapping[str, Any]
 ) -> Iterator[Loader]:
-    """A replay file is read line by line, so it may have any length."""
+    """For the lines of a file called `name`. A replay file is streamed, so it may be any size."""
     skipped = 0
     first = next(lines, "")
     while first.isspace() and skipped < MAX_TEXT:
@@ -80,11 +73,12 @@ def _lazy_games(
         raise InputError("it is empty; is it the right file?")
     if not first.lstrip().startswith("{"):
         lines = itertools.chain(["\n" * skipped, first], lines)
-        if reader := next((one for one in RECORD_FORMATS if one.is_record(first)), None):
-            _warn_if_given(name, game, options)
-            yield from reader.lazy_records(lines, name)
-        else:
-            yield from lazy_move_lists(lines, game, options)
+        for mark, lazy_records in RECORD_READERS.items():
+            if first.lstrip().upper().startswith(mark):
+                _warn_if_given(name, game, options)
+                yield from lazy_records(lines, name)
+                return
+        yield from lazy_move_lists(lines, game, options)
         return
     _check_header(first)
     _warn_if_given(name, game, options)

@@ -10,6 +10,7 @@ import numpy as np
 from tron_env._core.game import Game, Setup, check_options, checked_setup
 from tron_env._core.hooks import alive, key, random_opening, start
 from tron_env._core.rng import STREAM, mix, wrapping_mul_add
+from tron_env._core.states import join
 from tron_env._jit import Array, kernel
 
 SUITE_VERSION = 1
@@ -106,8 +107,6 @@ def joined(game: Game, parts: list[Openings]) -> list[Openings]:
     for group in groups.values():
         numbers = np.concatenate([part.numbers for part in group])
         keys = np.concatenate([part.keys for part in group])
-        states = np.frombuffer(
-            b"".join(part.states.tobytes() for part in group), group[0].states.dtype
-        )
+        states = join(part.states for part in group)
         wholes.append(Openings("", numbers, states, keys)[numbers.argsort()])
     return wholes

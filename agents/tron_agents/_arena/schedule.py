@@ -8,7 +8,7 @@ import platform
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -40,13 +40,6 @@ _MAX_REPEAT_SHARE = 0.1
 _OPENING_COPIES = 4  # by map, joined, in a job, and one while they are sorted or drawn again
 
 
-class Layout(NamedTuple):
-    """How the arguments became openings."""
-
-    games_per_opening: int  # by which `games` was divided
-    map_numbers: list[int]  # the maps that take turns, by their places among all
-
-
 def unequal_sight(radii: Mapping[str, int | None]) -> Iterator[str]:
     """A note, if agents that see the whole state meet agents with a radius."""
     whole = [name for name, radius in radii.items() if radius is None]
@@ -74,7 +67,9 @@ class Schedule:
         self.players = players_of(self._setups[0].state)
         self.teams = self.game.teams(self._setups[0].state)  # Without teams, each seat is one.
         self.count = 0  # of the openings
-        self.layout = Layout(1, [])
+        # How the arguments become openings. A resumed tournament sets both before `plan`.
+        self.games_per_opening = 0  # by which `games` is divided
+        self.map_numbers: list[int] = []  # the maps that take turns, by their places among all
         self.maps: list[str] = []
         self.pairings: dict[Lineup, Pairing] = {}
         self.warnings = [*(str(one.message) for one in caught), *settings.warnings(agents)]
@@ -85,26 +80,21 @@ class Schedule:
         part = self._openings[map_index]
         return Position(self.game, part.states[k : k + 1], part.map_name)
 
-    def plan(
-        self,
-        groups: Sequence[Sequence[int]],
-        may_stop: bool = False,
-        begun: Layout | None = None,
-    ) -> list[Pairing]:
-        """Check the limits, and then make the openings. A resumed tournament has `begun`.
+    def plan(self, groups: Sequence[Sequence[int]], may_stop: bool = False) -> list[Pairing]:
+        """Check the limits, and then make the openings.
 
         Each group has an agent for each team or seat, and all have equally many seatings.
         """
         lineups = [by_seat(group, self.teams) for group in groups]
         per_opening = len(permutations(lineups[0], self.names, self.teams))
-        unit = begun.games_per_opening if begun else per_opening
+        unit = self.games_per_opening = self.games_per_opening or per_opening
         if self.settings.games is None:  # Enough for every map, and equally many on each.
             tours = math.ceil(DEFAULT_GAMES / (len(self._setups) * len(self.teams)))
             self.count = tours * len(self._setups)
         else:
             self.count = math.ceil(check_int("games", self.settings.games, 1, MAX_GAMES) / unit)
-        self.layout = Layout(unit, self._map_numbers(may_stop, begun))
-        setups = [self._setups[number] for number in self.layout.map_numbers]
+        self.map_numbers = self._chosen_maps(may_stop)
+        setups = [self._setups[number] for number in self.map_numbers]
         self.maps = [setup.names[0] for setup in setups]
         check_int("the games in all", len(lineups) * self.count * per_opening, 1, MAX_GAMES)
         largest = max(setup.state.itemsize for setup in setups)
@@ -182,15 +172,11 @@ class Schedule:
     def _radii(self) -> dict[str, int | None]:
         return {name: traits(one).radius for name, one in zip(self.names, self.agents, strict=True)}
 
-    def _map_numbers(self, may_stop: bool, begun: Layout | None) -> list[int]:
+    def _chosen_maps(self, may_stop: bool) -> list[int]:
         """Unless all maps get their turn, those that do are a random sample."""
         total = len(self._setups)
-        if (
-            begun
-            and len(begun.map_numbers) == min(self.count, total)
-            and max(begun.map_numbers) < total
-        ):
-            return begun.map_numbers
+        if len(self.map_numbers) == min(self.count, total) and max(self.map_numbers) < total:
+            return self.map_numbers
         order = np.random.default_rng(0 if self._suite else self.seed).permutation(total)
         numbers: list[int] = order[: self.count].tolist()
         return numbers if may_stop else sorted(numbers)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tron_agents._core.agent import Agent
-from tron_agents._core.built_in import Traits, traits
+from tron_agents._core.built_in import traits
 from tron_agents._external.agent import External
 from tron_agents._parallel.ray import LOCAL
 from tron_agents._registry.specs import Spec, make
@@ -43,14 +43,14 @@ class Settings:
 
     def with_defaults(self, agents: Sequence[Agent]) -> "Settings":
         """The game, and its players with their teams, default to the first trained agent's."""
-        first = next((one for one in map(traits, agents) if one.trained_for), Traits())
-        default, players = first.trained_for or (DEFAULT_GAME, 2)
+        example = next(filter(None, (traits(agent).trained_for for agent in agents)), None)
+        default = example.game if example else DEFAULT_GAME
         game = default if self.game is None else self.game
         options = {k: v for k, v in self.options.items() if v is not None}
-        if players > 2 and game == default and "players" not in options:
-            options["players"] = players
-            if first.trained_teams:
-                options.setdefault("teams", first.trained_teams)
+        if example and example.players > 2 and game == default and "players" not in options:
+            options["players"] = example.players
+            if len(example.teams) < example.players:
+                options.setdefault("teams", len(example.teams))
         return dataclasses.replace(self, game=game, options=options)
 
     def warnings(self, agents: Sequence[Agent]) -> Iterator[str]:

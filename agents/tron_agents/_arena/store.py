@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from tron_agents._arena.runner import INACTIVE, Played
-from tron_agents._arena.schedule import Layout, Schedule
+from tron_agents._arena.schedule import Schedule
 from tron_agents._arena.seatings import Lineup, permutations, rotations
 from tron_agents._core.agent import Agent
 from tron_agents._core.batch_agent import BatchAgent
@@ -27,7 +27,6 @@ from tron_agents._user_code import identity
 from tron_agents._user_code.identity import Digests
 from tron_env import InputError, Position
 from tron_env._core.hooks import MAX_SEATS
-from tron_env._core.position import with_map_name
 from tron_env._jit import Array
 from tron_env._util.errors import error_context
 from tron_env._util.files import file_errors, locked, write_atomically
@@ -80,10 +79,6 @@ class Plan(StrictModel):
     map_numbers: list[Annotated[int, Field(ge=0)]]
     weights_version: int  # of the shipped weights
     digests: list[Digests]  # for each agent
-
-    @property
-    def layout(self) -> Layout:
-        return Layout(self.games_per_opening, self.map_numbers)
 
     def seatings(self, lineup: Lineup) -> Array:
         return permutations(lineup, self.agents, self.teams)
@@ -138,7 +133,8 @@ def claim(folder: Path, schedule: Schedule, resume: bool) -> Iterator[Callable[[
             lineups=list(map(list, schedule.pairings)),
             openings=[schedule.opening(number).to_text() for number in range(schedule.count)],
             teams=list(map(list, schedule.teams)) if len(schedule.teams) < schedule.players else [],
-            **schedule.layout._asdict(),
+            games_per_opening=schedule.games_per_opening,
+            map_numbers=schedule.map_numbers,
             weights_version=stored.weights_version if stored else shipped.VERSION,
             digests=[
                 stack.enter_context(_in_use(one, schedule.game.name)) for one in schedule.agents
@@ -255,7 +251,7 @@ def stored_jobs(folder: Path) -> Iterator[StoredJob]:
         yield StoredJob(agent_ids, played.returns, functools.partial(_replay, folder, plan, played))
 
 
-def lazy_games(folder: Path) -> Iterator[Callable[[], Replay]]:
+def stored_games(folder: Path) -> Iterator[Callable[[], Replay]]:
     """For each game, a function that builds it."""
     for job in stored_jobs(folder):
         for game in range(len(job.returns)):
@@ -265,9 +261,7 @@ def lazy_games(folder: Path) -> Iterator[Callable[[], Replay]]:
 def _replay(folder: Path, plan: Plan, played: Played, game: int) -> Replay:
     number = played.numbers[game // len(played.seatings)]
     with error_context(f"{folder / PLAN}: opening {number}"):
-        start = Position.from_text(plan.openings[number])
+        start = Position.from_text(plan.openings[number], plan.maps[number % len(plan.maps)])
         if start.players != len(played.lineup):
             raise InputError(f"it is not for {len(played.lineup)} players")
-    return played.replay(
-        game, with_map_name(start, plan.maps[number % len(plan.maps)]), plan.agents
-    )
+    return played.replay(game, start, plan.agents)

@@ -144,10 +144,13 @@ def tournament(
         made = [agent.pinned(version) if isinstance(agent, BatchAgent) else agent for agent in made]
     schedule = Schedule(made, settings.with_defaults(made))
     schedule.names = _distinct(schedule.names)
+    if begun:
+        schedule.games_per_opening = begun.games_per_opening
+        schedule.map_numbers = begun.map_numbers
     sides = len(schedule.teams)
     if not gauntlet:  # for one opening, before the line-ups are listed
         check_int("the games in all", math.perm(len(made), sides), 0, MAX_GAMES)
-    pairings = schedule.plan(_lineups(len(made), sides, gauntlet), begun=begun.layout if begun else None)
+    pairings = schedule.plan(_lineups(len(made), sides, gauntlet))
     size = schedule.count * len(made) ** 2 * _BYTES_PER_PAIR
     check_memory("the ratings", size, "play fewer games, or rate fewer agents")
     with contextlib.ExitStack() as stack:

@@ -91,8 +91,7 @@ class BatchAgent(Traits, Agent):
     def with_model(self, model: Model) -> Self:
         """With this network in place of the shipped ones."""
         self.models = self.models.with_own(model)
-        if model.example:
-            self.set_trained_for(model.example)
+        self.trained_for = model.example
         self.radius = model.view.radius if model.example else split_radius(model.observation)[1]
         return self
 

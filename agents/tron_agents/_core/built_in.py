@@ -11,21 +11,15 @@ class Traits:
     """These members are apart from `Agent`, so that they cannot clash with a user's."""
 
     games: Collection[str] = ()  # the only games that it can play; empty for all
-    trained_for: tuple[str, int] | None = None  # a game and its number of players
-    trained_teams: int | None = None  # the number of teams in that game, if it had any
+    trained_for: Position | None = None  # an example of that game, with its players and teams
     radius: int | None = None  # how far it sees, if not the whole state
     trusted = False  # If so, its errors are raised even in a match, and lose no game.
     made_from: object = None  # a user's arguments, which identify it
     seconds_per_move = 1e-3  # an estimate, by which matches size their jobs
 
-    def set_trained_for(self, example: Position) -> None:
-        self.trained_for = example.game, example.players
-        if len(example.teams) < example.players:
-            self.trained_teams = len(example.teams)
-
     def plays(self, game: str) -> bool:
         """False if it is known not to."""
-        games = self.trained_for[:1] if self.trained_for else self.games
+        games = [self.trained_for.game] if self.trained_for else self.games
         return not games or game in games
 
     def check(self, position: Position) -> None:

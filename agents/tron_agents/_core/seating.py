@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tron_agents._core.agent import Agent
+from tron_agents._core.agent import Agent, Copies
 from tron_agents._core.batch_agent import BatchAgent
 from tron_agents._core.built_in import traits
-from tron_agents._core.copies import Copies
 from tron_agents._core.turns import Turns
 from tron_env import BatchEnv, InputError
 from tron_env._core.batch_env import engine_of

@@ -63,8 +63,9 @@ class Turns:
         """[B, A] by absolute action, in the order of their action mode."""
         if not self.engine or self.engine.view.actions == self.engine.game.action_modes[0]:
             return values
-        absolute = self.engine.from_view(self.pairs, np.indices(values.shape)[1])
-        return np.take_along_axis(values, absolute, 1)
+        ordered = np.empty_like(values)
+        np.put_along_axis(ordered, self.to_mode(np.indices(values.shape)[1]), values, 1)
+        return ordered
 
     def scatter(self, values: Array) -> Array:
         """[N, P, ...] from `values` [B, ...], with zeros for the other seats."""

@@ -6,12 +6,10 @@ import shlex
 import shutil
 from collections.abc import Iterator
 
-from tron_agents._core.agent import Agent
+from tron_agents._core.agent import Agent, checked_action
 from tron_agents._core.built_in import Traits
-from tron_agents._core.copies import checked_action
 from tron_agents._external.process import BotError, Process
 from tron_agents._games.formats import PROTOCOLS
-from tron_agents._games.protocol import Protocol
 from tron_agents._search.budget import with_time
 from tron_env import InputError, Position
 from tron_env._util.errors import error_context
@@ -21,6 +19,7 @@ from tron_env._util.validate import check_choice
 # Move overhead: of its `ms`, a bot keeps this for reading the board and for scheduler stalls.
 _PIPE_SHARE = 0.15
 _PIPE_SECONDS = 0.015
+_BY_GAME = {protocol.game: protocol for protocol in PROTOCOLS.values()}
 
 
 class External(Traits, Agent):
@@ -30,7 +29,7 @@ class External(Traits, Agent):
         command: Split as a shell would, with `~/` expanded, but run without one.
     """
 
-    games = [protocol.game for protocol in PROTOCOLS.values()]
+    games = list(_BY_GAME)
     seconds_per_move = 0.02
 
     def __init__(self, command: str) -> None:
@@ -51,7 +50,7 @@ class External(Traits, Agent):
         return timed
 
     def check(self, position: Position) -> None:
-        _protocol_of(position).check(position)
+        _BY_GAME[_checked_game(position)].check(position)
 
     def on_start(self, position: Position, seat: int, seed: int) -> None:
         self.check(position)
@@ -59,7 +58,7 @@ class External(Traits, Agent):
         self._opening = position
 
     def act(self, position: Position, seat: int) -> int:
-        protocol = _protocol_of(position)
+        protocol = _BY_GAME[_checked_game(position)]
         move_ms = self.move_ms or protocol.move_ms
         limit = move_ms
         prompts = [protocol.prompt(position, seat)]
@@ -110,9 +109,8 @@ def split_command(command: str) -> list[str]:
     return words
 
 
-def _protocol_of(position: Position) -> Protocol:
-    by_game = {protocol.game: protocol for protocol in PROTOCOLS.values()}
-    return by_game[check_choice("game for exec: agents", position.game, by_game)]
+def _checked_game(position: Position) -> str:
+    return check_choice("game for exec: agents", position.game, _BY_GAME)
 
 
 def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -> Iterator[str]:
@@ -120,7 +118,7 @@ def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -
     protocol = PROTOCOLS[check_choice("protocol", protocol_name, PROTOCOLS)]
     last = None
     agent = with_time(agent, lambda seconds: seconds - min(_PIPE_SHARE * seconds, _PIPE_SECONDS))
-    for position, seat in _turns(protocol, lines):
+    for position, seat in _in_stdin(protocol.turns(line.rstrip("\n") for line in lines)):
         if last is None and not position.over:
             agent.on_start(position, seat, seed)
             last = position
@@ -136,6 +134,7 @@ def answers(agent: Agent, protocol_name: str, lines: Iterator[str], seed: int) -
         agent.on_end(last)
 
 
-def _turns(protocol: Protocol, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+def _in_stdin(turns: Iterator[tuple[Position, int]]) -> Iterator[tuple[Position, int]]:
+    """Only the errors of reading name it, and not those of the agent."""
     with error_context("stdin"):
-        yield from protocol.turns(line.rstrip("\n") for line in lines)
+        yield from turns

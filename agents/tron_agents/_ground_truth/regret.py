@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tron_agents._core.agent import Agent
+from tron_agents._core.agent import Agent, act_once
 from tron_agents._core.built_in import traits
-from tron_agents._core.copies import act_once
 from tron_agents._core.seating import is_shared
 from tron_agents._ground_truth.action_probs import action_probs
 from tron_agents._registry.specs import Spec, make

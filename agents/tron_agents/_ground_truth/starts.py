@@ -30,7 +30,8 @@ def map_starts(game: Game, options: Mapping[str, Any], seed: int) -> list[MapSta
     found = []
     for setup in fair_setups(game, options):
         check_two_players(players_of(setup.state))
-        drawn = wrap_records(Layout(game, setup.state), plain_starts(setup, _DRAWS, seed))
+        names = np.full(_DRAWS, setup.names[0], object)
+        drawn = wrap_records(Layout(game, setup.state), plain_starts(setup, _DRAWS, seed), names)
         distinct = np.unique(state_bytes(drawn), return_index=True)[1]
         complete = len(distinct) <= _MAX_LISTED
         states = drawn[distinct] if complete else drawn[:_MAX_LISTED]

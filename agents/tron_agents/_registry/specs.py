@@ -166,10 +166,9 @@ def _build(text: str, seed: int | None) -> Agent:
         return _made_by(code.load() if code.name else _class_in(Path(code.file)), settings)
     if spec.kind == "plug-in":
         return _made_by(_plug_in(spec.target), settings)
-    from tron_agents._networks.checkpoint import Checkpoint
     from tron_agents._registry.trained import load_agent
 
-    return load_agent(Checkpoint(expand_path(spec.target)), {"seed": seed, **settings})
+    return load_agent(expand_path(spec.target), {"seed": seed, **settings})
 
 
 def _plug_in(name: str) -> Any:

@@ -1,5 +1,6 @@
 """The agent in a checkpoint."""
 
+from pathlib import Path
 from typing import Any
 
 from tron_agents._core.agent import Agent
@@ -10,7 +11,8 @@ from tron_env import InputError, Position
 from tron_env._core.heuristic import Heuristic
 
 
-def load_agent(checkpoint: Checkpoint, settings: dict[str, Any]) -> Agent:
+def load_agent(path: Path, settings: dict[str, Any]) -> Agent:
+    checkpoint = Checkpoint(path)
     spec = checkpoint.metadata.plays
     if spec is None:
         raise InputError(f"{checkpoint.path}: it holds a teacher's data, not an agent")
@@ -37,8 +39,7 @@ def _stored_heuristic(name: str, checkpoint: Checkpoint) -> Heuristic:
 def tuned_agent(tuned: Tuned, settings: dict[str, Any]) -> Agent:
     """A budget among `settings` replaces the one that it was tuned with."""
     budget = {"ms", "nodes", "depth"}
-    example = Position.from_text(tuned.example)
     kept = {k: v for k, v in tuned.settings.items() if not (k in budget and budget & {*settings})}
     agent = built_in(tuned.agent, {"heuristic": tuned.heuristic, **kept, **settings})
-    agent.set_trained_for(example)
+    agent.trained_for = Position.from_text(tuned.example)
     return agent

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tron_agents._storage.formats import Format
 from tron_env import InputError, Position
 from tron_env._core.batch_kernels import FORFEIT
-from tron_env._core.position import game_of, with_map_name
+from tron_env._core.position import game_of
 from tron_env._util.errors import error_context
 from tron_env._util.files import MAX_TEXT, check_new, expand_path, file_errors, write_new
 
@@ -103,7 +103,7 @@ def from_line(line: str) -> Replay:
     try:
         # A float would round a seed that some tool wrote with ".0".
         game = json.loads(line, parse_float=lambda text: text.removesuffix(".0"))
-        start = with_map_name(Position.from_text(game["start"]), str(game["map"]))
+        start = Position.from_text(game["start"], str(game["map"]))
         agents = tuple(map(str, game["agents"]))
         seed = int(game["seed"])
         steps = [step.split(",") for step in game["moves"].split()]

@@ -83,8 +83,9 @@ def strategies_in(reports: Array, actions: Array) -> Array:
 
 
 class KernelAgent(BatchAgent):
-    """Runs `select_action` on the batch's threads. A subclass defines `init_search`."""
+    """Runs `select_action` on the batch's threads. A subclass has a `tag` or `init_search`."""
 
+    tag: str  # selects the variant, for an agent with no settings and no memory
     trusted = True
     min_chunk: int | None = None  # moves worth another thread; by default from `seconds_per_move`
     reports_probs = False  # whether all that it leaves to chance is in the report's strategy
@@ -98,7 +99,7 @@ class KernelAgent(BatchAgent):
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         """The `bot` and `memory` for `select_action`."""
-        raise NotImplementedError
+        return bot_record(self.tag), NO_MEMORY
 
     def choose(self, turns: Turns) -> Array:
         return self.search(turns, self.rng_keys(turns), blank_reports(turns, 1))

@@ -13,7 +13,7 @@ from pydantic import Field
 import tron_env
 from tron_agents import Agent, Replay, make
 from tron_agents._agents.policy import Policy
-from tron_agents._arena.loading import games_in
+from tron_agents._arena.loading import lazy_games
 from tron_agents._core.built_in import traits
 from tron_agents._replays.replay import to_lines
 from tron_agents._search.budget import with_time
@@ -38,7 +38,7 @@ Number = Annotated[int, Field(ge=0)]
 
 
 class Request(StrictModel):
-    type: Literal["new", "open", "read", "step", "undo", "hint", "analyse", "save"]
+    type: Literal["new", "open", "read", "step", "undo", "hint", "analyse"]
     game: str = DEFAULT_GAME
     seats: Annotated[list[Number | None], Field(max_length=4)] = []  # None if not on the menu
     teams: bool = False
@@ -89,8 +89,9 @@ class Session:
         """Watch a file's first game, or with `seats` play on from its end."""
         with error_context(request.name), _without_advice():
             lines = io.StringIO(normalize_text(request.text or ""))
-            if (replay := next(games_in(lines, request.name, None, {}), None)) is None:
+            if (load := next(lazy_games(lines, request.name, None, {}), None)) is None:
                 raise InputError("it holds no game")
+            replay = load()
         answer = self._play(replay, request.seats) if request.seats else self._load(replay, {})
         if lines.read().strip():
             answer["turn"]["warnings"].append("This is the first of the file's games.")
@@ -130,9 +131,6 @@ class Session:
         notes = max(1, sum(map(len, replay.moves)))
         analyst = _analyst(replay.start, min(_MAX_MS_PER_NOTE, _ANALYSIS_MS / notes))
         return {"commentary": commentary(replay, analyst, self._policy(), loser=PERSON)}
-
-    def _save(self, request: Request) -> Json:
-        return {"file": self._state()["file"]}
 
     def _policy(self) -> Policy | None:
         return policy_for(self._game.replay.start, list(map(make, self._menu.policies)))

@@ -21,7 +21,7 @@ class ViewFunction(Protocol):
 
     def __call__(self, states: Any) -> Any: ...
 
-    def on_records(self, records: Array, threads: int) -> Array:
+    def checked(self, states: Any) -> Array:
         """Its checked result [N, P, ...] for N states."""
 
 

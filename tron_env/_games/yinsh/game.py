@@ -8,7 +8,7 @@ import numpy as np
 
 from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import Ending, Game, Setup, View
-from tron_env._games.yinsh import board, drawing, endings, evaluation, notation, observations
+from tron_env._games.yinsh import board, drawing, evaluation, notation, observations
 from tron_env._games.yinsh.board import ACTIONS, MOVE, PASS, PLACE, TAKE_RING, TAKE_ROW
 from tron_env._games.yinsh.graph import board_graph
 from tron_env._games.yinsh.rules import STATE
@@ -79,7 +79,16 @@ class Yinsh(Game):
 
     def explain(self, before: Array, actions: Mapping[int, int], after: Array) -> list[Ending]:
         ((seat, action),) = actions.items()
-        return [] if after["active"][0] else [endings.ending(seat, action, after)]
+        if after["active"][0]:
+            return []
+        taken = after["taken"][0].tolist()
+        count = f"rings taken: {taken[0]} to {taken[1]}"
+        if action == PASS:
+            return [(seat, f"passed, and neither side can move; {count}", None)]
+        place = drawing.centre(ACTIONS[action].points[-1])
+        if taken[seat] < after["goal"][0]:
+            return [(seat, f"ended the game with no marker left; {count}", place)]
+        return [(seat, "took three rings" if taken[seat] == 3 else "took the first ring", place)]
 
     def broken_rule(self, state: Array, seat: int, action: int) -> str:
         phase, points = ACTIONS[action]

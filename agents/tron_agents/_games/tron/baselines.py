@@ -2,18 +2,10 @@
 
 from typing import Any
 
-from tron_agents._search.kernel_agent import (
-    NO_MEMORY,
-    KernelAgent,
-    argmax_update,
-    bot_record,
-    report_tie,
-    select_action,
-)
-from tron_env._core.game import Game
+from tron_agents._search.kernel_agent import KernelAgent, argmax_update, report_tie, select_action
 from tron_env._games.tron.rules import ahead, is_free, walls_beside
 from tron_env._games.tron.territory import free_cells, neighbours, rival_heads
-from tron_env._jit import Array, Record, inline, kernel, variant
+from tron_env._jit import Record, inline, kernel, variant
 from tron_env._jit.bitboard import Bitboard, cell
 
 GAMES = ("tron", "codingame")
@@ -30,9 +22,7 @@ class Hugger(KernelAgent):
     games = GAMES
     reports_probs = True
     min_chunk = 8192
-
-    def init_search(self, game: Game) -> tuple[Array, Any]:
-        return bot_record("hugger agent"), NO_MEMORY
+    tag = "hugger agent"
 
 
 class Chaser(KernelAgent):
@@ -44,9 +34,7 @@ class Chaser(KernelAgent):
 
     games = GAMES
     reports_probs = True
-
-    def init_search(self, game: Game) -> tuple[Array, Any]:
-        return bot_record("chaser agent"), NO_MEMORY
+    tag = "chaser agent"
 
 
 @kernel
@@ -81,11 +69,11 @@ def _best_move(bot: Record, state: Record, seat: int, chase: bool, report: Recor
     return best
 
 
-@variant(select_action, "hugger agent")
+@variant(select_action, Hugger.tag)
 def _hug(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     return _best_move(bot, state, seat, False, report)
 
 
-@variant(select_action, "chaser agent")
+@variant(select_action, Chaser.tag)
 def _chase(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     return _best_move(bot, state, seat, True, report)

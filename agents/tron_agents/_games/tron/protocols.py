@@ -1,13 +1,13 @@
 """The wire protocols of the two contests, from the referee's side and from the bot's."""
 
 import itertools
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tron_agents._games.protocol import Protocol
 from tron_env import InputError, Position
 from tron_env._core.game import find_game
 from tron_env._core.position import record_of
@@ -86,11 +86,39 @@ def _with_headings(before: Board | None, board: Board) -> Board:
     return replace(board, headings=np.array(headings))
 
 
-class _Tron(Protocol):
+class Protocol(ABC):
+    """What a referee and a bot say to each other."""
+
+    name: str
+    game: str
+    answers: Sequence[str]  # by action id
+    move_ms: float
     first_move_ms = 3000
 
+    @abstractmethod
+    def check(self, position: Position) -> None:
+        """Refuse a game that the protocol cannot describe."""
+
+    @abstractmethod
+    def prompt(self, position: Position, seat: int) -> str:
+        """What the referee sends when it is the bot's turn."""
+
+    @abstractmethod
+    def turns(self, lines: Iterator[str]) -> Iterator[tuple[Position, int]]:
+        """The bot's side: the position and its own seat, for each prompt in `lines`.
+
+        The position is over if the referee asks the last survivor for another move.
+        """
+
+    def catch_up(self, position: Position, seat: int) -> Iterator[str]:
+        """The prompts of the turns before an opening, for a bot that must have seen them."""
+        return iter(())
+
     def steps(self, before: Position, after: Position) -> Iterator[tuple[Position, dict[int, int]]]:
-        """A seat that has gone is taken to have forfeited, as no protocol tells its last move."""
+        """The position and the actions of each step between two of a bot's turns.
+
+        A seat that has gone is taken to have forfeited, as no protocol tells its last move.
+        """
         headings = Board.of(record_of(after)).headings.tolist()
         alive = after.playing or (after.returns.index(1),)
         for _ in range(before.players):
@@ -105,7 +133,7 @@ class _Tron(Protocol):
             yield before, actions
 
     def survivors_move(self, position: Position, seat: int) -> int:
-        """Onto a free cell, if there is one."""
+        """What the winner answers when it is asked again: onto a free cell, if there is one."""
         board = Board.of(record_of(position))
         free = np.pad(board.cells == FREE, 1)
         x, y = board.heads[seat] + 1
@@ -118,7 +146,7 @@ class _Tron(Protocol):
         return Position(find_game(self.game), board.state())
 
 
-class Contest2010(_Tron):
+class Contest2010(Protocol):
     """Each turn the bot gets the whole board as a map, in which it is 1 and its opponent 2."""
 
     name = "2010"
@@ -146,7 +174,7 @@ class Contest2010(_Tron):
             yield self._position(board, 0), 0
 
 
-class CodinGame(_Tron):
+class CodinGame(Protocol):
     """Each turn the bot gets every seat's start and head. It must remember the trails itself."""
 
     name = game = "codingame"

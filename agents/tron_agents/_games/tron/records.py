@@ -13,13 +13,10 @@ from tron_env._games.tron.maps import read_map
 from tron_env._util.errors import error_context
 from tron_env._util.files import join_lines
 
+MARK = "+OK|"
 _RESULTS = {"1": (1, -1), "2": (-1, 1), "D": (0, 0)}
 _START = re.compile(r"(?=\+OK\| *\d)", re.IGNORECASE)
 _MAX_FIELDS = 9  # the eight of the format, and an empty one after a last bar
-
-
-def is_record(first_line: str) -> bool:
-    return first_line.lstrip().upper().startswith("+OK|")
 
 
 def lazy_records(lines: Iterator[str], name: str) -> Iterator[Callable[[], Replay]]:

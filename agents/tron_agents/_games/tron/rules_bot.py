@@ -12,9 +12,8 @@ import numpy as np
 from tron_agents._core.analysis import blank_reports
 from tron_agents._core.turns import Turns
 from tron_agents._games.tron.baselines import GAMES
-from tron_agents._search.kernel_agent import NO_MEMORY, KernelAgent, bot_record, select_action
+from tron_agents._search.kernel_agent import KernelAgent, select_action
 from tron_env import Position
-from tron_env._core.game import Game
 from tron_env._core.hooks import alive, players_in, rivals_of
 from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.rules import ahead, is_free, moved, walls_beside
@@ -71,9 +70,7 @@ class Rules(KernelAgent):
     games = GAMES
     reports_probs = True
     seconds_per_move = 2e-4
-
-    def init_search(self, game: Game) -> tuple[Array, Any]:
-        return bot_record("rules agent"), NO_MEMORY
+    tag = "rules agent"
 
     def explain(self, position: Position, seat: int) -> Decision:
         """Choose a move, and say why.
@@ -198,7 +195,7 @@ def _score(test: int, state: Record, seat: int, move: int, nearness: Array) -> i
     return _distance_from_dying(state, seat, x, y) if test == 9 else walls_beside(state, x, y)
 
 
-@variant(select_action, "rules agent")
+@variant(select_action, Rules.tag)
 def _apply_tests(bot: Record, memory: Any, state: Record, seat: int, report: Record) -> int:
     nearness = scratch(4, np.int64)
     tied = 0b1111
