@@ -1,4 +1,5 @@
 import operator
+import os
 import threading
 import time
 
@@ -48,3 +49,23 @@ def test_weights_reach_a_worker_that_lacks_their_device():
     module = torch.nn.Linear(2, 1, bias=False)
     module.weight = OnAGpu(torch.tensor([[2.0, 3.0]]))
     assert payload.run(payload.pack(operator.call, module), torch.ones(2)).item() == 5
+
+
+def test_a_job_that_keeps_killing_its_worker_interrupts_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(payload, "loaded_sources", dict)  # Other tests' are slow to import.
+
+    def work(folder, job):
+        with (folder / job).open("a") as file:
+            file.write(".")
+        if job == "fatal":
+            os._exit(1)
+        while not (folder / "reported").exists():
+            time.sleep(0.01)
+        return job
+
+    def report():
+        (tmp_path / "reported").touch()
+
+    results = map_jobs(work, tmp_path, ["fatal", "long"], workers=2, if_fatal=report)
+    assert dict(results) == {0: None, 1: "long"}
+    assert [(tmp_path / job).read_text() for job in ("fatal", "long")] == ["...", "."]

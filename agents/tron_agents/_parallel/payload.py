@@ -13,8 +13,6 @@ import cloudpickle
 from tron_agents._user_code.loader import describe, install, loaded_sources
 from tron_env import InputError
 
-KEEPS_DYING = "workers keep dying, so an agent may be crashing them; try it with one worker"
-
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Tensors travel in the CPU's memory, as a worker may have no GPU."""

@@ -1,12 +1,14 @@
 """One map over jobs: in this process, in loky's worker processes or on a Ray cluster."""
 
+import contextlib
 import math
 import multiprocessing
 import threading
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import loky
 
@@ -22,7 +24,8 @@ J = TypeVar("J")
 R = TypeVar("R")
 MAX_WORKERS = 1024
 _WORKER_BYTES = 250 << 20
-_MAX_DEATHS_IN_A_ROW = 3
+_WORKER_FILES = 10  # the pipes of its pool
+_MAX_DEATHS = 3  # of the workers on one job
 _FEEDER_SECONDS = 1.0  # One may be stuck on a full pipe to workers that were killed.
 _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -44,57 +47,86 @@ def check_workers(workers: object) -> int:
     return count
 
 
+def _refuse() -> NoReturn:
+    raise InputError("workers keep dying, so an agent may be crashing them; try it with one worker")
+
+
 def map_jobs(
     function: Callable[[S, J], R],
     shared: S,
     jobs: Sequence[J],
     workers: int,
     ray: str | None = None,
+    if_fatal: Callable[[], R] = _refuse,
 ) -> Generator[tuple[int, R], None, None]:
     """Yield the index and `function(shared, job)` of each job as it ends.
 
     `shared` is sent to each worker once, with the source of the user's files. A job whose worker
-    dies is run again. Closing the generator cancels the remaining jobs.
+    dies is run again, and if that keeps happening its result is `if_fatal()`. Closing the
+    generator cancels the remaining jobs.
     """
     if ray is not None and jobs:
-        yield from map_on_ray(payload.pack(function, shared), jobs, ray, workers)
-    elif min(workers, len(jobs)) > 1:
-        yield from _map_on_cores(payload.pack(function, shared), jobs, workers)
+        yield from map_on_ray(payload.pack(function, shared), jobs, ray, workers, if_fatal)
+    elif (workers := min(workers, len(jobs))) > 1:
+        yield from _map_on_cores(payload.pack(function, shared), jobs, workers, if_fatal)
     else:
         yield from enumerate(function(shared, job) for job in jobs)
 
 
 def _map_on_cores(
-    packed: bytes, jobs: Sequence[Any], workers: int
+    packed: bytes, jobs: Sequence[Any], workers: int, if_fatal: Callable[[], Any]
 ) -> Generator[tuple[int, Any], None, None]:
-    remaining = dict(enumerate(jobs))
-    deaths = 0
+    """Each worker is a pool of its own, so that its death interrupts no other job."""
+    _allow_open_files(256 + _WORKER_FILES * workers)
+    waiting = deque(range(len(jobs)))
+    running: dict[Future[Any], tuple[int, int]] = {}  # the worker and the job
+    deaths = Counter[int]()
+    other_feeders = _feeder_threads()
     reader, writer = multiprocessing.Pipe(duplex=False)  # Workers see its end if this process dies.
+    setup = {"initializer": _init_worker, "initargs": (packed, reader), "env": _WORKER_ENVIRONMENT}
+    pools = [loky.ProcessPoolExecutor(1, **setup) for _ in range(workers)]
+
+    def start(worker: int, index: int) -> None:
+        try:
+            running[pools[worker].submit(_run, jobs[index])] = worker, index
+        except loky.BrokenProcessPool:
+            pools[worker].shutdown()
+            pools[worker] = loky.ProcessPoolExecutor(1, **setup)
+            start(worker, index)
+
     with reader, writer:
-        while remaining:
-            other_feeders = _feeder_threads()
-            pool = loky.ProcessPoolExecutor(
-                min(workers, len(remaining)),
-                initializer=_init_worker,
-                initargs=(packed, reader),
-                env=_WORKER_ENVIRONMENT,
-            )
-            try:
-                futures = {pool.submit(_run, job): index for index, job in remaining.items()}
-                for future in as_completed(futures):
+        try:
+            for worker in range(workers):
+                start(worker, waiting.popleft())
+            while running:
+                future = next(as_completed(running))
+                worker, index = running.pop(future)
+                try:
                     result = future.result()
-                    index = futures.pop(future)
-                    del remaining[index]
-                    deaths = 0
-                    yield index, result
-            except loky.BrokenProcessPool:
-                deaths += 1
-                if deaths == _MAX_DEATHS_IN_A_ROW:
-                    raise InputError(payload.KEEPS_DYING) from None
-            finally:
-                pool.shutdown(kill_workers=bool(remaining))
-                for feeder in _feeder_threads() - other_feeders:
-                    feeder.join(_FEEDER_SECONDS)
+                except loky.BrokenProcessPool:
+                    deaths[index] += 1
+                    if deaths[index] < _MAX_DEATHS:
+                        start(worker, index)
+                        continue
+                    result = if_fatal()
+                if waiting:
+                    start(worker, waiting.popleft())
+                yield index, result
+        finally:
+            with ThreadPoolExecutor(workers) as threads:  # Each takes a while to exit.
+                threads.map(
+                    lambda pool: pool.shutdown(kill_workers=bool(running or waiting)), pools
+                )
+            for feeder in _feeder_threads() - other_feeders:
+                feeder.join(_FEEDER_SECONDS)
+
+
+def _allow_open_files(count: int) -> None:
+    with contextlib.suppress(ImportError, ValueError):  # Windows has no such limit.
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(count, hard)), hard))
 
 
 def _feeder_threads() -> set[threading.Thread]:

@@ -7,7 +7,7 @@ import logging
 import os
 import site
 import tempfile
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,7 @@ def _run(packed: bytes, job: Any) -> Any:
 
 
 def map_on_ray(
-    packed: bytes, jobs: Sequence[Any], address: str, workers: int
+    packed: bytes, jobs: Sequence[Any], address: str, workers: int, if_fatal: Callable[[], Any]
 ) -> Generator[tuple[int, Any], None, None]:
     with connected(address, workers) as ray:
         task = ray.remote(num_cpus=1, max_retries=3)(_run)
@@ -118,11 +118,13 @@ def map_on_ray(
                 if not running:
                     return
                 (ready,), _ = ray.wait(list(running))
-                yield running.pop(ready), ray.get(ready)
+                try:
+                    result = ray.get(ready)
+                except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError):
+                    result = if_fatal()
+                yield running.pop(ready), result
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
-        except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError):
-            raise InputError(payload.KEEPS_DYING) from None
         finally:
             for reference in running:
                 ray.cancel(reference)
