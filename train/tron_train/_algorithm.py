@@ -15,6 +15,7 @@ from tron_agents._networks.spec import ModelSpec
 from tron_env import BatchEnv
 from tron_env._core.batch_env import DrivenBatch
 from tron_env._core.game import check_options, find_game
+from tron_env._core.rng import SEED_MODULUS
 from tron_env._jit import Array
 from tron_train._config.methods import Config
 from tron_train._config.tables import GameConfig
@@ -61,7 +62,7 @@ class Stage(Generic[C]):
 
     def seed_for(self, index: int) -> int:
         """Seeds that are far enough apart for batches, whose games count up from their seed."""
-        return ((self.config.seed << 40) + (index + 1 << 17)) % (1 << 61)
+        return ((self.config.seed << 40) + (index + 1 << 17)) % SEED_MODULUS
 
 
 class Algorithm(ABC, Generic[C]):
