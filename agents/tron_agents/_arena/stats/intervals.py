@@ -59,7 +59,7 @@ def first_distinct(errors: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(errors))[:5]
 
 
-def t_975(freedom: int) -> float:
+def t_975(freedom: float) -> float:
     """The 97.5% quantile of Student's t."""
     from scipy.special import stdtrit  # A bot never needs it.
 
