@@ -37,6 +37,7 @@ nav:
       - training.md
       - recipes.md
       - own-algorithm.md
+      - sweeps.md
       - alphazero.md
       - networks.md
       - studies.md

@@ -20,7 +20,7 @@ PUBLIC = {
         "evaluate exploit from_function heuristic load_replays "
         "make match puct regret save_replays solve tournament voronoi with_opponents"
     ),
-    "tron_train": "PPO Batch Result Run advantages load_network train",
+    "tron_train": "PPO Batch Result Run advantages load_network sweep train",
     "tron_env.gamekit": (
         "SEAT_COLOURS BoardGraph Disc Drawing Game Label Line Rect Ring Setup View choices "
         "heuristic inline is_legal key mix observe place_last play potential record state_record "

@@ -9,6 +9,7 @@ with requires_extra("train"):
     from tron_train._ppo.batch import Batch
     from tron_train._ppo.ppo import PPO
     from tron_train._run.result import Result
+    from tron_train._sweep import sweep
     from tron_train._train import train
 
-__all__ = ["PPO", "Batch", "Result", "Run", "advantages", "load_network", "train"]
+__all__ = ["PPO", "Batch", "Result", "Run", "advantages", "load_network", "sweep", "train"]

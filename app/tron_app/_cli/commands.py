@@ -15,6 +15,7 @@ from tron_app._cli.guard import guarded
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
+    "sweep": training.sweep,
     "report": training.report,
     "eval": matches.evaluate,
     "match": matches.match,

@@ -45,6 +45,9 @@ def int_option(help: str, **more: Any) -> Any:
 
 
 Save = Annotated[Path | None, path_option("A new file for the replays.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use this Ray cluster; 'local' starts one.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 
 
@@ -75,9 +78,7 @@ class MatchFlags:
     workers: Annotated[
         int | None, Option(help="Processes that play.", show_default="every core, for long matches")
     ] = None
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; 'local' starts one.")
-    ] = None
+    ray: Ray = None
     move_ms: Annotated[
         float | None,
         Option(help="The limit for a move of an exec: bot.", show_default="its protocol's"),

@@ -1,4 +1,4 @@
-"""Charts as SVG that can stand inside a page. Each is small enough to be legible on a phone."""
+"""Charts, as SVG for a page or as PDF. Each is small enough to be legible on a phone."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,8 @@ _INCHES = (3.6, 2.2)
 _FEW_POINTS = 30
 _STYLE: Any = {
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "text.parse_math": False,
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -32,6 +34,12 @@ class Band(NamedTuple):
     mean: Array
     low: Array
     high: Array
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    band: Band
 
 
 class Chart(NamedTuple):
@@ -53,26 +61,55 @@ def curves(
 ) -> Chart:
     """Named lines of (samples, value). One whose name is empty is left out of the legend."""
     columns = {name: np.transpose(points) for name, points in series.items()}
-    svg = bands([(Band(x, y, y, y), colours[name]) for name, (x, y) in columns.items()], scores).svg
-    return Chart(svg, {name: colours[name] for name in series if name})
+    lines = [Line(name, colours[name], Band(x, y, y, y)) for name, (x, y) in columns.items()]
+    return Chart(svg(bands(lines, scores)), {name: colours[name] for name in series if name})
 
 
 @matplotlib.rc_context(_STYLE)
-def bands(series: Sequence[tuple[Band, str]], scores: bool) -> Chart:
-    """Lines with their bands, each in its colour."""
+def bands(lines: Sequence[Line], scores: bool) -> Figure:
     figure = Figure(_INCHES, layout="constrained")
     axes = figure.subplots()
-    for band, paint in series:
+    for name, paint, band in lines:
         if (band.low < band.high).any():
             axes.fill_between(band.samples, band.low, band.high, color=paint, alpha=0.25, lw=0)
         marker = "." if len(band.mean) < _FEW_POINTS else ""
-        axes.plot(band.samples, band.mean, color=paint, marker=marker)
+        axes.plot(band.samples, band.mean, color=paint, marker=marker, label=name)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("samples")
     if scores:
         axes.set_ylim(0, 1.02)
         axes.axhline(0.5, color=_AXES, linewidth=0.6, linestyle=":")
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def intervals(points: Sequence[tuple[str, float, Any]], even: float) -> Figure:
+    """Named values, one under the other, each with its interval if it has one."""
+    figure = Figure((_INCHES[0], 0.3 * len(points) + 0.2))
+    axes = figure.subplots()
+    for y, (_, value, ci95) in enumerate(points):
+        axes.plot(ci95 or [value] * 2, [y, y], value, y, "o", color=colour(0), linewidth=3)
+    axes.axvline(even, color=_AXES, linewidth=0.6, linestyle=":")
+    axes.set_yticks(range(len(points)), [name for name, *_ in points], color="black")
+    axes.set_ylim(len(points) - 0.5, -0.5)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def svg(figure: Figure) -> Markup:
     text = io.StringIO()
     blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
     figure.savefig(text, format="svg", transparent=True, metadata=blank)
-    return Chart(Markup(text.getvalue()[text.getvalue().index("<svg") :]), {})
+    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+@matplotlib.rc_context(_STYLE)
+def pdf(figure: Figure, title: str, legend: Sequence[str] = ()) -> bytes:
+    """With what a page writes around a chart. The figure grows to hold that."""
+    (axes,) = figure.axes
+    figure.set_layout_engine("none")
+    axes.set_title(title, fontsize=9)
+    if legend:
+        axes.legend(axes.lines[: len(legend)], legend, loc=(1.02, 0), frameon=False)
+    figure.savefig(data := io.BytesIO(), format="pdf", bbox_inches="tight")
+    return data.getvalue()

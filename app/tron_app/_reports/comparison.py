@@ -1,111 +1,108 @@
-"""The output of `tron report`: runs compared by recipe."""
+"""The output of `tron report`: in the terminal, as a page, and as files for a paper."""
 
-import json
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-import numpy as np
+from matplotlib.figure import Figure
 
 from tron_app import _output as output
-from tron_app._reports import charts
-from tron_app._reports.across import across
-from tron_app._reports.runs import Curve, FinalScore, Run, by_recipe, curves_of
+from tron_app._reports import charts, tables
+from tron_app._reports.export import to_csv, to_latex
+from tron_app._reports.recipes import differing_settings, recipes_of
+from tron_app._reports.runs import Run
+from tron_app._reports.tables import Row
 from tron_app._templates import render
 
-_MAX_POINTS = 200
 
+class Comparison:
+    """With `cross_play`, it plays so many games between each two runs of different recipes."""
 
-class Recipe:
-    """The runs that differ only in their seeds and in settings that do not change the learning."""
+    def __init__(self, runs: Sequence[Run], cross_play: int | None = None) -> None:
+        self._recipes = recipes = recipes_of(runs)
+        self._settings = differing_settings(recipes)
+        self._tasks = tasks = list(dict.fromkeys(task for run in runs for task in run.scores))
+        self._warnings = list(dict.fromkeys(text for one in recipes for text in one.warnings()))
+        found = [tables.means(recipes, tasks), tables.differences(recipes, tasks)]
+        scored = [recipe for recipe in recipes if recipe.finished]
+        common = [task for task in tasks if all(recipe.has_all(task) for recipe in scored)]
+        if len(common) > 1:
+            found += tables.aggregates(scored, common)
+            if common != tasks or len({len(one.finished[t]) for one in scored for t in common}) > 1:
+                self._warnings.append(
+                    f"some runs are missing, so the IQM has {len(common)} of the {len(tasks)} "
+                    "tasks, each weighted by its runs"
+                )
+        if cross_play is not None:
+            found.append(tables.cross_play(recipes, tasks, cross_play))
+        self._tables = [table for table in found if table.rows]
+        self._data = {"scores": self._scores(), **{table.name: table.rows for table in found}}
 
-    def __init__(self, runs: list[Run], colour: str) -> None:
-        self.runs = runs
-        self.colour = colour
-        self.name = runs[0].name if len(runs) == 1 else f"{runs[0].name} and {len(runs) - 1} more"
-        self.stages = runs[0].recipe
-        curves = defaultdict(list)
-        scores = defaultdict(list)
-        for run in runs:
-            for key, curve in curves_of(run.history).items():
-                curves[key].append(curve)
-            for score in run.scores:
-                scores[score.name].append(score)
-        self.bands = {key: _band(group) for key, group in curves.items()}
-        self.scores = {name: _mean_score(row) for name, row in scores.items()}
+    def print(self, as_json: bool) -> None:
+        if as_json:
+            output.print_json({**self._data, "warnings": self._warnings})
+        for table in [] if as_json else self._tables:
+            for task, rows in table.by_task().items():
+                title = f"{table.title}: {task}" if task else f"{table.title}. {table.remark}"
+                output.print_table(title, table.columns, map(table.texts, rows))
+        output.warn({"warnings": self._warnings})
 
-    def warnings(self) -> Iterator[str]:
-        for run in self.runs:
-            if not run.scores:
-                yield f"{run.name} is unfinished, so it has curves but no final score"
-        for seed, count in Counter(str(run.config.get("seed")) for run in self.runs).items():
-            if count > 1:
-                yield f"{self.name}: {count} runs have the seed {seed}, so they are not independent"
+    def page(self) -> str:
+        curves = defaultdict[str, dict[str, charts.Chart]](dict)
+        for games, title, figure, _ in self._curves():
+            curves[games][title] = charts.Chart(charts.svg(figure), {})
+        return render(
+            "comparison.html",
+            title="Runs compared",
+            recipes=self._recipes,
+            colours={recipe.name: recipe.colour for recipe in self._recipes},
+            settings={"Runs": [len(recipe.runs) for recipe in self._recipes], **self._settings},
+            warnings=self._warnings,
+            tables=self._tables,
+            curves=curves,
+        )
 
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        for name, rows in self._data.items():
+            if flat := list(map(_flat, rows)):
+                yield f"{name}.csv", to_csv([list(flat[0]), *(list(row.values()) for row in flat)])
+        for table in self._tables:
+            groups = table.by_task()
+            texts = {task: map(table.texts, rows) for task, rows in groups.items()}
+            yield f"{table.name}.tex", to_latex(table.columns, texts)
+            for k, (task, rows) in enumerate(groups.items(), 1):
+                points = [(table.texts(row)[0], row["mean"], row["ci95"]) for row in rows]
+                figure = charts.intervals(points, table.even)
+                yield f"{table.name}-{k}.pdf", charts.pdf(figure, f"{table.title}\n{task}".strip())
+        for k, (games, title, figure, legend) in enumerate(self._curves(), 1):
+            name = re.sub(r"\W+", "-", title, flags=re.ASCII)[:60]
+            yield f"curve-{k}-{name}.pdf", charts.pdf(figure, f"{title}\n{games}", legend)
 
-def recipes_of(runs: Sequence[Run]) -> list[Recipe]:
-    return [Recipe(group, charts.colour(k)) for k, group in enumerate(by_recipe(runs))]
-
-
-def _mean_score(scores: Sequence[FinalScore]) -> dict[str, Any]:
-    opponent_faults = sum(score.opponent_faults for score in scores)
-    return {**across(scores), "runs": len(scores), "opponent_faults": opponent_faults}
-
-
-def _band(curves: Sequence[Curve]) -> charts.Band:
-    """At each number of samples, over the runs that reach it."""
-    samples = np.unique([x for curve in curves for x, _ in curve])
-    samples = samples[np.unique(np.linspace(0, len(samples) - 1, _MAX_POINTS).astype(int))]
-    columns = map(np.transpose, curves)
-    values = np.array([np.interp(samples, x, y, left=np.nan, right=np.nan) for x, y in columns])
-    return charts.Band(samples, np.nanmean(values, 0), np.nanmin(values, 0), np.nanmax(values, 0))
-
-
-def _differences(recipes: Sequence[Recipe]) -> dict[str, list[str]]:
-    """For each setting in which the recipes differ, its value in each."""
-    keys = dict.fromkeys(key for recipe in recipes for stage in recipe.stages for key in stage)
-    rows = {"stages": [str(len(recipe.stages)) for recipe in recipes]}
-    rows |= {key: [_setting(recipe, key) for recipe in recipes] for key in keys}
-    return {key: row for key, row in rows.items() if len(set(row)) > 1}
-
-
-def _setting(recipe: Recipe, key: str) -> str:
-    """Its value in one stage after another, or once if they all agree."""
-    texts = [
-        json.dumps(stage[key], ensure_ascii=False) if key in stage else "not set"
-        for stage in recipe.stages
-    ]
-    return ", then ".join(texts) if len(set(texts)) > 1 else texts[0]
-
-
-def comparison_page(recipes: Sequence[Recipe]) -> str:
-    curves = {}
-    for key in dict.fromkeys(key for recipe in recipes for key in recipe.bands):
-        bands = [(one.bands[key], one.colour) for one in recipes if key in one.bands]
-        curves[key] = charts.bands(bands, scores=key.startswith("score/"))
-    finals = {}
-    for opponent in dict.fromkeys(name for recipe in recipes for name in recipe.scores):
-        finals[opponent] = [
-            (one, one.scores[opponent]) for one in recipes if opponent in one.scores
+    def _scores(self) -> list[Row]:
+        """The tidy table: a row for each run and task."""
+        return [
+            {"recipe": recipe.name, "task": str(task), "opponent": task.opponent, "run": run.name}
+            | {"seed": run.config.get("seed"), "samples": run.standing.samples}
+            | {"score": score.score, "ci95": score.ci95, "games": score.games}
+            | {key: values[k] for key, values in self._settings.items() if key != "samples"}
+            for task in self._tasks
+            for k, recipe in enumerate(self._recipes)
+            for run in recipe.finished.get(task, [])
+            for score in [run.scores[task]]
         ]
-    return render(
-        "comparison.html",
-        title="Runs compared",
-        recipes=recipes,
-        differences={"Runs": [len(one.runs) for one in recipes], **_differences(recipes)},
-        warnings=[warning for recipe in recipes for warning in recipe.warnings()],
-        curves=curves,
-        finals=finals,
-    )
+
+    def _curves(self) -> Iterator[tuple[str, str, Figure, list[str]]]:
+        """Each chart's games, title, figure and legend. Scores come first."""
+        lines = defaultdict(list)
+        for recipe in self._recipes:
+            for key, band in recipe.bands.items():
+                lines[key].append(charts.Line(recipe.name, recipe.colour, band))
+        for measure, task in sorted(lines, key=lambda key: key[0] != "score"):
+            own = lines[measure, task]
+            title = f"{measure}/{task.opponent}" if task.opponent else measure
+            yield task.games, title, charts.bands(own, measure == "score"), [k.name for k in own]
 
 
-def print_comparison(recipes: Sequence[Recipe]) -> None:
-    rows = [
-        (recipe.name, name, *output.with_interval(row["score"], row["ci95"]), row["runs"])
-        for recipe in recipes
-        for name, row in recipe.scores.items()
-    ]
-    output.print_table("Final scores", ("Recipe", "Against", "Score", "95% interval", "Runs"), rows)
-    for recipe in recipes:
-        for warning in recipe.warnings():
-            output.say(f"warning: {warning}")
+def _flat(row: Row) -> Row:
+    low, high = row["ci95"] or (None, None)
+    return {k: v for k, v in row.items() if k != "ci95"} | {"ci95_low": low, "ci95_high": high}

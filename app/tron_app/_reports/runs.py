@@ -1,9 +1,9 @@
-"""Training runs as their folders record them, grouped by recipe. It needs no torch."""
+"""Training runs as their folders record them. It needs no torch."""
 
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,18 @@ from typing import Any
 from pydantic import BaseModel
 
 from tron_agents import Score
-from tron_agents._networks.checkpoint import RESULTS, Checkpoint
+from tron_agents._networks.checkpoint import FILE_NAME, RESULTS, Checkpoint, TrainState
 from tron_agents._networks.stored_recipe import stages_of
+from tron_app._reports.tasks import LEARNERS_OWN, Task, describe, game_options
 from tron_env import InputError
 from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path, file_errors
 
 Curve = list[tuple[float, float]]  # samples, and the value there
 _RESULTS_FILE = "results.json"
-# The settings that change neither what is learned nor what a score means.
-_IGNORED = {
-    *("seed", "device", "threads", "workers", "ray", "checkpoint_seconds", "keep_checkpoints"),
-    *(f"evaluation.{key}" for key in ("times", "against", "games", "final_against", "final_games")),
-}
+STAGE = "train/stage"
+# The settings that do not change what is learned.
+_IGNORED = "seed", "device", "threads", "workers", "ray", "checkpoint_seconds", "keep_checkpoints"
 _DIGEST_LETTERS = 12
 
 
@@ -40,40 +39,73 @@ class _Results(BaseModel):
 @dataclass(frozen=True)
 class Run:
     name: str
+    settings: str  # as the user typed them after its folder, for its agent
     config: dict[str, Any]
     agents: dict[str, str]  # the digest of each of the user's opponents and teachers
-    samples: int
-    seconds: float
-    history: list[dict[str, float]]
-    scores: list[FinalScore]  # the final ones; none while it is unfinished
+    standing: TrainState
+    scores: dict[Task, FinalScore]  # none while it is unfinished
+
+    @property
+    def spec(self) -> str:
+        return f"{Path(self.name).absolute()}{self.settings}"
 
     @property
     def recipe(self) -> list[dict[str, Any]]:
-        """For each stage, the settings that matter to the learning, under dotted keys."""
+        """For each stage, what matters to the learning apart from the task, under dotted keys."""
         code = {f"code of {spec}": digest[:_DIGEST_LETTERS] for spec, digest in self.agents.items()}
-        return [
-            {key: value for key, value in flattened(stage) if key not in _IGNORED} | code
-            for stage in stages_of(self.config)
-        ]
+        stages = stages_of(self.config)
+        return [dict(flattened(_without_task(stage, stages[-1]))) | code for stage in stages]
+
+    def curves(self) -> dict[tuple[str, Task], Curve]:
+        """By what each measures, and on what. That of a loss has no opponent."""
+        curves = defaultdict[tuple[str, Task], Curve](list)
+        for index, stage in enumerate(stages_of(self.config)):
+            rows = [row for row in self.standing.history if row.get(STAGE, 0) == index]
+            for key, curve in curves_of(rows).items():
+                measure, opponent = split_opponent(key) or (key, "")
+                curves[measure, Task.of(game_options(stage, measure), opponent)] += curve
+        return curves
 
 
-def read_runs(sources: Sequence[Path]) -> list[Run]:
-    folders = [os.path.realpath(expand_path(source)) for source in sources]
-    for source, folder in zip(sources, folders, strict=True):
-        if folders.count(folder) > 1:
-            raise InputError(f"{source}: this run is named twice, and would count twice")
-    return list(map(_read_run, sources))
+def _without_task(stage: Mapping[str, Any], last: Mapping[str, Any]) -> dict[str, Any]:
+    own = {key: value for key, value in stage.items() if key not in (*_IGNORED, "evaluation")}
+    own["env"] = {key: value for key, value in stage.get("env", {}).items() if key in LEARNERS_OWN}
+    games = game_options(stage)
+    own["trained on"] = "the task" if games == game_options(last) else describe(games)
+    if games == game_options(last) and stage.get("evaluation", {}).get("map") is not None:
+        own["trained on"] = games.get("map")
+    return own
 
 
-def _read_run(source: Path) -> Run:
-    folder = expand_path(source)
-    if os.path.isfile(folder):
-        raise InputError(f"{source}: it is a file; name the folder of a run")
+def read_runs(sources: Sequence[str | Path]) -> list[Run]:
+    """All in or under these folders, after each of which may come an agent's `:settings`."""
+    runs = {}
+    for source in map(str, sources):
+        path = source
+        while ":" in path and not os.path.exists(expand_path(path)):
+            path = path.rpartition(":")[0]
+        top = expand_path(path)
+        if os.path.isfile(top):
+            raise InputError(f"{source}: it is a file; name the folder of a run")
+        with file_errors(top):
+            folders = sorted(file.parent for file in top.rglob(FILE_NAME))
+        for folder in folders or [top]:
+            if (real := os.path.realpath(folder)) in runs:
+                raise InputError(f"{folder}: this run is named twice, and would count twice")
+            runs[real] = _read_run(folder, source.removeprefix(path))
+    return list(runs.values())
+
+
+def _read_run(folder: Path, settings: str) -> Run:
     metadata = Checkpoint(folder).metadata
     state = metadata.standing
-    scores = _final_scores(folder / _RESULTS_FILE, state.samples)
-    progress = state.samples, state.seconds, state.history
-    return Run(str(source), metadata.config, metadata.agents, *progress, scores)
+    stage = stages_of(metadata.config)[: len(state.stage_ends) + 1][-1]
+    options = game_options(stage, "score")
+    scores = {
+        Task.of(options, score.name): score
+        for score in _final_scores(folder / _RESULTS_FILE, state.samples)
+    }
+    return Run(str(folder), settings, metadata.config, metadata.agents, state, scores)
 
 
 def _final_scores(file: Path, samples: int) -> list[FinalScore]:
@@ -106,11 +138,12 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield prefix + key, value
 
 
-def by_recipe(runs: Iterable[Run]) -> list[list[Run]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[json.dumps(run.recipe, sort_keys=True)].append(run)
-    return list(groups.values())
+def split_opponent(key: str) -> tuple[str, str] | None:
+    """For a score or a rate against an opponent: what it measures, and the opponent."""
+    prefix = "rollout/" if key.startswith("rollout/") else ""
+    measure, _, opponent = key.removeprefix(prefix).partition("/")
+    is_one = opponent and (measure == "score" or measure.endswith("_rate"))
+    return (prefix + measure, opponent) if is_one else None
 
 
 def curves_of(history: Sequence[Mapping[str, float]]) -> dict[str, Curve]:

@@ -1,11 +1,8 @@
 """A tournament's results: in the terminal, and as JSON, CSV and HTML in its folder."""
 
-import csv
 import functools
-import io
 import itertools
 import json
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tron_agents import TournamentResult
@@ -14,6 +11,7 @@ from tron_agents._arena.tournament import Rating
 from tron_agents._storage.formats import Format
 from tron_app import _output as output
 from tron_app._reports import charts
+from tron_app._reports.export import to_csv
 from tron_app._reports.sample import Games, meetings
 from tron_app._templates import write_page
 from tron_app._viewer.frames import Json, frames_of
@@ -23,7 +21,6 @@ from tron_env._util.files import write_atomically
 _WIDEST_CROSS_TABLE = 10
 _SHOWN_GAMES = 120
 _MAX_SHOWN_GAMES = 1000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _order(result: TournamentResult) -> list[int]:
@@ -60,19 +57,6 @@ def print_standings(result: TournamentResult) -> None:
             output.say(f"fault of {row.name}: {error}")
 
 
-def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c
-            for c in row
-        ]
-        for row in rows
-    )
-    write_atomically(path, text.getvalue().encode("utf-8-sig", errors="replace"))
-
-
 def write_standings(result: TournamentResult, folder: Path) -> Path:
     ranked, cross = _ranking(result)
     names = [row.name for row in ranked]
@@ -83,12 +67,10 @@ def write_standings(result: TournamentResult, folder: Path) -> Path:
     ratings = [(r.name, r.elo, *r.ci95, r.score, r.games, r.faults) for r in ranked]
     results = {**Format("ratings").header, **result.to_dict()}
     write_atomically(folder / "results.json", json.dumps(results, default=str).encode())
-    _write_csv(folder / "ratings.csv", [header, *ratings])
-    _write_csv(
-        folder / "cross.csv",
-        [["", *names], *([n, *row] for n, row in zip(names, cross, strict=True))],
-    )
-    _write_csv(folder / "maps.csv", [["map", *names], *maps])
+    write_atomically(folder / "ratings.csv", to_csv([header, *ratings]))
+    rows = ([name, *row] for name, row in zip(names, cross, strict=True))
+    write_atomically(folder / "cross.csv", to_csv([["", *names], *rows]))
+    write_atomically(folder / "maps.csv", to_csv([["map", *names], *maps]))
     cells, games = _cells(result, folder)
     film = functools.partial(frames_of, with_overlays=False, radii=result.facts.get("radius"))
     return write_page(

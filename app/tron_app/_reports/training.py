@@ -10,15 +10,14 @@ from typing import Any
 from tron_agents._networks.stored_recipe import stages_of
 from tron_app._output import setting
 from tron_app._reports import charts
-from tron_app._reports.runs import Curve, curves_of, flattened
+from tron_app._reports.runs import STAGE, Curve, curves_of, flattened, split_opponent
+from tron_app._reports.tasks import describe, game_options
 from tron_app._templates import write_page
 from tron_app._viewer.frames import frames_of
 from tron_app._viewer.page import viewer
-from tron_env._core.game import find_game
 from tron_train import Result
 
 Series = dict[str, dict[str, Curve]]  # by a chart's title, and then by the name of a line
-_STAGE = "train/stage"
 
 
 def write_report(result: Result) -> Path:
@@ -44,18 +43,10 @@ def write_report(result: Result) -> Path:
     )
 
 
-def _split_opponent(key: str) -> tuple[str, str] | None:
-    """For a score or a rate against an opponent: what it measures, and the opponent."""
-    prefix = "rollout/" if key.startswith("rollout/") else ""
-    measure, _, opponent = key.removeprefix(prefix).partition("/")
-    is_one = opponent and (measure == "score" or measure.endswith("_rate"))
-    return (prefix + measure, opponent) if is_one else None
-
-
 def _by_opponent(history: Sequence[Mapping[str, float]]) -> Series:
     series: Series = defaultdict(dict)
     for key, curve in curves_of(history).items():
-        if split := _split_opponent(key):
+        if split := split_opponent(key):
             measure, opponent = split
             series[measure][opponent] = curve
     return series
@@ -65,9 +56,9 @@ def _by_stage(history: Sequence[Mapping[str, float]], labels: Sequence[str]) -> 
     """A line for each stage, since one name can stand for another loss in another method."""
     series: Series = defaultdict(dict)
     for index, label in enumerate(labels):
-        rows = [row for row in history if row.get(_STAGE, 0) == index]
+        rows = [row for row in history if row.get(STAGE, 0) == index]
         for key, curve in curves_of(rows).items():
-            if key != _STAGE and not _split_opponent(key):
+            if key != STAGE and not split_opponent(key):
                 series[key][label] = curve
     return series
 
@@ -88,7 +79,10 @@ def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     samples = f"{stage['samples']:,.0f} samples"
     yield "Method", _method(stage)
     yield "Budget", f"{samples} or {stage['seconds']:g} s" if stage.get("seconds") else samples
-    yield "Trained on", _task(stage["env"])
+    yield (
+        "Trained on",
+        describe(game_options(stage) | {k: v for k, v in flattened(stage["env"]) if v}),
+    )
     if teacher := _teacher(stage):
         yield "Teacher", teacher
     if stage.get("opponents"):
@@ -108,11 +102,3 @@ def _teacher(stage: Mapping[str, Any]) -> str | None:
     if stage["method"] in ("expert", "alphazero"):
         return f"a search with its own network, after any warm-up by {agent}"
     return agent
-
-
-def _task(env: Mapping[str, Any]) -> str:
-    """The game, with its maps and the other options that are set."""
-    game = find_game(env["game"])
-    options = {"map": game.maps[0]} if game.maps else {}
-    options |= {key: value for key, value in flattened(env) if value and key != "game"}
-    return ", ".join([game.name, *(f"{key} = {value}" for key, value in options.items())])

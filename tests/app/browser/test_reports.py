@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,13 +12,12 @@ from playwright.sync_api import expect
 
 import tron_agents
 from tests.app.browser.pages import PHONE, expect_in_view, expect_legible, tab_order
+from tests.app.stored_runs import STORED, copy_of_a_run
 from tron_agents._arena.store import StoredJob
-from tron_agents._networks.checkpoint import RESULTS, Checkpoint, save_checkpoint
-from tron_app._reports.comparison import recipes_of
+from tron_app._reports.recipes import recipes_of
 from tron_app._reports.runs import read_runs
 from tron_app._reports.sample import meetings
 
-STORED = Path(__file__).parents[2] / "stored"
 RECIPE = """
 samples = 1024
 env = { map = "room:9x9", observation = "local", actions = "relative" }
@@ -137,26 +135,6 @@ def test_a_training_report_has_each_stage_with_its_losses_and_all_faults(page, t
         assert page.locator("#recipes").bounding_box()["width"] < size["width"]
 
 
-def copy_of_a_run(name, score, final, agents=(), **settings):
-    """The released PPO run with other settings, a curve that rises to `score`, and `final`."""
-    folder = Path(shutil.copytree(STORED / "ppo-1", name))
-    stored = Checkpoint(folder)
-    metadata = stored.metadata.model_copy(deep=True)
-    metadata.config.update(settings)
-    metadata.agents.update(agents)
-    samples = metadata.standing.samples
-    metadata.standing.history[:] = [
-        {"samples": 0, "score/greedy": 0},
-        {"samples": samples if final else samples / 2, "score/greedy": score},
-    ]
-    save_checkpoint(stored.path, metadata, stored.tensors)
-    counts = {"wins": 1, "draws": 0, "losses": 1, "faults": 0, "errors": [], "openings": []}
-    row = {"name": "greedy", "score": score, "ci95": [score - 0.01, score + 0.01], **counts}
-    results = {"samples": samples if final else 1, "opponents": [{**row, "opponent_faults": 2}]}
-    (folder / "results.json").write_text(json.dumps(RESULTS.header | results))
-    return name
-
-
 def test_runs_are_compared_by_recipe_without_torch(page, tron, tmp_path):
     runs = [
         copy_of_a_run("a1", 0.5, True, seed=1),
@@ -176,13 +154,15 @@ def test_runs_are_compared_by_recipe_without_torch(page, tron, tmp_path):
     assert rows == [
         "■ a1 and 3 more ■ <b>",
         "Runs 4 1",
-        'method "ppo" "league"',
-        "Recipe Score 95% interval Runs Faults Opponent's faults",
-        "■ a1 and 3 more 0.600 0.352 to 0.848 3 0 6",  # 4.303 x 0.1 / sqrt(3) to either side
-        "■ <b> 0.900 0.890 to 0.910 1 0 2",
+        "method ppo league",
+        "Recipe Score 95% interval By seed Faults Opponent's faults",
+        "■ a1 and 3 more 0.600 0.352 to 0.848 0.500 0.600 0.700 0 6",  # 4.303 x 0.1 / sqrt(3)
+        "■ <b> 0.900 0.890 to 0.910 0.900 0 2",
+        "Recipe Difference 95% interval Verdict",
+        "a1 and 3 more minus <b> -0.300 none needs two seeds of each",
     ]
     expect(page.locator("figure svg")).to_have_count(1)
-    band = recipes_of(read_runs(list(map(Path, runs))))[0].bands["score/greedy"]
+    (band,) = recipes_of(read_runs(runs))[0].bands.values()
     expected = [[0, 0.25, 0.6], [0, 0.1, 0.5], [0, 0.35, 0.7]]
     assert np.array([band.mean, band.low, band.high]) == pytest.approx(np.array(expected))
 

@@ -79,7 +79,7 @@ def load(
         data = {k: v for k, v in stored.config.items() if k not in ("workers", "ray")}
     for key, value in overrides.items():
         data = keys.override(data, key, value)
-    shared = _prepare(data)
+    shared = prepared(data)
     tables = shared.pop("stages", None) or []
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError("stages must be a list of tables")
@@ -114,7 +114,7 @@ def load(
     return Recipe(stages, bool(tables))
 
 
-def _prepare(data: Any) -> Any:
+def prepared(data: Any) -> Any:
     """A recipe or stage in the types that the schema takes, with the user's functions loaded."""
     if not isinstance(data, Mapping):
         return data
@@ -126,7 +126,7 @@ def _prepare(data: Any) -> Any:
         own = EnvConfig.model_fields
         result["env"] = {k: keys.plain(v) if k in own else v for k, v in env.items()}
     if isinstance(data.get("stages"), list | tuple):
-        result["stages"] = list(map(_prepare, data["stages"]))
+        result["stages"] = list(map(prepared, data["stages"]))
     flat = keys.flatten(result)
     for key in flat.keys() & _RENAMED:
         raise InputError(f"{key} is gone: {_RENAMED[key]}")
