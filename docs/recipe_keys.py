@@ -8,6 +8,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from tron_train._config.defaults import by_game
 from tron_train._config.methods import METHODS, OWN, OWN_LOOP
 
 INTRODUCTION = """# Recipe keys
@@ -17,6 +18,7 @@ read, or that its other settings leave without effect, is an error. A path may b
 whole number may be written as `1e6`. "PPO" is `ppo`, `league` and
 [your own](own-algorithm.md) method.
 """
+PARTS = {"inputs": "the network", "ppo": "PPO"}
 TRAINED = {name: model for name, model in METHODS.items() if name != OWN_LOOP}
 
 
@@ -53,6 +55,22 @@ def methods_text(names):
     return ", ".join("your own" if name == OWN else f"`{name}`" for name in names)
 
 
+def print_defaults():
+    print("\n## Defaults by game\n")
+    print(
+        "These take the place of the defaults above. [Training](training.md#defaults) says when.\n"
+    )
+    print("| Game | For | Defaults |\n|---|---|---|")
+    for game, parts in by_game().items():
+        for part, tables in parts.items():
+            values = [
+                f"`{table}.{key} = {json.dumps(value)}`"
+                for table, keys in tables.items()
+                for key, value in keys.items()
+            ]
+            print(f"| {game} | {PARTS.get(part, f'`{part}`')} | {', '.join(values)} |")
+
+
 def main():
     tables = {}
     for method, model in TRAINED.items():
@@ -66,6 +84,7 @@ def main():
             shown = "" if default == "" else f"`{json.dumps(default).replace(':', ' =')}`"
             shown = f'`"{default}"`' if isinstance(default, str) and default else shown
             print(f"| `{name}` | {shown} | {methods_text(methods)} | {meaning} |")
+    print_defaults()
 
 
 if __name__ == "__main__":

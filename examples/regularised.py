@@ -2,7 +2,7 @@
 
 Plain self-play cycles where a game needs a mixed strategy. The term damps that. Extra: train.
 
-    python regularised.py [SEED] [SAMPLES]
+    python regularised.py [SEED]
 """
 
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import torch
 
+import tron_env
 import tron_train
 
 
@@ -37,30 +38,43 @@ class Regularised(tron_train.PPO):
         self.reference.load_state_dict(state)
 
 
-BOARD = "5 4\n #   \n    1\n# 2  \n     \n"  # No pure strategy is safe on it.
-PARAMS = {"beta": 0.5, "tau": 0.05}
+BOARDS = [  # No pure strategy is safe on them.
+    [" #   ", "    1", "# 2  ", "     "],
+    [" #  1", "     ", " 2   ", " #  #"],
+]
+PPO = {
+    "num_envs": 256,
+    "rollout": 8,
+    "epochs": 4,
+    "learning_rate": 0.01,
+    "entropy": 0.1,
+    "gamma": 1,
+}
+PARAMS = {"beta": 2, "tau": 0.1}
 
 
-def exploitability(folder, seed, samples, **own):
-    """Exactly, of the policy that samples its moves, at each of ten evaluations."""
-    board = Path(folder, "board.txt")
-    board.write_text(BOARD)
-    recipe = {
-        "seed": seed,
-        "samples": samples,
-        "env": {"map": board, "observation": "flat"},
-        "network": {"hidden": [64, 64]},
-        "ppo": {"num_envs": 256, "rollout": 8, "minibatch": 1024, "gamma": 1},
-        "evaluation": {"against": ["random"], "games": 2, "final_games": 2, "exploit": True},
-    }
-    overrides = {"params": PARAMS} if own else {}
-    out = Path(folder, "regularised" if own else "plain")
-    history = tron_train.train(recipe, out, overrides=overrides, **own).history
+def exploitability(rows, seed, method=None, samples=600_000):
+    """Exactly, of the policy that samples its moves, at each of the run's evaluations."""
+    evaluation = {"times": 5, "against": ["random"], "games": 2, "final_games": 2, "exploit": True}
+    with tempfile.TemporaryDirectory() as folder:
+        board = Path(folder, "board.txt")
+        board.write_text(tron_env.Map(rows).to_text())
+        recipe = {
+            "seed": seed,
+            "samples": samples,
+            "env": {"map": board, "observation": "flat", "draw_penalty": 0},
+            "network": {"hidden": [64, 64]},
+            "ppo": PPO,
+            "params": PARAMS if method else None,
+            "evaluation": evaluation,
+        }
+        history = tron_train.train(recipe, Path(folder, "run"), method=method).history
     return [row[key] for row in history if (key := "exploit/sampled_exploitability") in row]
 
 
 if __name__ == "__main__":
-    settings = [*map(int, sys.argv[1:]), *[0, 1_000_000][len(sys.argv) - 1 :]]
-    with tempfile.TemporaryDirectory() as runs:
-        for name, method in (("plain", {}), ("regularised", {"method": Regularised})):
-            print(name, *(f"{value:.2f}" for value in exploitability(runs, *settings, **method)))
+    seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
+    for number, rows in enumerate(BOARDS, 1):
+        for name, method in (("plain", None), ("regularised", Regularised)):
+            curve = exploitability(rows, seed, method)
+            print(f"board {number}, {name}:", *(f"{value:.2f}" for value in curve))

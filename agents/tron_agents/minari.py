@@ -95,9 +95,7 @@ def export(
             lacking.append(f"`opponent` for {', '.join(met)}")
     env = gymnasium.make(f"tron_env:{gymnasium_id(game)}", **_as_json(kwargs))
     if lacking:
-        message = (
-            f"the dataset has no environment; for one, give {' and '.join(lacking)}"
-        )
+        message = f"the dataset has no environment; for one, give {' and '.join(lacking)}"
         warnings.warn(message, InputWarning, stacklevel=2)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "`(code_permalink|author|author_email)` is set to None")

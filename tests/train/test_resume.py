@@ -36,7 +36,7 @@ IN_MEMORY = {
 }
 BOT = """
 import pathlib, tron_agents
-pathlib.Path("ran").touch()
+pathlib.Path(__file__).with_name("ran").touch()
 class Bot(tron_agents.Agent):
     def act(self, position, seat): return int(position.action_mask(seat).argmax())
 """

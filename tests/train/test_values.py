@@ -45,8 +45,20 @@ def test_puct_sees_a_sure_win_and_a_sure_loss(reward, recipe, tmp_path):
     assert search.analyse(start, 0).values.max() > 0.7
 
 
+def test_a_penalty_for_draws_stays_out_of_the_searchs_values(recipe, tmp_path):
+    """Each player has four cells, so the game is a sure draw."""
+    even = tron_env.Map(["1   ", "####", "2   "])
+    (tmp_path / "apart.txt").write_text(even.to_text())
+    run = train(recipe, tmp_path / "run", overrides={"env.draw_penalty": 0.8}).folder
+    start = tron_env.new_position(map=even)
+    obs = torch.from_numpy(start.observe(0, "local", "relative"))
+    assert load_network(run)(obs[None])[1].item() < -0.6
+    analysis = tron_agents.make(f"puct:run={run},nodes=2").analyse(start, 0)
+    assert analysis.values.max() == pytest.approx(0, abs=0.15)
+
+
 def test_a_users_network_that_learned_another_reward_is_refused(recipe, tmp_path):
-    overrides = {"samples": 1, "env.draw_penalty": 0.5, "network.factory": Linear}
+    overrides = {"samples": 1, "env.reward": with_a_bonus, "network.factory": Linear}
     run = train(recipe, tmp_path / "run", overrides=overrides).folder
     with pytest.raises(InputError, match="not the game's result"):
         Puct(run=run, network=Linear)
@@ -73,7 +85,10 @@ def test_a_search_reports_the_networks_value_of_the_mover(bounded, tmp_path):
         "expert": {"nodes": 10, "games": 2},
         "evaluation": {"times": 0, "against": ["random"], "final_games": 2},
     }
-    network = load_network(train(recipe, tmp_path).folder)
+    stored = Checkpoint(train(recipe, tmp_path).folder)
+    shifted = {**stored.tensors, "network.value.bias": stored.tensors["network.value.bias"] + 0.4}
+    save_checkpoint(stored.path, stored.metadata, shifted)
+    network = load_network(tmp_path)
     position = tron_env.new_position("pile", stones=40)
     values = tron_agents.make(f"{tmp_path}:depth=1").analyse(position, 0).values
     for action, mover, sign in ((0, 1, -1), (1, 0, 1), (2, 1, -1)):

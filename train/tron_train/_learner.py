@@ -24,6 +24,7 @@ from tron_env._jit import Array
 from tron_env._util.errors import InputWarning
 from tron_train._algorithm import Algorithm, C, Stage, Tensors
 from tron_train._config.methods import NetworkLearning
+from tron_train._muon import hidden_matrices
 from tron_train._optimizer import Optimizer
 
 CRITIC = "critic"  # the head that predicts a reward which is not the game's
@@ -60,7 +61,9 @@ class Learner:
         if config.bptt and not self.recurrent:
             raise InputError("bptt is for a recurrent network; remove it")
         self._bptt = config.bptt or _DEFAULT_BPTT
-        self.optimizer = Optimizer(config.optimizer, self.network, self.heads, stage.ranks)
+        parameters = [*self.network.parameters(), *self.heads.parameters()]
+        hidden = hidden_matrices(self.network, int(env.action_space.n))
+        self.optimizer = Optimizer(config.optimizer, parameters, hidden, stage.ranks)
         self._example = engine_of(env).observe(np.zeros((2, 2), np.int64))[0]
         if config.network.factory:
             self._check_snapshots()

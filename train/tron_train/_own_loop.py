@@ -67,6 +67,9 @@ class Run:
         self._overrides = {} if network is None else {"network.factory": network}
         self._run = RunFolder(self.folder, resume)
         self._is_open = False
+        self._weights: dict[str, Array] = {}  # as they were saved last
+        self._saved = 0  # the samples at that time
+        self._logged_at = self._stored_at = 0.0
 
     @property
     def samples(self) -> int:
@@ -154,7 +157,7 @@ class Run:
                 data = {**self._data, "method": OWN_LOOP}
                 recipe = load.load(data, self._overrides, stored.metadata if stored else None)
                 self._check(recipe.first)
-            self._weights: dict[str, Array] = dict(stored.tensors) if stored else {}
+            self._weights = dict(stored.tensors) if stored else {}
             self._run.begin(recipe.to_json(), {}, self._plays(), self._weights)
             self._resources = stack.pop_all()
         self._is_open = True
@@ -178,7 +181,7 @@ class Run:
         example = sample_env(env, config.seed)
         agent = tron_agents.make("random")
         if config.network.factory:
-            value = "return" if env.rewards_the_result else "reward"
+            value = env.value_meaning(example.players)
             meaning = {"agent": "policy", "value": value, "shaping": env.shaping}
             self._spec = ModelSpec.of(config.network, example, env.observation, **meaning)
             with torch.random.fork_rng([]):

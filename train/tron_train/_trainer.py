@@ -5,6 +5,7 @@ import math
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ from tron_agents._parallel.pool import check_workers
 from tron_env import InputError
 from tron_env._core.batch_env import engine_of
 from tron_env._jit import Array
-from tron_env._util.errors import error_context
+from tron_env._util.errors import InputWarning, error_context
 from tron_train._algorithm import Algorithm, Metrics, Stage, Tensors
 from tron_train._config import methods
 from tron_train._config.methods import START
@@ -35,6 +36,7 @@ from tron_train._learner import CRITIC
 from tron_train._ppo.parallel import send_stage
 from tron_train._ppo.variants import new_ppo
 from tron_train._ranks import Ranks
+from tron_train._run.draws import draw_warnings
 from tron_train._run.evaluation import Evaluator
 from tron_train._run.folder import AGENT_FILE, RunFolder, crossed
 from tron_train._run.result import Result
@@ -125,7 +127,7 @@ class Trainer:
         evaluation = self._evaluator().final(
             self._agent(), lambda done, total: self._progress("evaluating", done, total, {})
         )
-        evaluation.facts["warnings"] += dict.fromkeys(self._notes)
+        evaluation.facts["warnings"] += dict.fromkeys(self._notes + self._draw_warnings())
         return self._run.finish(evaluation)
 
     @property
@@ -205,7 +207,10 @@ class Trainer:
             scores = _scores(run.log(self._evaluator().metrics(self._agent())))
         while self._stage_progress() < 1 and not (interrupted.is_set() or self._is_stopped):
             row = self._update()
-            scores = _scores(row) or scores
+            if evaluated := _scores(row):
+                scores = evaluated
+                for warning in self._draw_warnings():
+                    warnings.warn(warning, InputWarning, stacklevel=1)
             self._call_back(row)
             self._progress("training", int(1000 * self._run_progress()), 1000, scores)
             if time.monotonic() - saved_at >= algorithm.config.checkpoint_seconds:
@@ -268,6 +273,9 @@ class Trainer:
             budgets = [stage.samples for stage in self._recipe.stages]
         index = self._index
         return (sum(budgets[:index]) + self._stage_progress() * budgets[index]) / sum(budgets)
+
+    def _draw_warnings(self) -> list[str]:
+        return draw_warnings(self._algorithm.config, self._run.history)
 
     def _evaluator(self) -> Evaluator:
         return Evaluator(self._algorithm.config, self._start_agent)

@@ -89,6 +89,11 @@ class Puct(BatchAgent):
         model.check_value()
         return super().with_model(model)
 
+    def with_draw_penalty(self, penalty: float) -> Self:
+        """For self-play: a draw within the tree is worth this much less, to every seat in it."""
+        self._settings["draw_penalty"] = penalty
+        return self
+
     def choose(self, turns: Turns) -> Array:
         return self.search(turns, self.rng_keys(turns), blank_reports(turns, 0))
 

@@ -79,8 +79,9 @@ def _recipe_to_3(config: Table, is_function: bool = False) -> Table:
 
 def _stage_to_3(stage: Table, is_function: bool) -> Table:
     method = stage["method"]
-    if method in _PPO:
+    if method in (*_PPO, "alphazero"):
         stage["env"]["draw_penalty"] = 0.0
+    if method in _PPO:
         if not stage["ppo"].pop("anneal"):
             stage["optimizer"]["schedule"] = "constant"
         if stage.get("kickstart") is not None:

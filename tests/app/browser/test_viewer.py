@@ -84,7 +84,9 @@ def test_the_losing_move_is_that_of_the_agent_named(page, tron, tmp_path):
 
 def test_a_mark_is_never_on_a_move_that_the_table_rates_best(page, tron, tmp_path):
     """Of four players, `greedy` loses some games by a move, and others by none."""
-    tron_agents.match("greedy", "hugger", players=4, games=16, map="generated:size=15", save="games")
+    tron_agents.match(
+        "greedy", "hugger", players=4, games=16, map="generated:size=15", save="games"
+    )
     tron("replay", "games", "--lost-by", "greedy", "--html", "games.html")
     page.goto((tmp_path / "games.html").as_uri())
     expect(page.locator(".findings")).to_be_visible()

@@ -15,7 +15,7 @@ from tron_env import InputError
 from tron_env._util.errors import did_you_mean, error_context
 from tron_env._util.files import expand_path, read_text
 from tron_env._util.validate import check_choice
-from tron_train._config import keys, resume
+from tron_train._config import defaults, keys, resume
 from tron_train._config.keys import Table
 from tron_train._config.methods import METHODS, OWN, OWN_LOOP, Config, NetworkLearning
 from tron_train._config.recipe import Recipe
@@ -24,7 +24,6 @@ from tron_train._config.tables import EnvConfig
 Source = str | os.PathLike[str] | Mapping[str, Any]
 _MAX_STAGES = 1000
 _SEED_STRIDE = 1_000_003  # between stages, so that they play different games
-_VALUE_SEARCHES = ("expert", "treestrap")
 _RENAMED = {"ppo.anneal": 'for a constant learning rate, say optimizer.schedule = "constant"'}
 
 
@@ -85,7 +84,8 @@ def load(
         raise InputError("stages must be a list of tables")
     if len(tables) > _MAX_STAGES:
         raise InputError(f"it has {len(tables):,} stages, over the limit of {_MAX_STAGES:,}")
-    begun = stages_of(stored.config)[: len(stored.standing.stage_ends) + 1] if stored else []
+    planned = stages_of(stored.config) if stored else []
+    begun = planned[: len(stored.standing.stage_ends) + 1] if stored else []
     if len(begun) > len(tables or [{}]) or (stored and bool(tables) != stored.is_staged):
         raise InputError("the run has other stages; resume it with those, or use another --out")
 
@@ -94,12 +94,16 @@ def load(
     layers = [_with_method(shared, own, method) for own in tables or [{}]]
     if method is not None and not any(isinstance(own["method"], CodeRef) for own in layers):
         raise InputError("method= takes the place of ppo or league, and the recipe has neither")
-    defaults = _defaults(shared, layers)
+    if stored:  # Whatever the defaults have become.
+        network = resume.network_of(planned[0])
+    else:
+        network = defaults.for_network([keys.merge(shared, own) for own in layers])
     stages = []
     for index, own in enumerate(layers):
         with error_context(f"stages.{index}") if tables else contextlib.nullcontext():
             before = begun[index] if index < len(begun) else None
-            stage = _stage(defaults, before, shared, own, index)
+            kept = resume.kept(before or resume.pending(planned, index, own["method"]))
+            stage = _stage(keys.merge(network, kept), shared, own, index)
             if tables:
                 _check_stage(stage, own, index)
             if is_typed:
@@ -162,14 +166,7 @@ def _model(method: object) -> type[Config]:
     return METHODS[check_choice("method", method, [k for k in METHODS if k not in (OWN, OWN_LOOP)])]
 
 
-def _defaults(shared: Table, layers: list[Table]) -> Table:
-    """Those that depend on the whole recipe."""
-    is_new = not (shared.get("start_from") or layers[0].get("start_from"))
-    has_search = any(own["method"] in _VALUE_SEARCHES for own in layers)
-    return {"network": {"bounded": True}} if has_search and is_new else {}
-
-
-def _stage(defaults: Table, before: Table | None, shared: Table, own: Table, index: int) -> Config:
+def _stage(kept: Table, shared: Table, own: Table, index: int) -> Config:
     model = _model(own["method"])
     for key, value in keys.flatten(own).items():
         if value is not None and keys.is_foreign(key, model):
@@ -180,7 +177,8 @@ def _stage(defaults: Table, before: Table | None, shared: Table, own: Table, ind
     seed = shared.get("seed", 0)
     if type(seed) is int and index and 0 <= seed < 2**32:
         inherited["seed"] = (seed + index * _SEED_STRIDE) % 2**32
-    data = keys.merge(defaults, resume.kept(before or {}), inherited, own)
+    typed = keys.merge(inherited, own)
+    data = keys.merge(defaults.for_stage(keys.merge(kept, typed)), kept, typed)
     return validated(model, keys.reaching(data, model))
 
 

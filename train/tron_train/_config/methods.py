@@ -31,7 +31,7 @@ class Config(StrictModel):
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
     """The budget: decisions in PPO, games in evolution, and else labelled positions."""
     seconds: Annotated[float, Field(gt=0)] | None = None
-    """The run ends at the first of the two budgets. Evaluations do not count; compiling does."""
+    """A budget in place of `samples`, or beside it. Evaluations do not count; compiling does."""
     clock: Literal["wall", "cpu"] = "wall"
     """What `seconds` and the logs count. `cpu` is for one worker, on a shared machine."""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
@@ -146,6 +146,7 @@ class Expert(Taught):
 
 
 class AlphaZero(Taught):
+    env: tables.SelfPlayConfig = tables.SelfPlayConfig()
     alphazero: tables.AlphaZeroConfig = tables.AlphaZeroConfig()
 
     def unused_keys(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from tron_env import InputError
 from tron_train._config.keys import Table, flatten
 from tron_train._config.methods import Config
 from tron_train._config.recipe import code_in, is_plain
+from tron_train._config.tables import ViewConfig
 
 BUDGET = ("samples", "seconds")
 MAY_CHANGE = (*BUDGET, *WHOLE_RUN, "device", "evaluation")
@@ -18,6 +19,17 @@ _HINT = "resume it with the same settings, or use another --out"
 def kept(stored: Mapping[str, Any]) -> Table:
     """What a stage that has begun takes from its stored recipe, in place of the defaults."""
     return {key: value for key, value in stored.items() if key not in MAY_CHANGE}
+
+
+def pending(planned: list[Table], index: int, method: object) -> Table:
+    """The stored recipe of a stage that has not begun, unless it is new or has another method."""
+    return planned[index] if index < len(planned) and planned[index]["method"] == method else {}
+
+
+def network_of(stored: Table) -> Table:
+    """The keys that all stages have in common with this one."""
+    view = {key: value for key, value in stored["env"].items() if key in ViewConfig.model_fields}
+    return {"env": view, "network": stored["network"]} if "network" in stored else {}
 
 
 def check_unchanged(stage: Config, stored: Mapping[str, Any]) -> None:

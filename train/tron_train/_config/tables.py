@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from tron_agents._storage.schema import StrictModel
 from tron_agents._user_code.code_ref import CodeRef
-from tron_env._core.game import DEFAULT_GAME
+from tron_env._core.game import DEFAULT_GAME, find_game
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
@@ -45,23 +45,32 @@ class EpisodeConfig(ViewConfig):
     """Truncates the training games. Evaluations always play whole ones."""
 
 
+class SelfPlayConfig(EpisodeConfig):
+    draw_penalty: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Subtracted from the reward of a draw, or from its value in `alphazero`'s search."""
+
+
 class EnvConfig(EpisodeConfig):
     reward: CodeRef | None = None
     """Your own reward function, as `py:FILE.py:name`."""
     shaping: float = 0.0
     """The weight of potential-based reward shaping."""
     draw_penalty: float = 0.0
-    """Subtracted from the reward of a draw."""
+    """Subtracted from the reward of a draw, or from its value in `alphazero`'s search."""
 
-    @property
-    def rewards_the_result(self) -> bool:
-        """Whether the reward is the game's own, apart from shaping."""
-        return not (self.reward or self.draw_penalty)
+    def value_meaning(self, players: int) -> Literal["return", "reward"]:
+        """What a search gets from a critic of this reward, as `ModelSpec.value` records it.
+
+        Where two seats move at once, the penalty lowers both values alike, and the search centres
+        them to add up to 0.
+        """
+        cancels = players == 2 and find_game(self.game).simultaneous
+        return "reward" if self.reward or (self.draw_penalty and not cancels) else "return"
 
 
 class OptimizerConfig(StrictModel):
-    kind: Literal["adam", "adamw", "rmsprop", "sgd"] = "adam"
-    """`sgd` has a momentum of 0.9."""
+    kind: Literal["muon", "adam", "adamw", "rmsprop", "sgd"] = "adam"
+    """Also `muon`, `adamw`, `rmsprop`, or `sgd` with a momentum of 0.9."""
     weight_decay: Weight = 0.0
     """As in torch's optimiser of that kind."""
     schedule: Literal["linear", "cosine", "constant"] = "linear"
@@ -90,11 +99,11 @@ class PpoConfig(StrictModel):
     """The parallel games."""
     rollout: Annotated[int, Field(ge=8, le=4096)] = 32
     """The steps of each game in one update: CleanRL's `num_steps`."""
-    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
     """The passes over each rollout."""
     minibatch: Minibatch = 2048
     """The decisions in one gradient step."""
-    learning_rate: Rate = 1e-3
+    learning_rate: Rate = 3e-3
     """At the start of `optimizer.schedule`."""
     gamma: Fraction = 0.995
     """The discount for each step of the game, also in shaping."""
@@ -102,7 +111,7 @@ class PpoConfig(StrictModel):
     """GAE's lambda, for each decision."""
     clip: Rate = 0.2
     """CleanRL's `clip_coef`."""
-    entropy: Weight = 0.01
+    entropy: Weight = 0.03
     """CleanRL's `ent_coef`."""
     value: Weight = 0.5
     """CleanRL's `vf_coef`."""
@@ -190,7 +199,7 @@ class ExpertConfig(StrictModel):
 
 
 class AlphaZeroConfig(StrictModel):
-    nodes: Annotated[int, Field(ge=2, le=100_000)] = 32
+    nodes: Annotated[int, Field(ge=2, le=100_000)] = 16
     """The simulations for a move."""
     c_puct: Weight = 1.5
     """The weight of exploration."""

@@ -183,6 +183,7 @@ class SelfPlay(_Games):
         settings = self._config.alphazero
         table_mb = 1 + settings.nodes // _NODES_PER_MB
         search = Puct(nodes=settings.nodes, c_puct=settings.c_puct, gumbel=True, table_mb=table_mb)
+        search.with_draw_penalty(self._config.env.draw_penalty)
         return search.with_model(self.learner.model())
 
 

@@ -44,7 +44,7 @@ class PPO(NetworkAlgorithm[PolicyGradient]):
             self.sample_env,
             largest_batch=max(seats, min(ppo.minibatch, seats * ppo.rollout)),
             agent="policy",
-            value="return" if env.rewards_the_result else "reward",
+            value=env.value_meaning(self.sample_env.players),
             shaping=env.shaping,
         )
         self.network = _without_noise(self.learner)

@@ -24,6 +24,7 @@ from tron_agents._search.puct.tree import (
     find_child,
 )
 from tron_env import States
+from tron_env._core.batch_kernels import is_draw
 from tron_env._core.game import Game
 from tron_env._core.hooks import (
     MAX_CHOICES,
@@ -128,7 +129,8 @@ def _descend(forest: Forest, leaves: Array, pairs: Array) -> tuple[int, int]:
         if not state.active:
             leaf.solved = True
             for seat in range(players_in(state)):
-                leaf.value[seat] = state.returns[seat]
+                penalty = forest.settings[0].draw_penalty if is_draw(state, seat) else 0.0
+                leaf.value[seat] = state.returns[seat] - penalty
         if leaf.solved:
             back_up(nodes, edges, tree.leaf)
             continue

@@ -19,6 +19,7 @@ SETTINGS = record(
     c_puct=np.float64,
     gumbel=np.bool_,  # whether the root explores as in Gumbel AlphaZero
     value_scale=np.float64,
+    draw_penalty=np.float64,
 )
 TREE = record(stream=STREAM, nodes=np.int64, edges=np.int64, leaf=np.int64, depth=np.int64)
 NODE = record(
