@@ -1,6 +1,12 @@
-"""PPO with the `quick` recipe, against Stable-Baselines3; and users' and recurrent networks."""
+"""PPO with the `quick` recipe, against other libraries; and users' and recurrent networks.
 
+Set PUFFERLIB to the command of a Python that has PufferLib 3.
+"""
+
+import contextlib
 import cProfile
+import functools
+import json
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +22,8 @@ from torch import nn
 
 import tron_agents
 import tron_train
-from benchmarks.timing import Row, medians, one_core
+from benchmarks.timing import Row, command_in, interleaved, medians, one_core, stopwatch
+from tron_agents._parallel.pool import cores
 from tron_train._algorithm import Stage
 from tron_train._config import load
 from tron_train._config.methods import Ppo
@@ -168,6 +175,27 @@ def workers_row() -> Row:
     return Row("PPO, two workers", rate(workers=2), alone, "samples/s", "one core", "at least 1.7")
 
 
+def puffer_rows(command: list[str]) -> Iterator[Row]:
+    """On one core, and with a thread for each. It has Adam, as its Muon is slower."""
+    ppo = CONFIG.ppo
+    inputs = new_ppo().sample_env.observation_space.shape[0]
+    sizes = {**ppo.model_dump(), "inputs": inputs, "hidden": CONFIG.network.hidden}
+    for threads in sorted({1, cores()}):
+        ours = [new_ppo(quick(threads=threads, optimizer={"kind": k})) for k in ("muon", "adam")]
+        torch.set_num_threads(threads)
+        with (
+            one_core() if threads == 1 else contextlib.nullcontext(),
+            stopwatch(
+                command, "time_puffer_ppo", json.dumps(sizes), 2 * ppo.num_envs, threads
+            ) as peer,
+        ):
+            measures = (functools.partial(update_rate, algorithm) for algorithm in ours)
+            theirs, *rates = interleaved(peer, *measures, rounds=3)
+        for kind, rate in zip(("Muon", "Adam"), rates, strict=True):
+            name = f"PPO, {kind}, threads={threads}"
+            yield Row(name, rate, theirs, "samples/s", "PufferLib's PPO", "at least 1.5")
+
+
 def rows() -> Iterator[Row]:
     algorithm = new_ppo()
     peer = stable_baselines()
@@ -185,3 +213,5 @@ def rows() -> Iterator[Row]:
     yield subclass_row()
     yield recurrent_row()
     yield workers_row()
+    if command := command_in("PUFFERLIB"):
+        yield from puffer_rows(command)

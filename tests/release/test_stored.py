@@ -104,6 +104,7 @@ def test_kept_checkpoints_play(name):
     assert first["numbers"] != last["numbers"]
 
 
+@pytest.mark.filterwarnings("ignore:nearly all its games are draws")
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_run_is_restored_and_extended(name):
     folder = copied(name)

@@ -50,7 +50,7 @@ def test_self_play_finds_a_winning_strategy(tmp_path):
 
 
 def test_a_teacher_labels_the_warmup_and_a_resume_goes_on_by_self_play(tmp_path):
-    settings = recipe(alphazero={"nodes": 8, "warmup": 1})
+    settings = recipe(alphazero={"nodes": 8, "warmup": 1}, imitation={"store": True})
     first = tron_train.train(settings, tmp_path)
     tron_train.train({**settings, "samples": first.samples + 1}, tmp_path, resume=True)
     warmup, self_play = (dict(np.load(path)) for path in sorted((tmp_path / "data").iterdir()))

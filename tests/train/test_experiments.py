@@ -114,7 +114,8 @@ def test_an_optimiser_decays_weights_and_resumes(kind, tmp_path):
 def test_the_schedule_sets_the_learning_rate(schedule, factor):
     ppo = algorithm_of(RECIPE, {"optimizer.schedule": schedule})
     ppo.update(0, 1 / 3)
-    assert ppo.learner.optimizer._optimizer.param_groups[0]["lr"] == pytest.approx(factor * 1e-3)
+    rates = [one.param_groups[0]["lr"] for one in ppo.learner.optimizer._optimizers.values()]
+    assert rates == pytest.approx([factor * ppo.config.ppo.learning_rate] * 2)
 
 
 def test_scores_come_from_the_held_out_maps(tmp_path):
@@ -135,7 +136,7 @@ def test_each_stage_starts_from_the_last_and_a_kill_resumes_within_one(tmp_path)
     for fraction in (0.2, 0.5):
         with pytest.raises(SystemExit):
             train(recipe, tmp_path, resume=True, progress=kill_at(fraction))
-    with pytest.raises(InputError, match=r"stages\.1: the run has ppo\.epochs = 2, not 3"):
+    with pytest.raises(InputError, match=r"stages\.1: the run has ppo\.epochs = 1, not 3"):
         train(recipe, tmp_path, resume=True, overrides={"stages.1.ppo.epochs": 3})
     result = train(recipe, tmp_path, resume=True, overrides={"stages.2.ppo.epochs": 3})
     rows = rows_of(tmp_path)[1:]

@@ -9,7 +9,7 @@ RECIPE = {
     "samples": 8000,
     "device": "cpu",
     "env": {"game": "pile", "stones": 12},
-    "ppo": {"num_envs": 32, "rollout": 16, "minibatch": 64, "learning_rate": 0.003},
+    "ppo": {"num_envs": 32, "rollout": 16, "minibatch": 64, "epochs": 2, "entropy": 0.01},
     "evaluation": {"times": 0, "against": ["random"], "final_games": 2},
 }
 TAKES_ONE = """

@@ -224,6 +224,8 @@ def test_a_recurrent_agent_remembers_each_game_and_seat(kind, tmp_path):
     run = train(recipe(network={"kind": kind, "hidden": [16]}), tmp_path / "run").folder
     stored = Checkpoint(run)
     stored.tensors["network.cell.weight_hh"] *= 8  # so that its memory decides some moves
+    policy_weight = stored.tensors["network.policy.weight"]
+    policy_weight[:] = np.random.default_rng(0).normal(size=policy_weight.shape)
     save_checkpoint(stored.path, stored.metadata, stored.tensors)
     net = load_network(run)
 

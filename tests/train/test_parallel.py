@@ -64,7 +64,7 @@ def test_launched_ranks_repeat_the_run_of_spawned_ones(tmp_path):
     first = result.history[0]["samples"]
     assert 33 * 16 < first < 2 * 33 * 16
     spawned = Checkpoint(tmp_path / "spawned").tensors
-    assert spawned["optimizer.0.step"] == pytest.approx(2 * result.samples / 128, rel=0.2)
+    assert spawned["optimizer.1.step"] == pytest.approx(result.samples / 128, rel=0.2)
 
     env = {**os.environ, "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
     command = [sys.executable, "-c", LAUNCHED, json.dumps({**RECIPE, "workers": 1})]

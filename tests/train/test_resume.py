@@ -79,13 +79,13 @@ def test_a_run_needs_neither_its_start_nor_the_inputs_of_a_finished_stage():
 def test_a_run_keeps_its_settings_when_a_default_or_its_shipped_recipe_changes(monkeypatch):
     Path("mine.toml").write_text("samples = 1")
     monkeypatch.setattr(load, "shipped", lambda: {"mine": Path("mine.toml")})
-    train("mine", overrides={**PPO, "ppo.epochs": 1})
-    assert tables.PpoConfig().epochs != 1
-    assert train(PPO, "runs/mine", resume=True).config["ppo"]["epochs"] == 1
+    train("mine", overrides={**PPO, "ppo.epochs": 2})
+    assert tables.PpoConfig().epochs != 2
+    assert train(PPO, "runs/mine", resume=True).config["ppo"]["epochs"] == 2
     Path("mine.toml").write_text("ppo.epochs = 5")
     for samples, name in ((900, "mine"), (1200, "runs/mine")):
         result = train(name, resume=True, overrides={"samples": samples})
-        assert (result.config["ppo"]["epochs"], result.samples >= samples) == (1, True)
+        assert (result.config["ppo"]["epochs"], result.samples >= samples) == (2, True)
 
 
 def test_the_code_that_a_run_names_must_be_named_again_and_be_the_same():

@@ -65,7 +65,7 @@ def test_a_run_plays_by_its_observation_function_once_that_is_named(recipe, tmp_
 def test_ppo_learns_the_users_reward(tmp_path):
     (tmp_path / "task.py").write_text(TASK.replace("pathlib.Path(", "# "))
     env = {"map": "room:12x12", "observation": "local", "max_steps": 2}
-    keys = {"env.reward": f"py:{tmp_path}/task.py:northward", "samples": 12_000}
+    keys = {"env.reward": f"py:{tmp_path}/task.py:northward", "samples": 24_000}
     history = train({**PPO, "env": env}, tmp_path / "run", overrides=keys).history
     assert history[0]["charts/episodic_return"] < 0.3 < 1 < history[-1]["charts/episodic_return"]
     assert history[-1]["charts/episodic_length"] == pytest.approx(2, abs=0.1)

@@ -104,7 +104,7 @@ def test_results_are_never_overwritten_silently(tmp_path):
     stored = (tmp_path / "run/checkpoint.safetensors").read_bytes()
     with pytest.raises(InputError, match="add --resume"):
         run(tmp_path / "run")
-    with pytest.raises(InputError, match=r"ppo\.epochs = 2, not 3"):
+    with pytest.raises(InputError, match=r"ppo\.epochs = 1, not 3"):
         run(tmp_path / "run", resume=True, **{"ppo.epochs": 3})
     with pytest.raises(InputError, match="no checkpoint"):
         run(tmp_path, resume=True)
@@ -171,7 +171,7 @@ def test_paths_may_be_paths_with_a_tilde_and_counts_may_be_floats(trained, tmp_p
     overrides = {
         **TINY,
         "samples": 1e3,
-        "network.hidden": (1.28e2, np.int64(64)),
+        "network.hidden": (6.4e1, np.int64(64)),
         "start_from": Path("~/greedy"),
         "env.map": Path("~/room.txt"),
         "opponents": {Path("greedy"): 1},
@@ -200,7 +200,7 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path):
             tensors, {"tron-env": text.replace('"version":3', '"version":9')}
         ),
         "size mismatch": safetensors.torch.save(
-            tensors, {"tron-env": text.replace("[128,", "[8192,")}
+            tensors, {"tron-env": text.replace("[64,", "[8192,")}
         ),
         "finite": safetensors.torch.save({"x": torch.tensor([torch.nan])}, {"tron-env": text}),
     }

@@ -19,11 +19,12 @@ APART = tron_env.Map(["1   ", *["    "] * 3, "####", "2   "])
 def recipe(tmp_path):
     (tmp_path / "apart.txt").write_text(APART.to_text())
     return {
-        "samples": 16_000,
+        "samples": 24_000,
         "device": "cpu",
         "env": {"map": tmp_path / "apart.txt", "observation": "local", "actions": "relative"},
         "network": {"hidden": [16]},
         "ppo": {"num_envs": 32, "rollout": 8, "minibatch": 64, "learning_rate": 0.01, "gamma": 1},
+        "optimizer": {"schedule": "constant"},
         "evaluation": {"times": 0, "against": ["random"], "final_games": 2},
     }
 

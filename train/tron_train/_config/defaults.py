@@ -36,7 +36,6 @@ def for_network(stages: list[Table]) -> Table:
     """The observation and the network, which all `stages` share, for the keys that were typed."""
     typed = {key for stage in stages for key, value in keys.flatten(stage).items() if value}
     has_view = bool(typed & {"env.observation", "env.radius", "imitation.data"})
-    has_network = bool(typed & {"network.kind", "network.factory"})
     if isinstance(source := stages[0].get("start_from"), str):
         with error_context("start_from"):
             spec = Checkpoint(source).spec
@@ -44,10 +43,11 @@ def for_network(stages: list[Table]) -> Table:
         network = spec.network.model_dump()
         return {
             "env": {} if has_view or spec.inputs else view,
-            "network": {} if has_network or spec.network.factory else network,
+            "network": {} if "network.factory" in typed or spec.network.factory else network,
         }
     if any(stage["method"] in _VALUE_SEARCHES for stage in stages):
         return {"network": {"bounded": True}}
+    has_network = bool(typed & {"network.kind", "network.factory"})
     if has_view or has_network or any(_family(stage) not in _POLICIES for stage in stages):
         return {}
     return _of_game(stages[0]).get("inputs", {})

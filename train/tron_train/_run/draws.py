@@ -16,7 +16,9 @@ def draw_warnings(config: Config, history: Sequence[Metrics]) -> list[str]:
     prefix = "rollout/draw_rate/" if hasattr(config, "ppo") else "draw_rate/"
     rates = [[rate for key, rate in row.items() if key.startswith(prefix)] for row in history]
     latest = [max(row) for row in rates if row][-_ROWS:]
-    if penalty is None or len(latest) < _ROWS or statistics.fmean(latest) < _NEARLY_ALL:
+    if penalty is None or config.evaluation.exploit:  # A draw may be the equilibrium that it seeks.
+        return []
+    if len(latest) < _ROWS or statistics.fmean(latest) < _NEARLY_ALL:
         return []
     limit = " or env.max_steps" if getattr(config.env, "max_steps", None) else ""
     return [
