@@ -67,6 +67,11 @@ def test_seconds_alone_lift_the_default_of_samples():
     assert [stages_of(recipe)[0].samples for recipe in recipes] == [10**6, 10**15, 7]
 
 
+def test_a_teacher_that_is_named_warms_alphazero_up():
+    recipes = {}, {"teacher.agent": "greedy"}
+    assert [stages_of({"method": "alphazero"}, r)[0].alphazero.warmup for r in recipes] == [0, 1]
+
+
 def test_nothing_is_added_to_a_reward_of_the_users():
     assert stages_of({})[0].env.draw_penalty > 0
     assert stages_of({}, {"env.reward": lambda a, b: b.returns})[0].env.draw_penalty == 0

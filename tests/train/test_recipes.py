@@ -25,7 +25,7 @@ STAGED = {
     [
         ("ppo", "network.channels", 8, "is not used, as it is for the kind conv"),
         ("imitation", "imitation.auxiliary", 5, "is not used"),
-        ("alphazero", "teacher.agent", "greedy", "is not used, as alphazero.warmup is 0"),
+        ("alphazero", "imitation.hard", 0.1, "is not used, as alphazero.warmup is 0"),
         ("expert", "imitation.dagger", 0.5, "is for the method imitation"),
         ("treestrap", "env.max_steps", 5, "is for the method ppo or league"),
         ("imitation", "env.shaping", 1, "is for the method ppo or league"),

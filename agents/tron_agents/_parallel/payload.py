@@ -13,6 +13,8 @@ import cloudpickle
 from tron_agents._user_code.loader import describe, install, loaded_sources
 from tron_env import InputError
 
+FATAL = object()  # in place of the result of a job whose workers keep dying
+
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Tensors travel in the CPU's memory, as a worker may have no GPU."""

@@ -66,15 +66,18 @@ def map_jobs(
     generator cancels the remaining jobs.
     """
     if ray is not None and jobs:
-        yield from map_on_ray(payload.pack(function, shared), jobs, ray, workers, if_fatal)
+        results = map_on_ray(payload.pack(function, shared), jobs, ray, workers)
     elif (workers := min(workers, len(jobs))) > 1:
-        yield from _map_on_cores(payload.pack(function, shared), jobs, workers, if_fatal)
+        results = _map_on_cores(payload.pack(function, shared), jobs, workers)
     else:
-        yield from enumerate(function(shared, job) for job in jobs)
+        results = ((index, function(shared, job)) for index, job in enumerate(jobs))
+    with contextlib.closing(results):
+        for index, result in results:
+            yield index, if_fatal() if result is payload.FATAL else result
 
 
 def _map_on_cores(
-    packed: bytes, jobs: Sequence[Any], workers: int, if_fatal: Callable[[], Any]
+    packed: bytes, jobs: Sequence[Any], workers: int
 ) -> Generator[tuple[int, Any], None, None]:
     """Each worker is a pool of its own, so that its death interrupts no other job."""
     _allow_open_files(256 + _WORKER_FILES * workers)
@@ -108,7 +111,7 @@ def _map_on_cores(
                     if deaths[index] < _MAX_DEATHS:
                         start(worker, index)
                         continue
-                    result = if_fatal()
+                    result = payload.FATAL
                 if waiting:
                     start(worker, waiting.popleft())
                 yield index, result

@@ -7,7 +7,7 @@ import logging
 import os
 import site
 import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,7 @@ def _run(packed: bytes, job: Any) -> Any:
 
 
 def map_on_ray(
-    packed: bytes, jobs: Sequence[Any], address: str, workers: int, if_fatal: Callable[[], Any]
+    packed: bytes, jobs: Sequence[Any], address: str, workers: int
 ) -> Generator[tuple[int, Any], None, None]:
     with connected(address, workers) as ray:
         task = ray.remote(num_cpus=1, max_retries=3)(_run)
@@ -121,7 +121,7 @@ def map_on_ray(
                 try:
                     result = ray.get(ready)
                 except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError):
-                    result = if_fatal()
+                    result = payload.FATAL
                 yield running.pop(ready), result
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None

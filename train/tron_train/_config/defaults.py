@@ -24,11 +24,15 @@ def by_game() -> dict[str, dict[str, Table]]:
 
 def for_stage(typed: Table) -> Table:
     """The settings, for the keys that were `typed`."""
-    budget = {"samples": _UNLIMITED_SAMPLES} if typed.get("seconds") else {}
+    given = keys.flatten(typed)
     tables = by_game()["any"], _of_game(typed)
-    settings = keys.merge(*(table.get(_family(typed), {}) for table in tables), budget)
-    if keys.flatten(typed).get("env.reward"):  # Nothing is added to a reward of the user's.
+    settings = keys.merge(*(table.get(_family(typed), {}) for table in tables))
+    if given.get("seconds"):
+        settings["samples"] = _UNLIMITED_SAMPLES
+    if given.get("env.reward"):  # Nothing is added to a reward of the user's.
         settings.pop("env", None)
+    if given.get("teacher.agent"):
+        settings["alphazero"] = {"warmup": 1}
     return settings
 
 

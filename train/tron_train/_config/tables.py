@@ -204,7 +204,7 @@ class AlphaZeroConfig(StrictModel):
     c_puct: Weight = 1.5
     """The weight of exploration."""
     warmup: Annotated[int, Field(ge=0)] = 0
-    """The number of first updates in which `teacher.agent` plays and labels instead."""
+    """The first updates, in which `teacher.agent` plays and labels instead: 1 if that is named."""
 
 
 class TreeStrapConfig(StrictModel):
