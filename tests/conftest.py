@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import signal
@@ -12,6 +13,7 @@ from hypothesis import HealthCheck, settings
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each subprocess compiles our modules again.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # .ci/wheel tests the kernels as users get them.
+gc.set_threshold(100_000)  # Compiled kernels leave millions of objects for each pass to visit.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it in the background.
 settings.register_profile(
     "seeded",
