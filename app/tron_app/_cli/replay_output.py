@@ -79,14 +79,11 @@ def print_rows(rows: Sequence[Row], loser: str | None, as_json: bool) -> None:
 def extent(shown: Sequence[int], later: Sequence[int], loser: str | None) -> str:
     """Which games a page holds, unless it is all. `later` has up to `MAX_COUNTED` other numbers."""
     at_least = "at least " if len(later) == MAX_COUNTED else ""
-    advice = f" --number {later[0]} shows the next." if later else ""
     if loser is not None:
         more = f" It lost {at_least}{len(later):,} later ones too." if later else ""
-        return f"Only games that {loser} lost: {', '.join(map(str, shown))}.{more}{advice}"
+        return f"Only games that {loser} lost: {', '.join(map(str, shown))}.{more}"
     total = f"{at_least}{shown[-1] + len(later):,}"
-    return (
-        f"Games {shown[0]:,} to {shown[-1]:,} of {total}.{advice}" if later or shown[0] > 1 else ""
-    )
+    return f"Games {shown[0]:,} to {shown[-1]:,} of {total}." if later or shown[0] > 1 else ""
 
 
 def write(path: Path, data: bytes) -> None:

@@ -76,7 +76,8 @@ def replay(
             page = replay_page(shown, search, shown_policy, lost_by, extent)
             replay_output.write(html, page.encode(errors="replace"))
             if extent:
-                output.say(extent)
+                advice = f" --number {min(later)} shows the next." if later else ""
+                output.say(extent + advice)
         rows += itertools.starmap(replay_output.Row.of, shown.items())
     if as_json or not rows:
         rows += (replay_output.Row.of(k, load()) for k, load in games)

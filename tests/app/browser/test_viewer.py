@@ -169,10 +169,10 @@ def test_a_page_says_how_many_of_the_games_it_holds(page, tron, tmp_path):
     replay = tron_agents.Replay(on_map("1 2"), ("a", "b"), 0, ((1, 3),))
     tron_agents.save_replays("games", [replay] * 21)
     done = tron("replay", "games", "--html", "a.html", "--analyst", "none")
-    assert "1 to 10 of 21" in done.stderr
+    assert "1 to 10 of 21. --number 11 shows the next." in done.stderr
     tron("replay", "games", "--html", "b.html", "--analyst", "none", "--number", 11)
     page.goto((tmp_path / "b.html").as_uri())
-    expect(page.locator("body > .caption")).to_contain_text("11 to 20 of 21")
+    expect(page.locator("body > .caption")).to_have_text("Games 11 to 20 of 21.")
     titles = [f"{number}. a (draw) vs b (draw)" for number in range(11, 21)]
     expect(page.locator(".gallery option")).to_have_text(titles)
 
