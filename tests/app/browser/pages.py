@@ -15,14 +15,17 @@ PHONE = {"width": 390, "height": 664}
 # Each visible text outside the board: itself, its size, its colour and that behind it.
 _TEXTS = """() => [...document.querySelectorAll("body :not(.board *, :disabled, option)")]
     .filter((one) => one.checkVisibility())
-    .filter((one) => [...one.childNodes].some((n) => n.nodeType === 3 && /\\w/.test(n.data)))
+    .filter((one) => one.placeholder
+        || [...one.childNodes].some((n) => n.nodeType === 3 && /\\w/.test(n.data)))
     .map((one) => {
-        const style = getComputedStyle(one), matrix = one.getScreenCTM?.();
+        const style = getComputedStyle(one, one.placeholder && "::placeholder");
+        const matrix = one.getScreenCTM?.();
         let behind = one;
         const paint = () => getComputedStyle(behind).backgroundColor;
         while (paint().startsWith("rgba")) behind = behind.parentElement;
         const size = parseFloat(style.fontSize) * (matrix ? Math.hypot(matrix.a, matrix.b) : 1);
-        return [one.textContent, size, matrix ? style.fill : style.color, paint()];
+        const text = one.placeholder ?? one.textContent;
+        return [text, size, matrix ? style.fill : style.color, paint()];
     })"""
 
 
