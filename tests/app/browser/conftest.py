@@ -61,7 +61,10 @@ def address(home):
 
 @pytest.fixture(scope="package")
 def browser():
-    """Firefox if FIREFOX has its path, and else Chromium."""
+    """Firefox if FIREFOX has its path, and else Chromium.
+
+    Firefox 157 works with playwright 1.64.1. Playwright 1.66 sends it a command that it lacks.
+    """
     firefox = os.environ.get("FIREFOX")
     path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     if not firefox and not path and not os.environ.get("CI"):
