@@ -38,6 +38,7 @@ nav:
       - recipes.md
       - own-algorithm.md
       - sweeps.md
+      - benchmark.md
       - alphazero.md
       - networks.md
       - studies.md

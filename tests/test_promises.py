@@ -15,10 +15,10 @@ PUBLIC = {
         "BatchEnv InputError Map Position States Step env new_position parallel_env symmetries"
     ),
     "tron_agents": (
-        "Agent Analysis BatchAnalysis Equilibrium Evaluation Exploitability MatchResult Regret "
-        "Replay Score TournamentResult articulation_vertices chambers components equilibrium "
-        "evaluate exploit from_function heuristic load_replays "
-        "make match puct regret save_replays solve tournament voronoi with_opponents"
+        "TASKS Agent Analysis BatchAnalysis Equilibrium Evaluation Exploitability MatchResult "
+        "Regret Replay Score Task TaskResult TournamentResult articulation_vertices chambers "
+        "components equilibrium evaluate exploit from_function heuristic load_replays "
+        "make match puct regret save_replays solve task tournament voronoi with_opponents"
     ),
     "tron_train": "PPO Batch Result Run advantages load_network sweep train",
     "tron_env.gamekit": (

@@ -16,9 +16,12 @@ from tron_agents._ground_truth.exploit import Exploitability, exploit
 from tron_agents._ground_truth.regret import Regret, regret
 from tron_agents._registry.specs import make
 from tron_agents._replays.replay import Replay, save_replays
+from tron_agents._tasks.catalogue import TASKS, task
+from tron_agents._tasks.task import Task, TaskResult
 from tron_env._core.heuristic import heuristic
 
 __all__ = [
+    "TASKS",
     "Agent",
     "Analysis",
     "BatchAnalysis",
@@ -29,6 +32,8 @@ __all__ = [
     "Regret",
     "Replay",
     "Score",
+    "Task",
+    "TaskResult",
     "TournamentResult",
     "articulation_vertices",
     "chambers",
@@ -45,6 +50,7 @@ __all__ = [
     "regret",
     "save_replays",
     "solve",
+    "task",
     "tournament",
     "voronoi",
     "with_opponents",

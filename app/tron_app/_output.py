@@ -132,6 +132,8 @@ def print_match(result: "MatchResult") -> None:
 def print_evaluation(result: "Evaluation") -> None:
     title = f"{result.agent}: {result.games:,} games against each ({setting(result.facts)})"
     print_scores(title, "Against", result.opponents)
+    if summary := getattr(result, "summary", None):
+        write(summary)
     warn(result.facts)
     rows = zip(result.opponents, result.opponent_faults, result.opponent_errors, strict=True)
     for opponent, faults, errors in rows:

@@ -25,7 +25,7 @@ def test_a_bare_recipe_learns_to_avoid_draws_and_plays_every_map(tmp_path):
     assert tron_agents.match(tmp_path, "random", map="generated", games=40).agents[0].score > 0.8
 
 
-@pytest.mark.parametrize("game", sorted(by_game().keys() - {"any"}))
+@pytest.mark.parametrize("game", ["tron", "codingame", "yinsh", "paper-hockey"])
 @pytest.mark.parametrize("method", ["ppo", "league", "imitation", "alphazero"])
 def test_a_game_has_its_own_observation(game, method):
     (stage,) = stages_of({"method": method, "env": {"game": game}})

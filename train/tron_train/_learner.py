@@ -122,7 +122,7 @@ class Learner:
         """For an agent: a snapshot with these weights, by default the current ones."""
         return load_model(self.spec, weights or self.weights(), str(self.device))
 
-    def policy(self, weights: Tensors | None = None, temperature: float = 0) -> Policy:
+    def policy(self, weights: Tensors | None = None, temperature: float | None = None) -> Policy:
         return Policy(temperature=temperature).with_model(self.model(weights))
 
     def tensors(self, prefix: str = WEIGHTS) -> dict[str, Array]:

@@ -39,8 +39,8 @@ class Run:
 
     Args:
         out: The run's folder.
-        config: A recipe that says what your loop does: `env`, `seed`, `params`, and the budget
-            `samples`, over which `keep_checkpoints` and `evaluation.times` are spread.
+        config: A recipe that says what your loop does: `env` or `task`, `seed`, `params`, and the
+            budget `samples`, over which `keep_checkpoints` and `evaluation.times` are spread.
         network: The factory of the modules that you `save`, as in `train`.
         resume: Whether to go on with the run in `out`, if there is one. `load_network` gives its
             last weights.
@@ -158,7 +158,7 @@ class Run:
                 recipe = load.load(data, self._overrides, stored.metadata if stored else None)
                 self._check(recipe.first)
             self._weights = dict(stored.tensors) if stored else {}
-            self._run.begin(recipe.to_json(), {}, self._plays(), self._weights)
+            self._run.begin(recipe, {}, self._plays(), self._weights)
             self._resources = stack.pop_all()
         self._is_open = True
         self._saved = self.samples

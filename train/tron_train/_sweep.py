@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from tron_agents import TASKS
 from tron_agents._networks.checkpoint import FILE_NAME, Checkpoint
 from tron_agents._networks.spec import Factory
 from tron_agents._networks.stored_recipe import stages_of
@@ -51,7 +52,8 @@ def sweep(
     Args:
         config: A TOML file, the name of a shipped recipe, or a dict with the same keys.
         out: The folder for the runs. Finished ones are skipped, and the others resume.
-        grid: The values of each dotted key, such as `{"params.beta": [0, 0.1]}`.
+        grid: The values of each dotted key, such as `{"params.beta": [0, 0.1]}`. Those of
+            "task" may be "all".
         seeds: The runs of each combination. Their seeds count up from the recipe's.
         network: As in `train`.
         method: As in `train`.
@@ -98,6 +100,8 @@ def _recipes(
     base: Table, fixed: Table, grid: Mapping[str, Sequence[Any]], seeds: int
 ) -> Iterator[tuple[Path, Table]]:
     """Seed after seed, so that an unfinished sweep can be compared."""
+    if grid.get("task") in ("all", ["all"], ("all",)):
+        grid = {**grid, "task": TASKS}
     for key, values in grid.items():
         if key == "seed" or key in fixed:
             raise InputError(f"grid: {key} is also set by seeds or for all runs; keep one")

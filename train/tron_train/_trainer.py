@@ -111,7 +111,7 @@ class Trainer:
 
     def learn(self) -> None:
         run = self._run
-        run.begin(self._recipe.to_json(), self._agents, *self._checkpoint())
+        run.begin(self._recipe, self._agents, *self._checkpoint())
         with _deferred_interrupt() as interrupted:
             self._learn_stage(interrupted)
             while self._index + 1 < len(self._recipe.stages) and self._stage_progress() >= 1:

@@ -22,11 +22,16 @@ class Policy(BatchAgent):
     seconds_per_move = 1e-5
 
     def __init__(
-        self, *, temperature: float = 0.0, seed: int | None = None, version: int | None = None
+        self,
+        *,
+        temperature: float | None = None,
+        seed: int | None = None,
+        version: int | None = None,
     ) -> None:
         super().__init__(seed)
         self.models = ModelChoice("policy", version)
-        self._temperature = check_float("temperature", temperature, 0, 100)
+        is_set = temperature is not None  # If not, it plays its best move, as at 0.
+        self.temperature = check_float("temperature", temperature, 0, 100) if is_set else None
         self._recurrent = RecurrentStates()
 
     def probabilities(self, position: Position, seat: int) -> Array:
@@ -52,14 +57,14 @@ class Policy(BatchAgent):
     def choose(self, turns: Turns) -> Array:
         logits, state = self._logits(turns)
         self._recurrent.store(turns, state)
-        if not self._temperature:
+        if not self.temperature:
             return np.asarray(logits.argmax(1))
         return sample_actions(self._weights(logits), self.rng_keys(turns))
 
     def action_probs(self, states: States, pairs: Array) -> Array | None:
         if self.models.own and self.models.own.network.initial_state(1):
             return None
-        if not self._temperature:
+        if not self.temperature:
             return self._pure_probs(states, pairs)
         return self._distribution(Turns(states, pairs))
 
@@ -71,7 +76,7 @@ class Policy(BatchAgent):
         """In proportion to the probabilities."""
         with np.errstate(over="ignore"):
             relative = logits - logits.max(1, keepdims=True)
-            return np.asarray(np.exp(relative / (self._temperature or 1)))
+            return np.asarray(np.exp(relative / (self.temperature or 1)))
 
     def _logits(self, turns: Turns) -> tuple[Array, State]:
         """Logits [B, A] by absolute action, minus infinity where masked, and the next state."""

@@ -60,6 +60,7 @@ class Metadata(StrictModel):
     plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None  # the agent
     config: dict[str, Any]  # see `stored_recipe`
     agents: dict[str, str] = {}  # the digest of each of the user's opponents and teachers
+    named: list[str] = []  # the keys of `config` that the user set, and no default
     standing: TrainState
 
     @property

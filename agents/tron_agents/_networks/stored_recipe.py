@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 Table = dict[str, Any]
+UNLIMITED_SAMPLES = 10**15  # the `samples` of a recipe that gives only `seconds`
 WHOLE_RUN = ("clock", "threads", "workers", "ray", "checkpoint_seconds", "keep_checkpoints")
 
 

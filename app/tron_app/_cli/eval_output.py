@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from tron_agents import Evaluation, Regret
+from tron_agents import Evaluation, Regret, TaskResult
 from tron_app import _output as output
-from tron_app._reports.across import across
+from tron_app._reports.across import across, panel_score
 
 
 def print_evaluations(
     results: Sequence[Evaluation], regrets: Sequence[Regret | None], as_json: bool
 ) -> None:
     first = results[0]
-    columns = zip(*(result.opponents for result in results), strict=True)
+    columns = list(zip(*(result.opponents for result in results), strict=True))
+    if on_task := [panel_score(one.to_dict()) for one in results if isinstance(one, TaskResult)]:
+        columns.append(tuple(on_task))
     rows = list(map(across, columns)) if len(results) > 1 else []
     if as_json:
         runs = [

@@ -19,6 +19,9 @@ def evaluate(
     against: Annotated[
         list[str] | None, Option(help="An opponent.", show_default="the ladder")
     ] = None,
+    task: Annotated[
+        str | None, Option(help="A task of the benchmark. A wrong name lists them all.")
+    ] = None,
     save: shared.Save = None,
     *,
     flags: shared.MatchFlags,
@@ -32,10 +35,13 @@ def evaluate(
     from tron_app._cli.eval_output import print_evaluations
 
     shared.only_with("a single agent", len(agents) == 1, save=save)
-    arguments = flags.arguments(tron_agents.evaluate)
-    results = []
     for spec in agents:  # Check every spec before any game is played.
         tron_agents.make(spec)
+    if task is not None:
+        _score_on_task(agents, task, flags, as_json, against=against, save=save)
+        return
+    arguments = flags.arguments(tron_agents.evaluate)
+    results = []
     with output.progress_bar() as show:
         for spec in agents:
             result = tron_agents.evaluate(
@@ -49,6 +55,23 @@ def evaluate(
             arguments.update(game=result.facts["game"], players=result.facts["players"])
             arguments.update(result.facts["options"])
     print_evaluations(results, list(map(regret_of, agents, results)), as_json)
+
+
+def _score_on_task(
+    agents: list[str], name: str, flags: shared.MatchFlags, as_json: bool, **others: object
+) -> None:
+    import tron_agents
+    from tron_app._cli.eval_output import print_evaluations
+
+    task = tron_agents.task(name)
+    given = vars(flags) | others | {"seed": flags.seed or None}
+    del given["workers"], given["ray"]
+    for flag in (flag for flag, value in given.items() if value is not None):
+        output.fail(f"--task fixes the games, so leave out --{flag.replace('_', '-')}")
+    with output.progress_bar() as show:
+        score = functools.partial(task.score, workers=flags.workers, ray=flags.ray)
+        results = [score(one, progress=functools.partial(show, one)) for one in agents]
+    print_evaluations(results, [None] * len(results), as_json)
 
 
 @shared.with_match_flags

@@ -1,12 +1,29 @@
 """The mean score of several runs, with its interval."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tron_agents import Score
 from tron_agents._arena.stats.intervals import t_975
+from tron_agents._tasks.task import PANEL
+
+
+@dataclass(frozen=True)
+class FinalScore(Score):
+    opponent_faults: int = 0
+
+
+def panel_score(result: Mapping[str, Any]) -> FinalScore:
+    """A task's score as that against one opponent, from `TaskResult.to_dict`."""
+    counts = "wins", "draws", "losses", "faults", "opponent_faults"
+    totals: dict[str, Any] = {
+        count: sum(row[count] for row in result["opponents"]) for count in counts
+    }
+    own = {key: result[key] for key in ("score", "ci95", "openings")}
+    return FinalScore(PANEL, errors=(), **own, **totals)
 
 
 def across(scores: Sequence[Score]) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from tron_app._reports.runs import Run
 from tron_app._reports.tables import Row
 from tron_app._templates import render
 
+_OWN_COLUMNS = "samples", "teacher"
+
 
 class Comparison:
     """With `cross_play`, it plays so many games between each two runs of different recipes."""
@@ -23,7 +25,8 @@ class Comparison:
         self._settings = differing_settings(recipes)
         self._tasks = tasks = list(dict.fromkeys(task for run in runs for task in run.scores))
         self._warnings = list(dict.fromkeys(text for one in recipes for text in one.warnings()))
-        found = [tables.means(recipes, tasks), tables.differences(recipes, tasks)]
+        means = tables.means(recipes, tasks)
+        found = [means, tables.references(means), tables.differences(recipes, tasks)]
         scored = [recipe for recipe in recipes if recipe.finished]
         common = [task for task in tasks if all(recipe.has_all(task) for recipe in scored)]
         if len(common) > 1:
@@ -83,8 +86,9 @@ class Comparison:
         return [
             {"recipe": recipe.name, "task": str(task), "opponent": task.opponent, "run": run.name}
             | {"seed": run.config.get("seed"), "samples": run.standing.samples}
+            | {"teacher": run.teacher}
             | {"score": score.score, "ci95": score.ci95, "games": score.games}
-            | {key: values[k] for key, values in self._settings.items() if key != "samples"}
+            | {key: values[k] for key, values in self._settings.items() if key not in _OWN_COLUMNS}
             for task in self._tasks
             for k, recipe in enumerate(self._recipes)
             for run in recipe.finished.get(task, [])

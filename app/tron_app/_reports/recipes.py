@@ -51,22 +51,31 @@ class Recipe:
 
 def recipes_of(runs: Sequence[Run]) -> list[Recipe]:
     groups = defaultdict(list)
+    # The defaults may have changed between two runs of a recipe on one task.
+    variants = defaultdict[object, list[object]](list)
     for run in runs:
-        groups[json.dumps(run.recipe, sort_keys=True)].append(run)
+        recipe = json.dumps(run.recipe, sort_keys=True)
+        seen = variants[recipe, run.config.get("task")]
+        if run.settings_used not in seen:
+            seen.append(run.settings_used)
+        groups[recipe, seen.index(run.settings_used)].append(run)
     swept = list(map(_name_in_sweep, groups.values()))
     recipes = []
     for k, (group, name) in enumerate(zip(groups.values(), swept, strict=True)):
         if not name or swept.count(name) > 1:
             name = group[0].name + (f" and {len(group) - 1} more" if group[1:] else "")
-        recipes.append(Recipe(group, name, charts.colour(k)))
+        taught = ", with a teacher" if any(run.teacher for run in group) else ""
+        recipes.append(Recipe(group, name + taught, charts.colour(k)))
     return recipes
 
 
 def _name_in_sweep(runs: Sequence[Run]) -> str:
-    """The settings that are in the names of all their folders."""
+    """The settings that are in the names of all their folders, or else their sweep's name."""
     paths = [Path(run.name) for run in runs]
     parts = [p.parent.name.split(",") if re.fullmatch(r"seed-\d+", p.name) else [] for p in paths]
-    return ", ".join(part for part in parts[0] if all(part in other for other in parts))
+    shared = [part for part in parts[0] if all(part in other for other in parts)]
+    sweeps = {path.parent.parent for path in paths}
+    return ", ".join(shared) or (sweeps.pop().name if all(parts) and len(sweeps) == 1 else "")
 
 
 def _band(curves: Sequence[Curve]) -> charts.Band:
@@ -82,7 +91,10 @@ def differing_settings(recipes: Sequence[Recipe]) -> dict[str, list[str]]:
     """For each setting in which the recipes differ, its value in each."""
     keys = dict.fromkeys(key for recipe in recipes for stage in recipe.stages for key in stage)
     rows = {"stages": [str(len(recipe.stages)) for recipe in recipes]}
-    rows |= {key: [_setting(recipe, key) for recipe in recipes] for key in keys}
+    for key in keys:
+        values = {repr(stage[key]) for one in recipes for stage in one.stages if key in stage}
+        if len(values) > 1 or not all(any(key in stage for stage in one.stages) for one in recipes):
+            rows[key] = [_setting(recipe, key) for recipe in recipes]
     return {key: row for key, row in rows.items() if len(set(row)) > 1}
 
 

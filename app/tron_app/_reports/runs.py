@@ -10,9 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tron_agents import Score
+import tron_agents
 from tron_agents._networks.checkpoint import FILE_NAME, RESULTS, Checkpoint, TrainState
 from tron_agents._networks.stored_recipe import stages_of
+from tron_app._reports.across import FinalScore, panel_score
 from tron_app._reports.tasks import LEARNERS_OWN, Task, describe, game_options
 from tron_env import InputError
 from tron_env._util.errors import error_context
@@ -26,14 +27,10 @@ _IGNORED = "seed", "device", "threads", "workers", "ray", "checkpoint_seconds", 
 _DIGEST_LETTERS = 12
 
 
-@dataclass(frozen=True)
-class FinalScore(Score):
-    opponent_faults: int = 0
-
-
 class _Results(BaseModel):
     samples: int
     opponents: list[FinalScore]
+    teacher: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,10 @@ class Run:
     settings: str  # as the user typed them after its folder, for its agent
     config: dict[str, Any]
     agents: dict[str, str]  # the digest of each of the user's opponents and teachers
+    named: list[str]  # the keys that the user set
     standing: TrainState
     scores: dict[Task, FinalScore]  # none while it is unfinished
+    teacher: bool | None  # on a task of the benchmark, whether it had one
 
     @property
     def spec(self) -> str:
@@ -51,6 +50,18 @@ class Run:
 
     @property
     def recipe(self) -> list[dict[str, Any]]:
+        """Its `settings_used`. On the benchmark, less the defaults, which vary with the task."""
+        if not self.config.get("task"):
+            return self.settings_used
+        kept = "method", "opponents", "params", "code of "
+        return [
+            {k: v for k, v in stage.items() if k in self.named or k.startswith(kept)}
+            | {table: True for table in ("kickstart", "league") if table in _tables(stage)}
+            for stage in self.settings_used
+        ]
+
+    @property
+    def settings_used(self) -> list[dict[str, Any]]:
         """For each stage, what matters to the learning apart from the task, under dotted keys."""
         code = {f"code of {spec}": digest[:_DIGEST_LETTERS] for spec, digest in self.agents.items()}
         stages = stages_of(self.config)
@@ -63,12 +74,34 @@ class Run:
             rows = [row for row in self.standing.history if row.get(STAGE, 0) == index]
             for key, curve in curves_of(rows).items():
                 measure, opponent = split_opponent(key) or (key, "")
-                curves[measure, Task.of(game_options(stage, measure), opponent)] += curve
+                curves[measure, _task_of(self.config, self.standing, stage, measure, opponent)] += (
+                    curve
+                )
         return curves
 
 
+def _tables(settings: Mapping[str, Any]) -> set[str]:
+    return {key.partition(".")[0] for key in settings}
+
+
+def _task_of(
+    config: Mapping[str, Any],
+    state: TrainState,
+    stage: Mapping[str, Any],
+    measure: str,
+    opponent: str,
+) -> Task:
+    if not config.get("task"):
+        return Task.of(game_options(stage, measure), opponent)
+    task = tron_agents.task(config["task"])
+    planned = sum(one["samples"] for one in stages_of(config))
+    return Task.of_benchmark(task, task.budget_of(max(planned, state.samples)), opponent)
+
+
 def _without_task(stage: Mapping[str, Any], last: Mapping[str, Any]) -> dict[str, Any]:
-    own = {key: value for key, value in stage.items() if key not in (*_IGNORED, "evaluation")}
+    own = {
+        key: value for key, value in stage.items() if key not in (*_IGNORED, "evaluation", "task")
+    }
     own["env"] = {key: value for key, value in stage.get("env", {}).items() if key in LEARNERS_OWN}
     games = game_options(stage)
     own["trained on"] = "the task" if games == game_options(last) else describe(games)
@@ -100,28 +133,39 @@ def _read_run(folder: Path, settings: str) -> Run:
     metadata = Checkpoint(folder).metadata
     state = metadata.standing
     stage = stages_of(metadata.config)[: len(state.stage_ends) + 1][-1]
-    options = game_options(stage, "score")
-    scores = {
-        Task.of(options, score.name): score
-        for score in _final_scores(folder / _RESULTS_FILE, state.samples)
-    }
-    return Run(str(folder), settings, metadata.config, metadata.agents, state, scores)
+    config = metadata.config
+    results = _results(folder / _RESULTS_FILE, state.samples)
+    scores = {_task_of(config, state, stage, "score", one.name): one for one in results.opponents}
+    return Run(
+        str(folder),
+        settings,
+        config,
+        metadata.agents,
+        metadata.named,
+        state,
+        scores,
+        results.teacher,
+    )
 
 
-def _final_scores(file: Path, samples: int) -> list[FinalScore]:
-    """Empty if the run has gone on since they were measured."""
+def _results(file: Path, samples: int) -> _Results:
+    """Empty if the run has gone on since they were measured. A task has just its own score."""
+    empty = _Results(samples=samples, opponents=[])
     if not file.exists():
-        return []
+        return empty
     with file_errors(file):
         data = file.read_bytes()
     try:
         with error_context(file):
-            results = _Results.model_validate(RESULTS.read(json.loads(data)))
+            table = RESULTS.read(json.loads(data))
+            if "task" in table:
+                table["opponents"] = [vars(panel_score(table))]
+            results = _Results.model_validate(table)
     except InputError:
         raise
-    except (ValueError, RecursionError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{file}: damaged; `tron train --resume` writes it again") from None
-    return results.opponents if results.samples == samples else []
+    return results if results.samples == samples else empty
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,7 @@
 """The tables of a comparison. A row is plain data, which `Table` puts into words."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 import tron_agents
 from tron_agents._arena.match import check_faults
 from tron_agents._arena.stats.comparisons import bootstrap, improvement, iqm, margin
+from tron_agents._tasks import references as shipped
+from tron_agents._tasks.task import label
 from tron_app import _output as output
 from tron_app._reports.across import across
 from tron_app._reports.recipes import Recipe
@@ -63,9 +65,29 @@ def means(recipes: Sequence[Recipe], tasks: Sequence[Task]) -> Table:
             row = {"recipe": recipe.name, "task": str(task), "mean": mean["score"]}
             row |= {"ci95": mean["ci95"], "runs": len(scores), "faults": mean["faults"]}
             row["opponent_faults"] = sum(one.opponent_faults for one in scores)
-            rows.append(row | {"by_seed": " ".join(f"{one.score:.3f}" for one in scores)})
+            rows.append(row | {"by_seed": _listed(one.score for one in scores)})
     remark = "The mean over a recipe's finished runs, each one sample of a Student's t interval."
     return Table("means", "Final scores", remark, rows)
+
+
+def references(own: Table) -> Table:
+    """The `means` on tasks of the benchmark among the reference results, best first."""
+    rows = []
+    for task, ours in own.by_task().items():
+        known = [
+            {"recipe": f"reference: {row['method']}", "task": task}
+            | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
+            | {"command": row["command"]}
+            for row in shipped.references()
+            if label(row["task"], row["task_version"], 1) == task
+        ]
+        beside = [{key: row.get(key, "") for key in known[0]} for row in ours if known]
+        rows += sorted(beside + known, key=lambda row: -row["mean"])
+    return Table("references", "Beside the reference results", "All are within the budget.", rows)
+
+
+def _listed(scores: Iterable[float]) -> str:
+    return " ".join(f"{score:.3f}" for score in scores)
 
 
 def differences(recipes: Sequence[Recipe], tasks: Sequence[Task]) -> Table:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import tron_agents
 from tron_agents._registry.built_in import ALIASES, BUILT_IN, split_spec
+from tron_agents._tasks.task import PANEL, label
 from tron_env import InputError
 from tron_env._core.game import DEFAULT_GAME, find_game
 
@@ -29,8 +31,12 @@ class Task:
             identity = repr((name, sorted(settings.items())))
         return cls(describe(options), identity, opponent, options)
 
+    @classmethod
+    def of_benchmark(cls, task: tron_agents.Task, budget: int, opponent: str = PANEL) -> Self:
+        return cls(label(task.name, task.version, budget), opponent, opponent, task.test_options)
+
     def __str__(self) -> str:
-        return f"{self.games}, against {self.opponent}"
+        return self.games if self.opponent == PANEL else f"{self.games}, against {self.opponent}"
 
 
 def game_options(stage: Mapping[str, Any], measure: str = "") -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tron_agents._networks.stored_recipe import stages_of
+from tron_agents._networks.stored_recipe import UNLIMITED_SAMPLES, stages_of
 from tron_app._output import setting
 from tron_app._reports import charts
 from tron_app._reports.runs import STAGE, Curve, curves_of, flattened, split_opponent
@@ -76,9 +76,8 @@ def _method(stage: Mapping[str, Any]) -> str:
 
 
 def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    samples = f"{stage['samples']:,.0f} samples"
     yield "Method", _method(stage)
-    yield "Budget", f"{samples} or {stage['seconds']:g} s" if stage.get("seconds") else samples
+    yield "Budget", " or ".join(_limits(stage))
     yield (
         "Trained on",
         describe(game_options(stage) | {k: v for k, v in flattened(stage["env"]) if v}),
@@ -92,6 +91,13 @@ def _facts(stage: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     elif stage.get("league"):
         ladder = ", ".join(stage["league"]["ladder"]) or "the game's ladder"
         yield "Opponents", f"{ladder}, itself, and {stage['league']['past']} of its snapshots"
+
+
+def _limits(stage: Mapping[str, Any]) -> Iterator[str]:
+    if stage["samples"] < UNLIMITED_SAMPLES or not stage.get("seconds"):
+        yield f"{stage['samples']:,.0f} samples"
+    if stage.get("seconds"):
+        yield f"{stage['seconds']:g} s"
 
 
 def _teacher(stage: Mapping[str, Any]) -> str | None:

@@ -5,30 +5,30 @@ import tomllib
 from importlib import resources
 
 from tron_agents._networks.checkpoint import Checkpoint
+from tron_agents._networks.stored_recipe import UNLIMITED_SAMPLES
 from tron_agents._user_code.code_ref import CodeRef
 from tron_env._core.game import DEFAULT_GAME
 from tron_env._util.errors import error_context
 from tron_train._config import keys
 from tron_train._config.keys import Table
 
-_UNLIMITED_SAMPLES = 10**15
 _VALUE_SEARCHES = ("expert", "treestrap")
 _POLICIES = ("ppo", "imitation", "alphazero")
 
 
 @functools.cache
 def by_game() -> dict[str, dict[str, Table]]:
-    """For "any" game, and for each, its `inputs`, and the settings of each method."""
+    """For "any" game, and for each game and task, its `inputs`, and the settings of each method."""
     return tomllib.loads(resources.files(__package__).joinpath("defaults.toml").read_text("utf-8"))
 
 
 def for_stage(typed: Table) -> Table:
     """The settings, for the keys that were `typed`."""
     given = keys.flatten(typed)
-    tables = by_game()["any"], _of_game(typed)
+    tables = by_game()["any"], _of_game(typed), _of_task(typed)
     settings = keys.merge(*(table.get(_family(typed), {}) for table in tables))
     if given.get("seconds"):
-        settings["samples"] = _UNLIMITED_SAMPLES
+        settings["samples"] = UNLIMITED_SAMPLES
     if given.get("env.reward"):  # Nothing is added to a reward of the user's.
         settings.pop("env", None)
     if given.get("teacher.agent"):
@@ -52,6 +52,8 @@ def for_network(stages: list[Table]) -> Table:
     if any(stage["method"] in _VALUE_SEARCHES for stage in stages):
         return {"network": {"bounded": True}}
     has_network = bool(typed & {"network.kind", "network.factory"})
+    if not has_network and (inputs := _of_task(stages[0]).get("inputs")):
+        return inputs
     if has_view or has_network or any(_family(stage) not in _POLICIES for stage in stages):
         return {}
     return _of_game(stages[0]).get("inputs", {})
@@ -59,6 +61,10 @@ def for_network(stages: list[Table]) -> Table:
 
 def _of_game(stage: Table) -> dict[str, Table]:
     return by_game().get(str(keys.flatten(stage).get("env.game", DEFAULT_GAME)), {})
+
+
+def _of_task(stage: Table) -> dict[str, Table]:
+    return by_game().get(f"task {stage.get('task')}", {})
 
 
 def _family(stage: Table) -> str:

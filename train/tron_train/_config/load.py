@@ -15,7 +15,7 @@ from tron_env import InputError
 from tron_env._util.errors import did_you_mean, error_context
 from tron_env._util.files import expand_path, read_text
 from tron_env._util.validate import check_choice
-from tron_train._config import defaults, keys, resume
+from tron_train._config import defaults, keys, resume, tasks
 from tron_train._config.keys import Table
 from tron_train._config.methods import METHODS, OWN, OWN_LOOP, Config, NetworkLearning
 from tron_train._config.recipe import Recipe
@@ -84,6 +84,8 @@ def load(
         raise InputError("stages must be a list of tables")
     if len(tables) > _MAX_STAGES:
         raise InputError(f"it has {len(tables):,} stages, over the limit of {_MAX_STAGES:,}")
+    named = _named(shared, tables) if stored is None else stored.named
+    shared = tasks.with_task(shared, len(tables) or 1)
     planned = stages_of(stored.config) if stored else []
     begun = planned[: len(stored.standing.stage_ends) + 1] if stored else []
     if len(begun) > len(tables or [{}]) or (stored and bool(tables) != stored.is_staged):
@@ -115,7 +117,13 @@ def load(
             resume.check_named_again(stage, typed)
             stages.append(stage)
     _check_used(shared if is_typed else {}, stages)
-    return Recipe(stages, bool(tables))
+    tasks.check_task(stages)
+    return Recipe(stages, bool(tables), named)
+
+
+def _named(shared: Table, stages: list[Table]) -> list[str]:
+    given = [keys.flatten(table) for table in (shared, *stages)]
+    return sorted({str(key) for table in given for key in table})
 
 
 def prepared(data: Any) -> Any:
@@ -178,7 +186,8 @@ def _stage(kept: Table, shared: Table, own: Table, index: int) -> Config:
     if type(seed) is int and index and 0 <= seed < 2**32:
         inherited["seed"] = (seed + index * _SEED_STRIDE) % 2**32
     typed = keys.merge(inherited, own)
-    data = keys.merge(defaults.for_stage(keys.merge(kept, typed)), kept, typed)
+    given = keys.merge(kept, typed)
+    data = keys.merge(defaults.for_stage(given), tasks.default_agents(given), given)
     return validated(model, keys.reaching(data, model))
 
 

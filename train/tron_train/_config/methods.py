@@ -26,6 +26,8 @@ Opponents = Annotated[dict[str, tables.Weight], AfterValidator(_check_weights)]
 class Config(StrictModel):
     method: Any = "ppo"
     """One of the methods, or your own subclass of `PPO` as `py:FILE.py:Class`."""
+    task: str | None = None
+    """A [task of the benchmark](benchmark.md): it fixes `env`, the budget and the evaluation."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Decides the initial weights and the games."""
     samples: Annotated[int, Field(ge=1, le=10**15)] = 1_000_000
@@ -46,7 +48,7 @@ class Config(StrictModel):
     evaluation: tables.EvaluationConfig = tables.EvaluationConfig()
 
     def agent_specs(self) -> list[str]:
-        """The agents that it learns from or against."""
+        """The agents that it learns against, and last any that it learns from."""
         return []
 
     def unused_keys(self) -> dict[str, str]:

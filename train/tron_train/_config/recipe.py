@@ -11,7 +11,7 @@ from tron_agents._registry.built_in import ALIASES, BUILT_IN
 from tron_agents._registry.specs import files_of
 from tron_agents._user_code import identity
 from tron_agents._user_code.code_ref import CodeRef
-from tron_train._config.methods import SELF_PLAY, START, Config, PolicyGradient
+from tron_train._config.methods import SELF_PLAY, START, Config, OwnLoop, PolicyGradient, Taught
 
 _PLAIN_SPEC = re.compile(r"(\w+)([:,]\w+=([-+\d.e]+|true|false))*", re.IGNORECASE)
 
@@ -20,6 +20,7 @@ _PLAIN_SPEC = re.compile(r"(\w+)([:,]\w+=([-+\d.e]+|true|false))*", re.IGNORECAS
 class Recipe:
     stages: list[Config]
     is_staged: bool  # A recipe without `stages` is its own only one.
+    named: list[str]  # the dotted keys that the user set
 
     @property
     def first(self) -> Config:
@@ -33,9 +34,15 @@ class Recipe:
     def is_data_parallel(self) -> bool:
         return self.first.workers > 1 and any(isinstance(s, PolicyGradient) for s in self.stages)
 
+    def has_teacher(self) -> bool | None:
+        """None for a user's own loop."""
+        if isinstance(self.first, OwnLoop):
+            return None
+        return any(isinstance(s, Taught) or getattr(s, "kickstart", None) for s in self.stages)
+
     def with_workers(self, workers: int) -> "Recipe":
         stages = [stage.model_copy(update={"workers": workers}) for stage in self.stages]
-        return Recipe(stages, self.is_staged)
+        return Recipe(stages, self.is_staged, self.named)
 
     def to_json(self) -> dict[str, Any]:
         """With all defaults filled in."""

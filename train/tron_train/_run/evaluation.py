@@ -1,5 +1,6 @@
 """The matches that give a run its scores."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import tron_agents
 from tron_agents import Agent, Evaluation
 from tron_agents._agents.policy import Policy
 from tron_agents._arena.match import check_faults
+from tron_agents._tasks.task import PANEL
 from tron_env import InputError
 from tron_env._util.errors import error_context
 from tron_train._algorithm import Metrics, make_agent, sample_env
@@ -14,6 +16,7 @@ from tron_train._config.methods import START, Config
 from tron_train._config.tables import GameConfig
 
 OUTCOMES = ("win_rate", "draw_rate", "loss_rate")
+_CURVE_DIVISOR = 10  # A point on a task's learning curve has that much fewer games.
 
 
 def play_matches(
@@ -29,10 +32,11 @@ def play_matches(
 
 
 class Evaluator:
-    """What the table `evaluation` asks for. `start` is the agent as the run began."""
+    """What the table `evaluation` or the task asks for. `start` is the agent as the run began."""
 
     def __init__(self, config: Config, start: Agent | None = None) -> None:
         self._plan = plan = config.evaluation
+        self._task = None if config.task is None else tron_agents.task(config.task)
         self._seed = config.seed
         self._start = start
         self._env = config.env.model_copy(update={} if plan.map is None else {"map": plan.map})
@@ -58,6 +62,9 @@ class Evaluator:
 
     def metrics(self, agent: Agent) -> Metrics:
         """One of the evaluations during the run."""
+        if self._task:
+            shorter = dataclasses.replace(self._task, games=self._task.games // _CURVE_DIVISOR)
+            return {f"score/{PANEL}": shorter.score(agent).score}
         metrics = self._exploitability(agent, "exploit/") if self._plan.exploit else {}
         if metrics and isinstance(agent, Policy) and agent.models.own:
             sampling = Policy(temperature=1).with_model(agent.models.own)
@@ -71,6 +78,8 @@ class Evaluator:
     def final(
         self, agent: Agent, progress: Callable[[int, int], object] | None = None
     ) -> Evaluation:
+        if self._task:
+            return self._task.score(agent, progress=progress)
         plan = self._plan
         return self._play(agent, plan.final_against or plan.against, plan.final_games, progress)
 

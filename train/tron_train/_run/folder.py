@@ -1,6 +1,7 @@
 """`RunFolder`: all that a run writes. Nothing that a user has there is replaced."""
 
 import contextlib
+import dataclasses
 import itertools
 import json
 import math
@@ -9,7 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from tron_agents import Evaluation
+import tron_agents
+from tron_agents import Evaluation, TaskResult
 from tron_agents._networks.checkpoint import (
     FILE_NAME,
     Checkpoint,
@@ -23,6 +25,7 @@ from tron_env import InputError
 from tron_env._util.errors import short_repr
 from tron_env._util.files import locked, write_atomically
 from tron_train._algorithm import Metrics, Tensors
+from tron_train._config.recipe import Recipe
 from tron_train._run.logger import Logger
 from tron_train._run.result import Result
 
@@ -60,11 +63,10 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def begin(
-        self, config: dict[str, Any], agents: dict[str, str], plays: Plays, tensors: Tensors
-    ) -> None:
+    def begin(self, recipe: Recipe, agents: dict[str, str], plays: Plays, tensors: Tensors) -> None:
         """From here on the folder is a run with this recipe, which can be resumed."""
-        self._config = config
+        self._recipe = recipe
+        self._config = recipe.to_json()
         self._agents = agents
         if not self.stored:
             self._resources.enter_context(locked(self.path))
@@ -123,6 +125,10 @@ class RunFolder:
 
     def finish(self, evaluation: Evaluation) -> Result:
         totals = self.totals
+        if isinstance(evaluation, TaskResult):
+            budget = tron_agents.task(evaluation.task).budget_of(totals.samples)
+            teacher = self._recipe.has_teacher()
+            evaluation = dataclasses.replace(evaluation, budget=budget, teacher=teacher)
         result = Result(
             self.path, self._config, totals.samples, totals.seconds, self.history, evaluation
         )
@@ -153,7 +159,11 @@ class RunFolder:
     def _write(self, path: Path, history: list[Metrics], plays: Plays, tensors: Tensors) -> None:
         standing = self._standing(history)
         metadata = Metadata(
-            plays=plays, config=self._config, agents=self._agents, standing=standing
+            plays=plays,
+            config=self._config,
+            agents=self._agents,
+            named=self._recipe.named,
+            standing=standing,
         )
         if not metadata.allows(tensors):
             raise self.not_finite("the weights")

@@ -20,7 +20,7 @@ class Result:
         seconds: The time spent training, without evaluations.
         history: Up to 1,000 evenly spaced updates, and all evaluations. Each row has "samples",
             "seconds", and the keys of `metrics.csv`, such as "score/OPPONENT".
-        evaluation: The final matches.
+        evaluation: The final matches. With a task it is a `TaskResult`, which has the `score`.
     """
 
     folder: Path
