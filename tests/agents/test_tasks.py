@@ -5,6 +5,7 @@ import hashlib
 
 import gymnasium
 import pytest
+import torch
 
 import tron_agents
 import tron_env
@@ -68,6 +69,13 @@ def test_only_a_mixed_strategy_solves_equilibrium():
     scores = {spec: short("equilibrium").score(spec) for spec in ("nash", "greedy")}
     assert scores["nash"].ci95 == pytest.approx((1, 1))
     assert scores["greedy"].score <= 0.5
+
+
+def test_a_policy_that_sees_more_than_the_task_allows_is_marked():
+    module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(27, 4))
+    blind = tron_agents.from_function(module, "ego:radius=1", "relative")
+    for agent, is_marked in ((blind, False), ("policy", True)):
+        assert ("does not compare" in str(short("fog").score(agent).facts["warnings"])) == is_marked
 
 
 def test_a_task_cannot_be_changed_by_accident():

@@ -181,3 +181,58 @@ def test_a_loop_without_a_module_evaluates_any_agent(tron):
             run.save(torch.nn.Linear(1, 1))
         assert run.evaluate("greedy").evaluation.opponents[0].score > 0.7
     assert "random" in tron("report", "run", "--out", "r.html").stdout
+
+
+class Tempered(tron_train.PPO):
+    def setup(self):
+        self.temperature = torch.nn.Parameter(torch.ones(()))
+        self.add_parameters([self.temperature])
+
+    def loss(self, batch):
+        loss, metrics = super().loss(batch)
+        of_nothing = batch.returns[:0].mean()
+        return loss + self.temperature**2, metrics | {"t": self.temperature, "nan": of_nothing}
+
+    def state_dict(self):
+        return {"temperature": self.temperature}
+
+    def load_state_dict(self, state):
+        self.temperature.data.copy_(state["temperature"])
+
+
+def test_its_own_parameters_learn_across_a_resume_and_a_nan_is_a_blank():
+    train(RECIPE, "run", method=Tempered, callback=lambda samples, _: samples > 500)
+    train(RECIPE, "run", method=Tempered, resume=True)
+    rows = rows_of(Path("run"))
+    assert np.all(np.diff([1, *(row["losses/t"] for row in rows)]) < 0)
+    assert not any("losses/nan" in row for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"state_dict": lambda self: {"n": torch.ones(())}}, "load_state_dict"),
+        ({"state_dict": lambda self: {"n": 3}}, "flat dict of tensors"),
+        ({"setup": lambda self: setattr(self, "config", 1)}, "self.config"),
+        ({"setup": lambda self: setattr(self, "agent", 1)}, "self.agent"),
+    ],
+)
+def test_a_subclass_that_would_lose_its_state_or_break_ppo_is_refused(members, message):
+    with pytest.raises(InputError, match=message):
+        train(RECIPE, "run", method=type("Own", (tron_train.PPO,), members))
+
+
+def test_a_class_is_corrected_before_it_has_learned_and_named_once_for_all_stages():
+    recipe = {**OWN, "stages": [{}, {}]}
+    Path("mine.py").write_text(SOURCE.replace('["beta"]', '["misspelt"]'))
+    with pytest.raises(KeyError):
+        train(recipe, "run")
+    Path("mine.py").write_text(SOURCE)
+    assert train("run", resume=True, overrides={"method": OWN["method"]}).samples >= 3000
+
+
+def test_runs_of_different_lengths_are_told_apart(tron):
+    train(RECIPE, "whole")
+    assert train("whole", resume=True, overrides={"samples": 10}).config["samples"] == 1500
+    train({**RECIPE, "seed": 1}, "stopped", callback=lambda *_: True)
+    assert "its runs ended at 256 to 1,536" in tron("report", "whole", "stopped").stderr

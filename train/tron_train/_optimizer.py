@@ -49,6 +49,13 @@ class Optimizer:
             if share
         }
 
+    def add(self, parameters: list[nn.Parameter]) -> None:
+        """Further ones, which Muon leaves to AdamW."""
+        new = [one for one in dict.fromkeys(parameters) if one not in self._indices]
+        self._indices |= {one: index for index, one in enumerate(new, len(self._indices))}
+        self._trained += [parameter for parameter in new if parameter.requires_grad]
+        list(self._optimizers.values())[-1].param_groups[0]["params"] += new
+
     def decay(self, progress: float) -> float:
         """The learning-rate schedule: a factor from 1 down to 0, at `progress` from 0 to 1."""
         factors = {

@@ -81,10 +81,11 @@ class Run:
 
         Args:
             samples: All that the run has trained on so far.
-            metrics: Finite numbers by name. A name without a slash is logged under "train/".
+            metrics: Numbers by name. A name without a slash is logged under "train/", and a value
+                that is not finite is left blank.
 
         Raises:
-            InputError: If `samples` goes down, or a value is not a finite number.
+            InputError: If `samples` goes down, or a value is not a number.
         """
         self._check_open()
         new = check_int("samples", samples, self.samples, 2**62 - 1) - self.samples

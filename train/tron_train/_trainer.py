@@ -225,8 +225,10 @@ class Trainer:
         run_before = self._run_progress()
         clock = _CLOCKS[config.clock]
         start = clock()
-        samples, metrics = self._algorithm.update(self._in_stage().updates, stage_before)
-        metrics = self._run.checked(metrics)
+        samples, logged = self._algorithm.update(self._in_stage().updates, stage_before)
+        metrics = self._run.checked(logged)
+        if lost := [name for name in logged if name not in metrics]:
+            self._check_weights(lost[0])
         seconds = max(clock() - start, 1e-9)
         self._run.advance(samples, seconds)
         metrics["samples_a_second"] = samples / seconds
@@ -239,6 +241,10 @@ class Trainer:
             self._save()  # So no resume goes back to before a kept checkpoint.
             self._run.keep(*self._agent_file())
         return row
+
+    def _check_weights(self, symptom: str) -> None:
+        if any(np.isnan(array).any() for array in self._agent_file()[1].values()):
+            raise self._run.not_finite(symptom)
 
     def _call_back(self, row: Metrics) -> None:
         try:

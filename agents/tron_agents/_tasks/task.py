@@ -13,6 +13,8 @@ from tron_agents._arena.stats.intervals import interval
 from tron_agents._core.agent import Agent
 from tron_agents._ground_truth.exploit import exploit
 from tron_agents._registry.specs import Spec, make
+from tron_env import Position, States
+from tron_env._core.game import split_radius
 
 PANEL = "panel"  # in logs and reports, the opponent of a task's score
 _VIEW = "observation", "radius", "actions"
@@ -143,6 +145,7 @@ class Task:
             player, self.panel, games=self.games, suite=False, **how, **self.test_options
         )
         check_faults(played)
+        played.facts["warnings"] += self._view_warnings(player, played.replays[0].start)
         common: dict[str, Any] = {**vars(played), "task": self.name, "task_version": self.version}
         if not self.by_exploitability:
             scores = np.mean([one.openings for one in played.opponents], axis=0)
@@ -159,6 +162,15 @@ class Task:
             "upper bound"
         )
         return TaskResult(**common, score=score, ci95=(0.0, 1 - found.ci95[0]), openings=())
+
+    def _view_warnings(self, agent: Agent, start: Position) -> list[str]:
+        if not isinstance(agent, Policy):
+            return []
+        view = agent.models.for_game(start.game).view_in(States([start]))
+        allowed = self.options["observation"], self.options.get("radius")
+        if not view.function and split_radius(view.observation) == allowed:
+            return []
+        return [f"{agent.name} observes otherwise than the task, so its score does not compare"]
 
 
 def _sampling(agent: Agent) -> Agent:

@@ -13,6 +13,7 @@ from tron_app._reports.runs import Curve, Run
 from tron_app._reports.tasks import Task
 
 _MAX_POINTS = 200
+_UNEQUAL_SAMPLES = 1.25  # as when a callback has stopped some runs
 
 
 class Recipe:
@@ -44,6 +45,9 @@ class Recipe:
             if not run.scores:
                 yield f"{run.name} is unfinished, so it has curves but no final score"
         for runs in self.finished.values():
+            samples = [run.standing.samples for run in runs]
+            if max(samples) > _UNEQUAL_SAMPLES * min(samples):
+                yield f"{self.name}: its runs ended at {min(samples):,} to {max(samples):,} samples"
             for seed, n in Counter(str(run.config.get("seed")) for run in runs).items():
                 if n > 1:
                     yield f"{self.name}: {n} runs have the seed {seed}, so they are not independent"

@@ -68,12 +68,19 @@ def override(data: Table, key: str, value: Any) -> Table:
             raise InputError(f"{key}: there is no such stage; the first is stages.0")
         stages[int(index)] = _set(stages[int(index)], inner, value)
         return {**data, "stages": stages}
+    if key == "method" and any(map(_has_stored_code, stages)):  # A resume names it again.
+        stages = [_set(one, key, value) if _has_stored_code(one) else one for one in stages]
+        return {**data, "stages": stages}
     for k, stage in enumerate(stages):
         if isinstance(stage, Mapping) and section in stage:
             if key in _STAGES_OWN:
                 raise InputError(f"{key}: stage {k} has its own; set stages.{k}.{key}")
             stages[k] = _set(stage, key, value)
     return {**_set(data, key, value), "stages": stages}
+
+
+def _has_stored_code(stage: object) -> bool:
+    return isinstance(stage, Mapping) and isinstance(stage.get("method"), Mapping)
 
 
 def _set(data: Mapping[str, Any], key: str, value: Any) -> Table:

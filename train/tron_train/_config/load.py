@@ -110,14 +110,16 @@ def load(
                 _check_stage(stage, own, index)
             if is_typed:
                 _check_used(own, [stage])
-            if before:
-                resume.check_unchanged(stage, before)
+            if stored and before:
+                resume.check_unchanged(stage, before, has_learned=stored.standing.updates > 0)
+            if stored and index + 1 == len(begun):
+                stage = resume.with_budget_used(stage, begun[index], stored.standing)
             if index + 1 < len(begun):
                 stage = _finished(stage, own, begun[index])
             resume.check_named_again(stage, typed)
             stages.append(stage)
-    _check_used(shared if is_typed else {}, stages)
     tasks.check_task(stages)
+    _check_used(shared if is_typed else {}, stages)
     return Recipe(stages, bool(tables), named)
 
 

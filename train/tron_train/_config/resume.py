@@ -1,8 +1,10 @@
 """A resumed run keeps the settings that it was stored with."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from tron_agents._networks.checkpoint import TrainState
 from tron_agents._networks.stored_recipe import WHOLE_RUN
 from tron_agents._user_code.code_ref import CodeRef
 from tron_env import InputError
@@ -32,19 +34,32 @@ def network_of(stored: Table) -> Table:
     return {"env": view, "network": stored["network"]} if "network" in stored else {}
 
 
-def check_unchanged(stage: Config, stored: Mapping[str, Any]) -> None:
+def with_budget_used(stage: Config, stored: Mapping[str, Any], state: TrainState) -> Config:
+    """A lower budget ends the stage, but its recipe never says less than it has had."""
+    start = state.stage_ends[-1] if state.stage_ends else TrainState()
+    used = {key: getattr(state, key) - getattr(start, key) for key in BUDGET}
+    had = {key: min(used[key], stored[key] or used[key]) for key in BUDGET}
+    raised = {key: had[key] for key in BUDGET if (getattr(stage, key) or math.inf) < had[key]}
+    return stage.model_copy(update=raised)
+
+
+def check_unchanged(stage: Config, stored: Mapping[str, Any], has_learned: bool) -> None:
+    """Until a run has learned, the code of its method may be corrected."""
     before = flatten(kept(stored))
     after = flatten(kept(stage.model_dump(mode="json")))
     for key, ref in code_in(stage):
         if isinstance(old := before.get(key), dict) and "digest" in old:
             old = before[key] = CodeRef(old["file"], old["name"], old["digest"])
-            if old.name == ref.name and not old.is_same(ref):
+            is_same = old.is_same(ref) or (key == "method" and not has_learned)
+            if old.name == ref.name and not is_same:
                 raise InputError(
                     f"{key}: the run began with other code or values than {ref} has now, in its "
                     "file or in what it imports; restore them, or go on in a new run by start_from"
                 )
-            after[key] = old if old.is_same(ref) else str(ref)
-    for key in sorted(before.keys() | after.keys(), key=lambda key: (key != "method", key)):
+            after[key] = old if is_same else str(ref)
+    for key in sorted(
+        before.keys() | after.keys(), key=lambda key: (key not in ("method", "task"), key)
+    ):
         old, new = before.get(key), after.get(key)
         has_keys = any(other.startswith(f"{key}.") for other in before)  # They are compared.
         if old != new and not (has_keys and new is not None):

@@ -1,7 +1,8 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks."""
 
+import contextlib
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -53,7 +54,8 @@ class PPO(NetworkAlgorithm[PolicyGradient]):
         self._opponents = new_opponents(self.config.pool(), self.learner, self.sample_env, ranks)
         self._collector = Collector(stage, self.learner, self._opponents, self.annotate)
         self._forwarded: tuple[Batch, bool, NetworkOutput] | None = None
-        self.setup()
+        with _checked_setup(self):
+            self.setup()
 
     def update(self, iteration: int, progress: float) -> tuple[int, Metrics]:
         """Play a rollout and learn from it. Returns the samples of all ranks, and the metrics."""
@@ -151,6 +153,14 @@ class PPO(NetworkAlgorithm[PolicyGradient]):
         learner = self.learner
         return load_module(learner.spec, learner.weights()).requires_grad_(False).to(learner.device)
 
+    def add_parameters(self, parameters: Iterable[nn.Parameter]) -> None:
+        """In `setup`, have the optimiser train these with the network.
+
+        Args:
+            parameters: Your own, on the network's device. Keep them in `state_dict` too.
+        """
+        self.learner.optimizer.add(list(parameters))
+
     def setup(self) -> None:
         """Override it to make your own attributes. `network` has its first weights by then."""
 
@@ -217,6 +227,21 @@ class PPO(NetworkAlgorithm[PolicyGradient]):
             _without_noise(self.learner, check=False)
             if self.stage.ranks.size > 1:
                 load_weights(self.network, self.stage.ranks.broadcast(self.learner.weights()))
+
+
+@contextlib.contextmanager
+def _checked_setup(ppo: PPO) -> Iterator[None]:
+    """Refuse a subclass that would break training, or lose its state on a resume."""
+    before = {name: value for name, value in vars(ppo).items() if name != "params"}
+    yield
+    for name, value in vars(ppo).items():
+        if hasattr(PPO, name) or value is not before.get(name, value):
+            raise InputError(f"method: setup assigns self.{name}, which is PPO's; rename it")
+    state = ppo.state_dict()
+    if not all(isinstance(value, Tensor) for value in state.values()):
+        raise InputError("method: state_dict must return a flat dict of tensors")
+    if state and type(ppo).load_state_dict is PPO.load_state_dict:
+        raise InputError("method: it has state_dict, so it needs load_state_dict too")
 
 
 def _without_noise(learner: Learner, check: bool = True) -> nn.Module:

@@ -87,7 +87,7 @@ class RunFolder:
         )
 
     def checked(self, metrics: Mapping[str, Any]) -> Metrics:
-        """As finite floats."""
+        """As floats. One that is not finite, such as a mean of nothing, was not measured."""
         row = {}
         for name, value in metrics.items():
             try:
@@ -96,9 +96,7 @@ class RunFolder:
                 raise InputError(
                     f"the metric {name} is {short_repr(value)}, not a number"
                 ) from None
-            if not math.isfinite(row[name]):
-                raise self.not_finite(name)
-        return row
+        return {name: value for name, value in row.items() if math.isfinite(value)}
 
     def log(self, metrics: Mapping[str, float]) -> Metrics:
         """Add a row at the current totals, and return its metrics by their full names."""
