@@ -32,7 +32,7 @@ def for_stage(typed: Table) -> Table:
     if given.get("env.reward"):  # Nothing is added to a reward of the user's.
         settings.pop("env", None)
     if given.get("teacher.agent"):
-        settings["alphazero"] = {"warmup": 1}
+        settings = keys.merge(settings, {"alphazero": {"warmup": 1}})
     return settings
 
 
