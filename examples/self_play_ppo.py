@@ -101,7 +101,7 @@ def main(argv=None):
     parser.add_argument("--game", default="tron")
     parser.add_argument("--map")
     parser.add_argument("--teams", type=int)
-    parser.add_argument("--samples", type=int, default=8_000_000)
+    parser.add_argument("--samples", type=int, default=5_000_000)
     parser.add_argument("--games", type=int, default=1000, help="for each final opponent")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)

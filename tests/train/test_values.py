@@ -1,5 +1,6 @@
 """A search gets the game's own value from a run, whatever its reward was."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -96,3 +97,13 @@ def test_a_search_reports_the_networks_value_of_the_mover(bounded, tmp_path):
         value = network(torch.from_numpy(position.play(action).observe(mover))[None])[1].item()
         assert 0.02 < abs(value) < 0.99
         assert values[action] == pytest.approx(sign * value, abs=5e-4)
+
+
+def test_contempt_avoids_a_draw_and_stays_out_of_the_analysis():
+    def eastward(obs):
+        return np.tile([0.0, 1.0, 0.0, 0.0], (len(obs), 1)), np.zeros(len(obs))
+
+    start = tron_env.new_position(map=tron_env.Map(["        1 2", *["######### #"] * 8]))
+    plain, averse = (tron_agents.puct(eastward, nodes=6, contempt=c) for c in (0, 1))
+    assert [start.name(agent.act(start, 0)) for agent in (plain, averse)] == ["E", "W"]
+    assert averse.analyse(start, 0).values[start.parse("E")] == 0

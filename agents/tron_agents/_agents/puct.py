@@ -41,6 +41,8 @@ class Puct(BatchAgent):
         nodes: The simulations for a move; 200 if there is no other budget.
         ms: The time for a move.
         c_puct: The weight of exploration.
+        contempt: What a draw costs when it plays, from 0 to 1; `analyse` has none. By default the
+            `draw_penalty` that the run learned with.
         gumbel: Whether to explore at the root as in Gumbel AlphaZero, for self-play.
         table_mb: The most memory that one tree may take.
         seed: Decides its random choices.
@@ -59,6 +61,7 @@ class Puct(BatchAgent):
         nodes: int | None = None,
         ms: float | None = None,
         c_puct: float = C_PUCT,
+        contempt: float | None = None,
         gumbel: bool = False,
         table_mb: int = TABLE_MB,
         seed: int | None = None,
@@ -74,12 +77,17 @@ class Puct(BatchAgent):
         if gumbel and ms is not None:
             raise InputError("gumbel plans its simulations in advance; give nodes, and no ms")
         self.models = ModelChoice("policy", version)
+        learned_with = 0.0
         if run is not None:
             from tron_agents._networks.checkpoint import Checkpoint
 
-            self.with_model(Checkpoint(str(run)).model(network, observation))
+            checkpoint = Checkpoint(str(run))
+            self.with_model(checkpoint.model(network, observation))
+            learned_with = min(max(checkpoint.metadata.draw_penalty, 0), 1)
         elif network is not None or observation is not None:
             raise InputError("network and observation name the functions of a run; give run= too")
+        contempt = learned_with if contempt is None else contempt
+        self._contempt = check_float("contempt", contempt, 0, 1)
 
     def with_model(self, model: Model) -> Self:
         if not model.has_policy:
@@ -90,24 +98,35 @@ class Puct(BatchAgent):
         return super().with_model(model)
 
     def with_draw_penalty(self, penalty: float) -> Self:
-        """For self-play: a draw within the tree is worth this much less, to every seat in it."""
-        self._settings["draw_penalty"] = penalty
+        """For self-play: a contempt that holds in its analysis too."""
+        self._settings["draw_penalty"] = self._contempt = penalty
         return self
 
     def choose(self, turns: Turns) -> Array:
-        return self.search(turns, self.rng_keys(turns), blank_reports(turns, 0))
+        settings = self._settings.copy()
+        settings["draw_penalty"] = self._contempt
+        return self._search(settings, turns, self.rng_keys(turns), blank_reports(turns, 0))
 
     def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
+        return self._search(self._settings.copy(), turns, rng_keys, reports)
+
+    def _search(self, settings: Array, turns: Turns, rng_keys: Array, reports: Array) -> Array:
         """Seats of one game that are asked together share a tree."""
         with error_context(self.name):
             model = self.models.for_game(turns.game.name)
-            return self._search_with(model, model.fit(turns.states), turns.pairs, rng_keys, reports)
+            states = model.fit(turns.states)
+            return self._search_with(settings, model, states, turns.pairs, rng_keys, reports)
 
     def _search_with(
-        self, model: Model, states: States, pairs: Array, rng_keys: Array, reports: Array
+        self,
+        settings: Array,
+        model: Model,
+        states: States,
+        pairs: Array,
+        rng_keys: Array,
+        reports: Array,
     ) -> Array:
         node_size = node_bytes(layout_of(states).game, states.players)
-        settings = self._settings.copy()
         settings["simulations"] = simulations = self._simulations(node_size)
         seconds = self.budget.seconds
         together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_size * (simulations + 1))))
@@ -142,6 +161,7 @@ def puct(
     nodes: int | None = None,
     ms: float | None = None,
     c_puct: float = C_PUCT,
+    contempt: float = 0,
     gumbel: bool = False,
     table_mb: int = TABLE_MB,
     seed: int | None = None,
@@ -160,6 +180,7 @@ def puct(
         nodes: The simulations for a move; 200 if there is no other budget.
         ms: The time for a move.
         c_puct: The weight of exploration.
+        contempt: What a draw costs when it plays, from 0 to 1; `analyse` has none.
         gumbel: Whether to explore at the root as in Gumbel AlphaZero, for self-play.
         table_mb: The most memory that one tree may take.
         seed: Decides its random choices.
@@ -174,7 +195,17 @@ def puct(
     if not callable(network):
         raise InputError(f"puct takes a network, not {type(network).__name__}")
     wrapped = TorchNetwork(network) if is_module(network) else FunctionNetwork(network)
-    agent = Puct(nodes=nodes, ms=ms, c_puct=c_puct, gumbel=gumbel, table_mb=table_mb, seed=seed)
+    agent = Puct(
+        nodes=nodes,
+        ms=ms,
+        c_puct=c_puct,
+        contempt=contempt,
+        gumbel=gumbel,
+        table_mb=table_mb,
+        seed=seed,
+    )
     agent.name = name
     agent.made_from = network, observation, actions, nodes, ms, c_puct, gumbel, table_mb, seed
+    if contempt:  # Stored tournaments know an agent without it by the rest alone.
+        agent.made_from = agent.made_from, contempt
     return agent.with_model(Model(wrapped, observation, actions))

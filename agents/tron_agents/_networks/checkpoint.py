@@ -15,6 +15,7 @@ from tron_agents._networks import upgrades
 from tron_agents._networks.load import load_model
 from tron_agents._networks.model import Model
 from tron_agents._networks.spec import ModelSpec
+from tron_agents._networks.stored_recipe import stages_of
 from tron_agents._storage.formats import Format
 from tron_agents._storage.schema import StrictModel, validated
 from tron_agents._user_code.code_ref import CodeRef
@@ -66,6 +67,12 @@ class Metadata(StrictModel):
     @property
     def is_staged(self) -> bool:
         return bool(self.config.get("stages"))
+
+    @property
+    def draw_penalty(self) -> float:
+        """That of the stage that it has reached."""
+        stage = stages_of(self.config)[: len(self.standing.stage_ends) + 1][-1]
+        return float(stage.get("env", {}).get("draw_penalty", 0))
 
     def allows(self, tensors: Mapping[str, Array]) -> bool:
         """Finite float32 only, but a user's own tensors may be of any type, or infinite."""
