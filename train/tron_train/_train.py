@@ -13,6 +13,7 @@ from tron_env._util.errors import error_context
 from tron_env._util.files import expand_path, file_errors
 from tron_train._config import load
 from tron_train._config.recipe import code_in
+from tron_train._config.resume import with_budget_used
 from tron_train._ppo.parallel import follow, leading, with_workers
 from tron_train._ppo.ppo import PPO
 from tron_train._ranks import launched
@@ -78,6 +79,7 @@ def train(
             workers = overrides.get("workers", (data or {}).get("workers"))
             fixed = {"workers": 1} if workers == "auto" else {}
             recipe = with_workers(load.load(data, overrides | fixed, stored, method), bool(fixed))
+            recipe = with_budget_used(recipe, stored) if stored else recipe
             for ref in (ref for stage in recipe.stages for _, ref in code_in(stage)):
                 stack.enter_context(identity.in_use(ref.function))
             trainer = Trainer(recipe, run, progress or _nothing, callback or _nothing)

@@ -66,7 +66,9 @@ def _forget_stale_helpers(file: Path, files: Sources) -> None:
         for name, (path, _) in known.items():
             if getattr(sys.modules.get(name), "__file__", None) == str(path):
                 del sys.modules[name]
-            with contextlib.suppress(OSError):  # Bytecode misses an edit within the same second.
+    for _, (path, _) in helpers.items() - known.items():
+        if not is_installed(str(path)):  # Any process's bytecode misses an edit within a second.
+            with contextlib.suppress(OSError):
                 Path(importlib.util.cache_from_source(str(path))).unlink()
     _helpers.update(helpers)
     importlib.invalidate_caches()

@@ -112,8 +112,6 @@ def load(
                 _check_used(own, [stage])
             if stored and before:
                 resume.check_unchanged(stage, before, has_learned=stored.standing.updates > 0)
-            if stored and index + 1 == len(begun):
-                stage = resume.with_budget_used(stage, begun[index], stored.standing)
             if index + 1 < len(begun):
                 stage = _finished(stage, own, begun[index])
             resume.check_named_again(stage, typed)

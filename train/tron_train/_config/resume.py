@@ -1,16 +1,17 @@
 """A resumed run keeps the settings that it was stored with."""
 
+import dataclasses
 import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from tron_agents._networks.checkpoint import TrainState
-from tron_agents._networks.stored_recipe import WHOLE_RUN
+from tron_agents._networks.checkpoint import Metadata, TrainState
+from tron_agents._networks.stored_recipe import WHOLE_RUN, stages_of
 from tron_agents._user_code.code_ref import CodeRef
 from tron_env import InputError
 from tron_train._config.keys import Table, flatten
 from tron_train._config.methods import Config
-from tron_train._config.recipe import code_in, is_plain
+from tron_train._config.recipe import Recipe, code_in, is_plain
 from tron_train._config.tables import ViewConfig
 
 BUDGET = ("samples", "seconds")
@@ -34,13 +35,18 @@ def network_of(stored: Table) -> Table:
     return {"env": view, "network": stored["network"]} if "network" in stored else {}
 
 
-def with_budget_used(stage: Config, stored: Mapping[str, Any], state: TrainState) -> Config:
-    """A lower budget ends the stage, but its recipe never says less than it has had."""
-    start = state.stage_ends[-1] if state.stage_ends else TrainState()
-    used = {key: getattr(state, key) - getattr(start, key) for key in BUDGET}
-    had = {key: min(used[key], stored[key] or used[key]) for key in BUDGET}
-    raised = {key: had[key] for key in BUDGET if (getattr(stage, key) or math.inf) < had[key]}
-    return stage.model_copy(update=raised)
+def with_budget_used(recipe: Recipe, stored: Metadata) -> Recipe:
+    """A lower budget ends the current stage, but its recipe never says less than it has had."""
+    state = stored.standing
+    index = len(state.stage_ends)
+    start = state.stage_ends[-1] if index else TrainState()
+    stages = list(recipe.stages)
+    for key in BUDGET:
+        used = getattr(state, key) - getattr(start, key)
+        had = min(used, stages_of(stored.config)[index][key] or used)
+        if (getattr(stages[index], key) or math.inf) < had:
+            stages[index] = stages[index].model_copy(update={key: had})
+    return dataclasses.replace(recipe, stages=stages)
 
 
 def check_unchanged(stage: Config, stored: Mapping[str, Any], has_learned: bool) -> None:
