@@ -256,13 +256,7 @@ class Trainer:
 
     def _in_stage(self) -> TrainState:
         """The totals since the stage began."""
-        now = self._run.totals
-        start = self._run.stage_ends[-1] if self._run.stage_ends else TrainState()
-        return TrainState(
-            samples=now.samples - start.samples,
-            updates=now.updates - start.updates,
-            seconds=now.seconds - start.seconds,
-        )
+        return self._run.totals.since(self._run.stage_ends)
 
     def _stage_progress(self) -> float:
         """The fraction of the stage's samples, or of its time, that is used up."""

@@ -83,11 +83,13 @@ class Puct(BatchAgent):
 
             checkpoint = Checkpoint(str(run))
             self.with_model(checkpoint.model(network, observation))
-            learned_with = min(max(checkpoint.metadata.draw_penalty, 0), 1)
+            penalty = checkpoint.metadata.stage.get("env", {}).get("draw_penalty", 0)
+            learned_with = min(max(penalty, 0), 1)
         elif network is not None or observation is not None:
             raise InputError("network and observation name the functions of a run; give run= too")
         contempt = learned_with if contempt is None else contempt
         self._contempt = check_float("contempt", contempt, 0, 1)
+        self._analysis_contempt = 0.0
 
     def with_model(self, model: Model) -> Self:
         if not model.has_policy:
@@ -99,34 +101,34 @@ class Puct(BatchAgent):
 
     def with_draw_penalty(self, penalty: float) -> Self:
         """For self-play: a contempt that holds in its analysis too."""
-        self._settings["draw_penalty"] = self._contempt = penalty
+        self._analysis_contempt = self._contempt = penalty
         return self
 
     def choose(self, turns: Turns) -> Array:
-        settings = self._settings.copy()
-        settings["draw_penalty"] = self._contempt
-        return self._search(settings, turns, self.rng_keys(turns), blank_reports(turns, 0))
+        return self._search(turns, self.rng_keys(turns), blank_reports(turns, 0), self._contempt)
 
     def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
-        return self._search(self._settings.copy(), turns, rng_keys, reports)
+        return self._search(turns, rng_keys, reports, self._analysis_contempt)
 
-    def _search(self, settings: Array, turns: Turns, rng_keys: Array, reports: Array) -> Array:
+    def _search(self, turns: Turns, rng_keys: Array, reports: Array, contempt: float) -> Array:
         """Seats of one game that are asked together share a tree."""
         with error_context(self.name):
             model = self.models.for_game(turns.game.name)
             states = model.fit(turns.states)
-            return self._search_with(settings, model, states, turns.pairs, rng_keys, reports)
+            return self._search_with(model, states, turns.pairs, rng_keys, reports, contempt)
 
     def _search_with(
         self,
-        settings: Array,
         model: Model,
         states: States,
         pairs: Array,
         rng_keys: Array,
         reports: Array,
+        contempt: float,
     ) -> Array:
         node_size = node_bytes(layout_of(states).game, states.players)
+        settings = self._settings.copy()
+        settings["draw_penalty"] = contempt
         settings["simulations"] = simulations = self._simulations(node_size)
         seconds = self.budget.seconds
         together = min(_MAX_TREES, max(1, _FOREST_BYTES // (node_size * (simulations + 1))))

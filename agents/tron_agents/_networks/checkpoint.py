@@ -56,6 +56,15 @@ class TrainState(StrictModel):
     history: list[Annotated[dict[str, float], AfterValidator(_check_row)]] = []
     stage_ends: list["TrainState"] = []  # the progress at the end of each finished stage
 
+    def since(self, stage_ends: list["TrainState"]) -> "TrainState":
+        """The totals since the last of those."""
+        start = stage_ends[-1] if stage_ends else TrainState()
+        return TrainState(
+            samples=self.samples - start.samples,
+            updates=self.updates - start.updates,
+            seconds=self.seconds - start.seconds,
+        )
+
 
 class Metadata(StrictModel):
     plays: Annotated[ModelSpec | Tuned, Field(discriminator="agent")] | None  # the agent
@@ -69,10 +78,9 @@ class Metadata(StrictModel):
         return bool(self.config.get("stages"))
 
     @property
-    def draw_penalty(self) -> float:
-        """That of the stage that it has reached."""
-        stage = stages_of(self.config)[: len(self.standing.stage_ends) + 1][-1]
-        return float(stage.get("env", {}).get("draw_penalty", 0))
+    def stage(self) -> dict[str, Any]:
+        """The recipe of the stage that it has reached."""
+        return stages_of(self.config)[: len(self.standing.stage_ends) + 1][-1]
 
     def allows(self, tensors: Mapping[str, Array]) -> bool:
         """Finite float32 only, but a user's own tensors may be of any type, or infinite."""

@@ -132,7 +132,7 @@ def read_runs(sources: Sequence[str | Path]) -> list[Run]:
 def _read_run(folder: Path, settings: str) -> Run:
     metadata = Checkpoint(folder).metadata
     state = metadata.standing
-    stage = stages_of(metadata.config)[: len(state.stage_ends) + 1][-1]
+    stage = metadata.stage
     config = metadata.config
     results = _results(folder / _RESULTS_FILE, state.samples)
     scores = {_task_of(config, state, stage, "score", one.name): one for one in results.opponents}

@@ -51,6 +51,10 @@ class Config(StrictModel):
         """The agents that it learns against, and last any that it learns from."""
         return []
 
+    def has_teacher(self) -> bool:
+        """Whether a network learns from a search."""
+        return False
+
     def unused_keys(self) -> dict[str, str]:
         """The keys that its other settings leave without effect, each with the reason."""
         return {}
@@ -91,6 +95,9 @@ class PolicyGradient(NetworkLearning):
         pool = self.pool()
         opponents = pool.ladder if isinstance(pool, tables.LeagueConfig) else list(pool)
         return [*opponents, *([self.kickstart.agent] if self.kickstart else [])]
+
+    def has_teacher(self) -> bool:
+        return self.kickstart is not None
 
 
 class Ppo(PolicyGradient):
@@ -133,6 +140,9 @@ class Teacher(Jobs):
 class Taught(Teacher, NetworkLearning):
     env: tables.EpisodeConfig = tables.EpisodeConfig()
     imitation: tables.ReplayConfig = tables.ReplayConfig()
+
+    def has_teacher(self) -> bool:
+        return True
 
     def unused_keys(self) -> dict[str, str]:
         weight = {} if self.teacher.auxiliary else {"imitation.auxiliary": "the teacher has none"}

@@ -11,7 +11,7 @@ from tron_agents._registry.built_in import ALIASES, BUILT_IN
 from tron_agents._registry.specs import files_of
 from tron_agents._user_code import identity
 from tron_agents._user_code.code_ref import CodeRef
-from tron_train._config.methods import SELF_PLAY, START, Config, OwnLoop, PolicyGradient, Taught
+from tron_train._config.methods import SELF_PLAY, START, Config, OwnLoop, PolicyGradient
 
 _PLAIN_SPEC = re.compile(r"(\w+)([:,]\w+=([-+\d.e]+|true|false))*", re.IGNORECASE)
 
@@ -38,7 +38,7 @@ class Recipe:
         """None for a user's own loop."""
         if isinstance(self.first, OwnLoop):
             return None
-        return any(isinstance(s, Taught) or getattr(s, "kickstart", None) for s in self.stages)
+        return any(stage.has_teacher() for stage in self.stages)
 
     def with_workers(self, workers: int) -> "Recipe":
         stages = [stage.model_copy(update={"workers": workers}) for stage in self.stages]

@@ -5,8 +5,8 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from tron_agents._networks.checkpoint import Metadata, TrainState
-from tron_agents._networks.stored_recipe import WHOLE_RUN, stages_of
+from tron_agents._networks.checkpoint import Metadata
+from tron_agents._networks.stored_recipe import WHOLE_RUN
 from tron_agents._user_code.code_ref import CodeRef
 from tron_env import InputError
 from tron_train._config.keys import Table, flatten
@@ -37,13 +37,12 @@ def network_of(stored: Table) -> Table:
 
 def with_budget_used(recipe: Recipe, stored: Metadata) -> Recipe:
     """A lower budget ends the current stage, but its recipe never says less than it has had."""
-    state = stored.standing
-    index = len(state.stage_ends)
-    start = state.stage_ends[-1] if index else TrainState()
+    index = len(stored.standing.stage_ends)
+    in_stage = stored.standing.since(stored.standing.stage_ends)
     stages = list(recipe.stages)
     for key in BUDGET:
-        used = getattr(state, key) - getattr(start, key)
-        had = min(used, stages_of(stored.config)[index][key] or used)
+        used = getattr(in_stage, key)
+        had = min(used, stored.stage[key] or used)
         if (getattr(stages[index], key) or math.inf) < had:
             stages[index] = stages[index].model_copy(update={key: had})
     return dataclasses.replace(recipe, stages=stages)

@@ -79,7 +79,7 @@ def _check_settings(stage: Config, task: Task) -> None:
 
 def _check_agents(stage: Config, task: Task) -> None:
     specs = stage.agent_specs()
-    if isinstance(stage, methods.Taught) or getattr(stage, "kickstart", None):
+    if stage.has_teacher():
         _check_allowed("teacher", specs.pop(), task.teachers, task)
     if (league := getattr(stage, "league", None)) and not league.ladder:
         raise InputError(f"league.ladder is empty; the task {task.name} has {task.opponents}")
