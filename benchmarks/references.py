@@ -23,6 +23,9 @@ from tron_agents._tasks.references import FILE, references
 from tron_agents.sb3 import VecEnv
 from tron_app._reports import charts
 from tron_app._reports.across import across, panel_score
+from tron_train._algorithm import Stage
+from tron_train._config import load
+from tron_train._trainer import new_algorithm
 
 Row = dict[str, Any]
 _ALL = "--grid task=all --set evaluation.times=0"
@@ -33,8 +36,9 @@ SWEEPS = {
     "no-memory": "--grid task=fog --set evaluation.times=0 --set network.kind=mlp",
 }
 SB3 = "MaskablePPO"
+UNTRAINED = "untrained"
 BOTS = "random", "novice", "expert"
-_SB3_SEEDS = 3
+_FEW_SEEDS = 3  # for SB3 and UNTRAINED
 _FIGURE = Path("docs/images/benchmark.png")
 
 
@@ -56,15 +60,25 @@ def _train_sb3(folder: Path, job: tuple[str, int]) -> None:
         run.evaluate(tron_agents.from_function(model, deterministic=not task.by_exploitability))
 
 
+def _score_untrained(name: str, seed: int) -> Row:
+    """The network that PPO begins with."""
+    (config,) = load.load(load.read("benchmark"), {"task": name, "seed": seed}).stages
+    return tron_agents.task(name).score(new_algorithm(Stage(config)).agent()).to_dict()
+
+
 def _rows(method: str, folder: Path) -> Iterator[Row]:
+    command = f"python -m benchmarks.references FOLDER {method}"
+    if method == UNTRAINED:
+        for name in tron_agents.TASKS:
+            yield _row(method, command, [_score_untrained(name, k) for k in range(_FEW_SEEDS)])
+        return
     if method in BOTS:
         for name in tron_agents.TASKS:
             result = tron_agents.task(name).score(method, workers=None).to_dict()
             yield _row(method, f"tron eval {method} --task {name}", [result])
         return
     if method == SB3:
-        command = f"python -m benchmarks.references FOLDER {SB3}"
-        jobs = [(name, seed) for seed in range(_SB3_SEEDS) for name in tron_agents.TASKS]
+        jobs = [(name, seed) for seed in range(_FEW_SEEDS) for name in tron_agents.TASKS]
         list(map_jobs(_train_sb3, folder, jobs, cores()))
     else:
         command = f"tron sweep benchmark {SWEEPS[method]} --seeds 5"
@@ -90,7 +104,9 @@ def _row(method: str, command: str, results: list[Row]) -> Row:
 
 def _show(rows: list[Row]) -> None:
     cells = {(row["task"], row["method"]): row for row in rows}
-    methods = [one for one in (*SWEEPS, SB3, *BOTS) if any(row["method"] == one for row in rows)]
+    methods = [
+        one for one in (*SWEEPS, SB3, UNTRAINED, *BOTS) if any(row["method"] == one for row in rows)
+    ]
     print("| Task |", " | ".join(methods), "|\n" + "|---" * (len(methods) + 1) + "|")
     figure = Figure((8, 3.2), layout="constrained")
     axes = figure.subplots()
@@ -118,7 +134,7 @@ def _show(rows: list[Row]) -> None:
 
 def main() -> None:
     folder, *methods = sys.argv[1:]
-    for method in methods or [*BOTS, *SWEEPS, SB3]:
+    for method in methods or [*BOTS, UNTRAINED, *SWEEPS, SB3]:
         others = [row for row in references() if row["method"] != method]
         lines = map(json.dumps, [*others, *_rows(method, Path(folder, method))])
         FILE.write_text("".join(f"{line}\n" for line in lines), "utf-8")

@@ -18,7 +18,7 @@ read, or that its other settings leave without effect, is an error. A path may b
 whole number may be written as `1e6`. "PPO" is `ppo`, `league` and
 [your own](own-algorithm.md) method.
 """
-PARTS = {"inputs": "the network", "ppo": "PPO"}
+PARTS = {"inputs": "the network", "treestrap inputs": "`treestrap`'s network", "ppo": "PPO"}
 TRAINED = {name: model for name, model in METHODS.items() if name != OWN_LOOP}
 
 

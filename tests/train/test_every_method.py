@@ -29,9 +29,6 @@ TABLES = {
     "treestrap": {"treestrap": {"nodes": 2, "positions": 50}},
     "evolution": {"evolution": {"games": 2, "population": 4}},
 }
-REFUSED = {
-    **{("treestrap", game): "no search for" for game in GAMES.keys() - {"paper-hockey"}},
-}
 
 
 def recipe(method, game, **more):
@@ -51,10 +48,6 @@ def test_the_table_has_every_method():
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("method", TABLES)
 def test_a_method_trains_in_a_game(game, method, tmp_path):
-    if reason := REFUSED.get((method, game)):
-        with pytest.raises(InputError, match=reason):
-            algorithm_of(recipe(method, game))
-        return
     algorithm = algorithm_of(recipe(method, game), folder=tmp_path)
     assert algorithm.update(0, 0.1)[0] > 0
     played = play_matches(algorithm.config.env, algorithm.agent(), ["random"], 1)

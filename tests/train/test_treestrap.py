@@ -42,11 +42,36 @@ def test_it_learns_and_resumes(tmp_path):
     assert tron_agents.match(*agents, games=200, **RINK).agents[0].score > 0.65
 
 
+TRON = {
+    "method": "treestrap",
+    "samples": 80_000,
+    "device": "cpu",
+    "env": {"map": "generated:size=9-11"},
+    "network": {"hidden": [32]},
+    "treestrap": {"nodes": 1, "positions": 4000, "minibatch": 256, "options": [{}, {"teams": 2}]},
+    "evaluation": RECIPE["evaluation"],
+}
+
+
+def test_one_network_learns_duels_and_teams(tmp_path):
+    train(TRON, tmp_path / "short", overrides={"samples": 1, "treestrap.reuse": 0.01})
+    train(TRON, tmp_path / "long")
+    agents = [f"{tmp_path / name}:depth=1,table_mb=1" for name in ("long", "short")]
+    for options in TRON["treestrap"]["options"]:
+        result = tron_agents.match(*agents, games=300, **TRON["env"], **options)
+        assert result.agents[0].score > 0.6
+
+
+def test_teams_need_the_observation_that_describes_them(tmp_path):
+    with pytest.raises(
+        InputError, match=r"treestrap\.options: .*regions values a seat, not a team"
+    ):
+        train(TRON, tmp_path, overrides={"env.observation": "regions"})
+
+
 @pytest.mark.parametrize(
     ("overrides", "reason"),
     [
-        ({"env": {"game": "yinsh"}}, "no search for yinsh"),
-        ({"env.observation": "flat"}, "needs env.observation 'distances'"),
         ({"network.kind": "gru"}, "needs network.kind 'mlp'"),
         ({"network.hidden": [8, 600]}, "512 wide at most"),
         ({"treestrap.options": [{"width": 13}]}, "treestrap.options: .*up to 11x11"),

@@ -61,6 +61,12 @@ def randint(stream: Record, count: int) -> int:
     return (mix(stream.counter) & 0xFFFFFFFF) * count >> 32
 
 
+@inline
+def chance(stream: Record, probability: float) -> bool:
+    """True with this probability, to six digits."""
+    return randint(stream, 1 << 20) < probability * (1 << 20)
+
+
 @kernel
 def seed_streams(streams: Array, seeds: Array, chosen: Array) -> None:
     for i in range(len(streams)):

@@ -305,16 +305,33 @@ def take(typer: Any, buffer: Any, index: Any, like: Any) -> Any:
     return like(buffer, types.int64, like), emit
 
 
+def _select_rows(builder: Any, kind: _BitboardType, columns: Any, comparison: str, y: Any) -> Any:
+    """The set with these `columns` in each row whose number compares so to y."""
+    line, limit = kind.splat(builder, columns), kind.splat(builder, y)
+    found = [builder.icmp_signed(comparison, rows, limit) for rows in kind.constant(lambda y: y)]
+    registers = [builder.and_(builder.sext(lanes, kind.vector), line) for lanes in found]
+    return cgutils.pack_array(builder, registers)
+
+
 @intrinsic
 def cell(typer: Any, like: Any, x: Any, y: Any) -> Any:
     """The set of the one cell (x, y), of the same size as `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bit = like.splat(builder, builder.shl(_WORD(1), builder.and_(args[1], _WORD(63))))
-        wanted = like.splat(builder, args[2])
-        found = [builder.icmp_signed("==", rows, wanted) for rows in like.constant(lambda y: y)]
-        registers = [builder.and_(builder.sext(lanes, like.vector), bit) for lanes in found]
-        return cgutils.pack_array(builder, registers)
+        bit = builder.shl(_WORD(1), builder.and_(args[1], _WORD(63)))
+        return _select_rows(builder, like, bit, "==", args[2])
+
+    return like(like, types.int64, types.int64), emit
+
+
+@intrinsic
+def before(typer: Any, like: Any, x: Any, y: Any) -> Any:
+    """The cells left of column x and above row y, each from 0 to 64, in a set like `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        columns = builder.sub(builder.shl(wide(1), builder.zext(args[1], wide)), wide(1))
+        return _select_rows(builder, like, columns, "<", args[2])
 
     return like(like, types.int64, types.int64), emit
 

@@ -9,10 +9,11 @@ from tron_agents._core.turns import Turns
 from tron_agents._games.searches import searches
 from tron_agents._networks.choice import ModelChoice
 from tron_agents._search.budget import MAX_MS, TABLE_MB
+from tron_agents._search.inner_nodes import take_nodes
 from tron_agents._search.network_heuristic import weights_of
-from tron_env import InputError
+from tron_env import InputError, States
 from tron_env._core.game import Game
-from tron_env._core.states import layout_of
+from tron_env._core.states import layout_of, records_of, wrap_records
 from tron_env._jit import Array
 from tron_env._util.errors import error_context
 from tron_env._util.validate import check_float
@@ -59,15 +60,19 @@ class Neural(AlphaBeta):
         self._plans = np.zeros(0 if turn_ms is None else _PLANS, np.int64)
 
     def search(self, turns: Turns, rng_keys: Array, reports: Array) -> Array:
-        states = turns.states
-        if len(states.teams) < states.players:
-            raise InputError(f"{self.name}: its network values a seat, not a team; use alphabeta")
-        layout = layout_of(states)
-        with error_context(self.name):  # Kernels trust that the observation fits the network.
-            view = self.models.for_game(layout.game.name).view
-            if layout.view(view.observation, view.actions).size != view.size:
-                raise InputError("it plays only the size and players that it was trained on")
+        with error_context(self.name):
+            self.check_view(turns.states)
         return super().search(turns, rng_keys, reports)
+
+    def check_view(self, states: States) -> None:
+        """Kernels trust that the observation fits the network."""
+        layout = layout_of(states)
+        view = self.models.for_game(layout.game.name).view
+        has_teams = len(states.teams) < states.players
+        if has_teams and view.observation != searches(layout.game.name).native:
+            raise InputError(f"its network on {view.observation} values a seat, not a team")
+        if layout.view(view.observation, view.actions).size != view.size:
+            raise InputError("it plays only the size and players that it was trained on")
 
     def init_search(self, game: Game) -> tuple[Array, Any]:
         by_turns = searches(game.name).turns
@@ -83,4 +88,23 @@ class Neural(AlphaBeta):
 
     def _weights(self, game: Game) -> Array:
         model = self.models.for_game(game.name)
-        return weights_of(model.network.compiled(), model.view)
+        return weights_of(model, model.view.observation == searches(game.name).native)
+
+
+class SamplingNeural(Neural):
+    """Alpha-beta that keeps a `share` of its inner nodes, for one game on one thread."""
+
+    def __init__(self, nodes: int, share: float) -> None:
+        super().__init__(nodes=nodes, table_mb=min(16, 1 + nodes // 5000))
+        self._share = share
+
+    def init_search(self, game: Game) -> tuple[Array, Any]:
+        bot, memory = super().init_search(game)
+        self._nodes = bot["inner"]
+        self._nodes["share"] = self._share
+        return bot, memory
+
+    def take_nodes(self, like: States) -> tuple[States, Array, Array]:
+        """Those since the last call, each with a seat and its value."""
+        records, seats, values = take_nodes(self._nodes, records_of(like).dtype)
+        return wrap_records(layout_of(like), records), seats, values

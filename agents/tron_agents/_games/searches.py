@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tron_agents._core.agent import Agent
 from tron_agents._games.paper_hockey.turn_search import HockeyTurns
 from tron_agents._games.tron.baselines import GAMES, Chaser, Hugger
+from tron_agents._games.tron.endgame.adjudication import Adjudicator
 from tron_agents._games.tron.equilibrium import hooks, nash
 from tron_agents._games.tron.rules_bot import Rules
 from tron_agents._games.tron.search import agents
@@ -25,6 +26,11 @@ class Searches(NamedTuple):
     init_solver: Callable[[Game, int], tuple[Array, nodes.SolverMemory]] = nodes.init_solver
     style: Mapping[str, float] = {}  # the settings that only its search has, with their defaults
     turns: TurnSearch | None = None
+    # The observation for which its alpha-beta has a quantised network. It describes every seat, so
+    # one network serves any number of players, and teams.
+    native: str | None = None
+    # Makes a function that ends, in place, those of some states whose result can be computed.
+    new_adjudicator: Callable[[], Callable[[Array], None]] | None = None
 
 
 AGENTS: dict[str, type[Agent]] = {
@@ -34,7 +40,12 @@ AGENTS: dict[str, type[Agent]] = {
     "territory": agents.Territory,
 }
 _TRON = Searches(
-    agents.init_search, nash.init_search, hooks.init_solver, {"contempt": 5.0, "apart": 20.0}
+    agents.init_search,
+    nash.init_search,
+    hooks.init_solver,
+    style={"contempt": 5.0, "apart": 20.0},
+    native="zones",
+    new_adjudicator=Adjudicator,
 )
 _BY_GAME = {**dict.fromkeys(GAMES, _TRON), "paper-hockey": Searches(turns=HockeyTurns())}
 

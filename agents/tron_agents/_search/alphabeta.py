@@ -19,11 +19,13 @@ from tron_agents._search.budget import (
     spend,
     start_iteration,
 )
+from tron_agents._search.inner_nodes import inner_fields, keep_node
 from tron_agents._search.kernel_agent import bot_record, select_action
 from tron_agents._search.scores import EVAL_SCALE, INFINITE, MATE, MAX_EVAL, to_score, to_value
 from tron_agents._search.transposition_table import (
     DEPTH_SOLVED,
     ENTRY,
+    EXACT,
     NO_MOVE,
     bound_of,
     cuts_off,
@@ -52,6 +54,7 @@ def init_search(game: Game, budget: Budget, weights: Array, selective: bool) -> 
         selective=np.bool_,  # whether to use extensions and reductions
         seat=np.int64,
         **transposition_table.FIELDS,
+        **inner_fields(weights),
         horizon_hits=np.int64,  # scores from the static evaluation; a subtree with none is solved
         history=(np.int32, (2, len(game.action_names))),  # the history heuristic: [side, action]
     )
@@ -65,6 +68,13 @@ def init_search(game: Game, budget: Budget, weights: Array, selective: bool) -> 
 def _static_eval(bot: Record, state: Record) -> int:
     bot.horizon_hits += 1
     return to_score(evaluate(bot.weights, state, bot.seat))
+
+
+@inline
+def _value_of(score: int) -> float:
+    if abs(score) > MAX_EVAL:
+        return round(score / MATE * 6) / 6  # Every return is a number of sixths.
+    return to_value(score / EVAL_SCALE)
 
 
 @inline
@@ -137,6 +147,8 @@ def _search(
     stored_depth = DEPTH_SOLVED if bot.horizon_hits == old_hits else depth
     bound = bound_of(best, old_alpha, old_beta)
     store(bot, table, position_key, stored_depth, best, bound, best_index)
+    if bound == EXACT and maximising:
+        keep_node(bot, state, mover, _value_of(best))
     return best
 
 
@@ -161,10 +173,8 @@ def _write_pv(bot: Record, table: Array, root: Record, action: int, report: Reco
 @inline
 def _write_values(moves: Array, scores: Array, solved: Array, report: Record) -> None:
     for k in range(len(moves)):
-        decided = abs(scores[k]) > MAX_EVAL
-        result = round(scores[k] / MATE * 6) / 6  # Every return is a number of sixths.
-        report.values[moves[k]] = result if decided else to_value(scores[k] / EVAL_SCALE)
-        report.proven[moves[k]] = solved[k] or abs(result) == 1
+        report.values[moves[k]] = value = _value_of(scores[k])
+        report.proven[moves[k]] = solved[k] or abs(value) == 1
 
 
 @inline

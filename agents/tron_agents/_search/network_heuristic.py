@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tron_agents._networks.mlp import MAX_LAYERS, Mlp, forward
-from tron_agents._search.scores import HALF_WON
+from tron_agents._networks.mlp import MAX_LAYERS, forward
+from tron_agents._networks.model import Model
+from tron_agents._networks.quantised import WEIGHT_SCALE, multiply, quantised, split_first_layer
+from tron_agents._search.scores import HALF_WON, from_value
 from tron_env import InputError
-from tron_env._core.game import View
 from tron_env._core.hooks import evaluate, observe, players_in
-from tron_env._jit import Array, Record, inline, kernel, lowest_bit, record, scratch, variant
+from tron_env._jit import Array, Record, hook, inline, kernel, lowest_bit, record, scratch, variant
 from tron_env._jit.dense import LANES
 
 TAG = "network heuristic"
@@ -16,47 +17,84 @@ _SURE = 0.99  # the most that an unbounded value can claim without a proof
 _MIN_PARAMETERS = 1 << 14  # Networks that round up to the same size share their kernels.
 
 
-def weights_of(network: Mlp, view: View) -> Array:
-    """[1] the record that selects this heuristic, for a network that needs no logits."""
+def weights_of(model: Model, is_native: bool) -> Array:
+    """[1] the record that selects this heuristic.
+
+    `is_native` is for the observation `Searches.native`, and so for `evaluate_quantised`.
+    """
+    network = model.network.compiled()
     if network.buffer_size > BUFFER_SIZE:
         raise InputError(
             f"for a search, the observation and each layer must be {BUFFER_SIZE - LANES:,} at most"
         )
-    size = len(network.parameters)
+    arrays = {"parameters": network.parameters}
+    if is_native:
+        layer, others = split_first_layer(network)
+        table = quantised(layer[:-1], WEIGHT_SCALE)
+        arrays = {"parameters": others, "table": table, "biases": layer[-1]}
+    fields = {
+        name: (array.dtype, max(_MIN_PARAMETERS, 1 << len(array).bit_length()))
+        for name, array in arrays.items()
+    }
     dtype = record(
         TAG,
-        observation=view.record.dtype,  # numba takes a field named `view` for numpy's method
+        observation=model.view.record.dtype,  # numba takes a field named `view` for numpy's method
         bounded=np.int64,
+        knows_places=np.int64,
         layers=np.int64,
         sizes=(np.int64, MAX_LAYERS + 1),
-        parameters=(np.float32, max(_MIN_PARAMETERS, 1 << size.bit_length())),
+        **fields,
     )
     weights = np.zeros(1, dtype)
-    weights["observation"] = view.record
+    weights["observation"] = model.view.record
     weights["bounded"] = network.bounded
+    weights["knows_places"] = is_native or bool(model.example and model.example.players > 2)
     weights["layers"] = len(network.sizes) - 1
     weights["sizes"][0, : len(network.sizes)] = network.sizes
-    weights["parameters"][0, :size] = network.parameters
+    for name, array in arrays.items():
+        weights[name][0, : len(array)] = array
     return weights
 
 
+@hook
+def knows_places(weights: Record) -> bool:
+    """Whether an evaluation stands for the seat's return, with the seats that are out counted in.
+
+    Any other is only a lead over the rivals that are left.
+    """
+    return False
+
+
+@variant(knows_places, TAG)
+def _knows_places(weights: Record) -> bool:
+    return bool(weights.knows_places)
+
+
 @inline
-def evaluate_observation(weights: Record, activations: Array) -> float:
-    """The evaluation that `to_value` turns into the network's value of `activations`."""
+def evaluate_observation(weights: Record, activations: Array, first: int) -> float:
+    """The evaluation that `to_value` turns into the network's value, from layer `first` on."""
     factors = scratch(BUFFER_SIZE, np.float32)
     rows = scratch(BUFFER_SIZE, np.int32)
-    forward(weights.sizes[: weights.layers + 1], weights.parameters[:], activations, factors, rows)
+    sizes = weights.sizes[first : weights.layers + 1]
+    forward(sizes, weights.parameters[:], activations, factors, rows)
     if weights.bounded:  # The search squashes it as the network does.
         return float(activations[0]) * HALF_WON
-    value = max(-_SURE, min(float(activations[0]), _SURE))
-    return value / (1 - abs(value)) * HALF_WON
+    return from_value(max(-_SURE, min(float(activations[0]), _SURE)))
+
+
+@inline
+def evaluate_quantised(weights: Record, activations: Array, used: int) -> float:
+    """The values of the observation after the first `used` count as 0."""
+    inputs, width = weights.sizes[0], weights.sizes[1]
+    multiply(weights.table[:], weights.biases[:], inputs, used, width, activations)
+    return evaluate_observation(weights, activations, 1)
 
 
 @kernel
 def _observe_and_evaluate(weights: Record, state: Record, seat: int) -> float:
     activations = scratch(BUFFER_SIZE, np.float32)
     observe(weights.observation, state, seat, activations[: weights.sizes[0]])
-    return evaluate_observation(weights, activations)
+    return evaluate_observation(weights, activations, 0)
 
 
 @variant(evaluate, TAG)

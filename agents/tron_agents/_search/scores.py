@@ -21,3 +21,9 @@ def to_score(evaluation: float) -> int:
 def to_value(evaluation: float) -> float:
     """A heuristic's result squashed into (-1, 1)."""
     return evaluation / (abs(evaluation) + HALF_WON)
+
+
+@inline
+def from_value(value: float) -> float:
+    """The inverse of `to_value`."""
+    return value / (1 - abs(value)) * HALF_WON

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tron_agents._networks.mlp import Mlp
 from tron_agents._networks.model import Model
 from tron_agents._search.budget import Budget
@@ -12,14 +14,14 @@ from tron_env._jit import Array
 class TreeGames(NamedTuple):
     positions: int  # It plays whole games until it has so many.
     nodes: int  # for each search
-    explore: float  # the share of moves that are drawn by their visits
+    explore: float  # the share of moves that are drawn at random
     inner: float  # the share of a tree's inner nodes that are kept
     td_lambda: float
 
 
 class TurnSearch(ABC):
     observation: str  # the one-hot inputs of its network
-    position_bytes: int
+    position: np.dtype[Any]
 
     def can_evaluate(self, model: Model) -> bool:
         return model.view.observation == self.observation

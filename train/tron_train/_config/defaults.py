@@ -49,9 +49,11 @@ def for_network(stages: list[Table]) -> Table:
             "env": {} if has_view or spec.inputs else view,
             "network": {} if "network.factory" in typed or spec.network.factory else network,
         }
-    if any(stage["method"] in _VALUE_SEARCHES for stage in stages):
-        return {"network": {"bounded": True}}
     has_network = bool(typed & {"network.kind", "network.factory"})
+    if any(stage["method"] in _VALUE_SEARCHES for stage in stages):
+        is_free = stages[0]["method"] == "treestrap" and not has_view
+        own = _of_game(stages[0]).get("treestrap inputs", {}) if is_free else {}
+        return keys.merge(own, {"network": {"bounded": True}})
     if not has_network and (inputs := _of_task(stages[0]).get("inputs")):
         return inputs
     if has_view or has_network or any(_family(stage) not in _POLICIES for stage in stages):

@@ -215,9 +215,9 @@ class TreeStrapConfig(StrictModel):
     jobs: Annotated[int, Field(ge=1, le=10_000)] = 1
     """The jobs among which those are shared."""
     options: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=1000)] = [{}]
-    """Tables of the game's options. Each game draws one."""
+    """Tables of the game's options, which share the games. Repeat one to give it more."""
     explore: Fraction = 0.1
-    """The fraction of turns that are drawn by their visits."""
+    """The probability of a random move. The search over whole turns draws it by its visits."""
     inner: Fraction = 0.4
     """The fraction of a tree's inner nodes that become samples."""
     td_lambda: Fraction = 0.8
@@ -229,7 +229,7 @@ class TreeStrapConfig(StrictModel):
     minibatch: Minibatch = 2048
     """The positions in one gradient step."""
     learning_rate: Rate = 5e-4
-    """Four times the default kills half of the first layer's units."""
+    """In paper hockey, four times the default kills half of the first layer's units."""
 
 
 class EvolutionConfig(StrictModel):

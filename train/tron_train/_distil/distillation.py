@@ -17,7 +17,7 @@ from tron_train._distil.examples import Examples
 from tron_train._distil.labelling import Labeller
 from tron_train._distil.replay_buffer import ReplayBuffer
 from tron_train._distil.sources import Dataset, Gated, SelfPlay, Source, Teaching
-from tron_train._distil.trees import Trees
+from tron_train._distil.trees import trees_for
 from tron_train._learner import AUXILIARY, NetworkAlgorithm, log_softmax, mean_metrics
 
 _MAX_GRAD_NORM = 1.0
@@ -31,7 +31,7 @@ def _source_of(config: methods.Config) -> type[Source]:
             return Gated
         case methods.AlphaZero():
             return SelfPlay
-    return Trees
+    return trees_for(config)
 
 
 class Distillation(NetworkAlgorithm[methods.NetworkLearning]):

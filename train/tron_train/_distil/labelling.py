@@ -13,7 +13,7 @@ from tron_agents import Agent, BatchAnalysis
 from tron_agents._parallel.pool import cores, map_jobs
 from tron_env import BatchEnv, States
 from tron_env._core.batch_env import engine_of
-from tron_env._core.states import active_pairs, observe_seats
+from tron_env._core.states import active_pairs, observe_seats, records_of
 from tron_env._core.views import sample_bytes
 from tron_env._jit import Array
 from tron_env._util.files import write_atomically
@@ -38,6 +38,7 @@ class LabelJob:
     student: Agent | None = None  # It plays `student_share` of the seats, as in DAgger.
     student_share: float = 0.0
     threads: int = 1
+    adjudicate: Callable[[Array], None] | None = None  # as in `Searches`
 
 
 class _Step(NamedTuple):
@@ -123,42 +124,60 @@ def label_and_encode(job: LabelJob, seed: int) -> tuple[int, bytes]:
 
 def label(job: LabelJob, seed: int) -> Shard:
     """Play a batch of games."""
-    rng = np.random.default_rng(seed)
     env = make_env(job.env, job.config.games, threads=job.threads)
     view = auxiliary_view(env, job.config.auxiliary) if job.config.auxiliary else None
+    rows: list[tuple[Array, ...]] = []
+    positions = 0
+
+    def keep(states: States, active: Array, analysis: BatchAnalysis) -> None:
+        nonlocal positions
+        positions += int(active.sum())
+        _check_shard_size(env, positions)
+        pairs = active_pairs(states, active)
+        target = observe_seats(states, view, pairs)[0] if view else np.zeros((len(pairs), 0), bool)
+        labels = analysis.values[active], analysis.actions[active], np.flatnonzero(active)
+        strategy = strategies_of(analysis, active)
+        rows.append((*engine_of(env).observe(pairs), *labels, strategy, target))
+
+    returns = play(job, env, seed, keep)
+    obs, mask, values, action, episode, *more = map(np.concatenate, zip(*rows, strict=True))
+    return Shard(obs, mask, values, action, returns, episode, *more)
+
+
+def play(
+    job: LabelJob, env: BatchEnv, seed: int, keep: Callable[[States, Array, BatchAnalysis], None]
+) -> Array:
+    """Play each game of `env` once. Returns the value's target for all the seats that were active.
+
+    Before each step, `keep` gets the states, those seats (bool [N, P]) and the teacher's analysis.
+    """
+    rng = np.random.default_rng(seed)
     explorer = tron_agents.make("random")
     active = env.reset(seed).active.copy()
     is_student = rng.random(active.shape) < job.student_share
-    rows, steps, strategies, targets = [], [], [], []
-    positions = 0
+    live = engine_of(env).states
+    steps = []
     while active.any():
-        positions += int(active.sum())
-        _check_shard_size(env, positions)
         analysis = job.teacher.analyse_batch(env, active)
         actions = analysis.actions
         if job.student:
             actions = np.where(is_student, job.student.act_batch(env, active & is_student), actions)
         explores = active & (rng.random(active.shape) < job.config.explore)
         actions = np.where(explores, explorer.act_batch(env, explores), actions)
-        states = env.states()
-        pairs = active_pairs(states, active)
-        obs, masks = engine_of(env).observe(pairs)
-        rows.append((obs, masks, analysis.values[active], analysis.actions[active]))
-        strategies.append(strategies_of(analysis, active))
-        targets.append(
-            observe_seats(states, view, pairs)[0] if view else np.zeros((len(pairs), 0), bool)
-        )
+        keep(live, active, analysis)
 
-        value = _search_values(states, analysis, active)
+        value = _search_values(live, analysis, active)
         off_policy = (active & (actions != analysis.actions)).any(axis=1)
         resigned: Array = np.all(~active | (np.abs(value) > job.config.resign), axis=1)
+        playing = live.playing
         step = env.step(actions, ~resigned)
-        steps.append(_Step(active, value, off_policy, step.terminated.copy()))
-        active = step.active & ~resigned[:, None]
-    columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
-    returns = _lambda_returns(steps, env.states().returns, job.config.td_lambda)
-    episodes = np.concatenate([np.flatnonzero(step.active) for step in steps])
-    return Shard._make([*columns, returns, episodes, *map(np.concatenate, (strategies, targets))])
+        terminated = step.terminated.copy()
+        if job.adjudicate:
+            job.adjudicate(records_of(live))
+            terminated |= playing & ~live.playing
+        steps.append(_Step(active, value, off_policy, terminated))
+        active = step.active & live.playing & ~resigned[:, None]
+    return _lambda_returns(steps, live.returns, job.config.td_lambda)
 
 
 def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:

@@ -19,6 +19,7 @@ from tron_env._games.tron import (
     pixels,
     setup,
     symmetry,
+    zones,  # noqa: F401 - registers hook variants
 )
 from tron_env._games.tron import teams as team_rules  # noqa: F401 - registers hook variants
 from tron_env._games.tron.generator import Generated
@@ -33,7 +34,17 @@ _MORE_MAPS = ("room:25x25", "generated:size=15-25", "generated:size=30-40")
 
 class Tron(Game):
     action_names = DIRECTIONS
-    observations = ("planes", "flat", "local", "chambers", "regions", "ego", "pixels", "ownership")
+    observations = (
+        "planes",
+        "flat",
+        "local",
+        "chambers",
+        "regions",
+        "zones",
+        "ego",
+        "pixels",
+        "ownership",
+    )
     action_modes = ("absolute", "relative")
     heuristic = "voronoi"
     search_heuristic = "chambers"

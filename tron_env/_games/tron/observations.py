@@ -37,6 +37,8 @@ SEAT_FEATURES = 6
 LOCAL_SIZE = WINDOW_SIZE + 4 * MOVE_FEATURES + SEAT_FEATURES
 CHAMBER_FEATURES = 12
 SIDE_FEATURES = 18
+REGIONS_SIZE = 2 * SIDE_FEATURES + 8
+ZONES_SIZE = 189
 # The indices of each move's features, and of the seat's.
 _OPEN, _OUR_SHARE, _THEIR_SHARE, _MARGIN, _SPACE, _WALLS, _CONTESTED, _SEPARATED = range(8)
 _EDGE_MARGIN, _MARGIN_GAP, _SPACE_GAP, _TO_RIVAL = range(8, MOVE_FEATURES)
@@ -45,7 +47,8 @@ _REVERSED = np.array([int(f"{line:0{SIDE}b}"[::-1], 2) for line in range(1 << SI
 _VECTORS = {
     "local": LOCAL_SIZE,
     "chambers": LOCAL_SIZE + 4 * CHAMBER_FEATURES,
-    "regions": 2 * SIDE_FEATURES + 8,
+    "regions": REGIONS_SIZE,
+    "zones": ZONES_SIZE,
 }
 
 

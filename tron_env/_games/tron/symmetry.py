@@ -115,7 +115,7 @@ def transform_observations(view: View, symmetry: int, like: Array, obs: Array) -
     if view.observation == "flat":
         planes = obs.reshape(len(obs), *planes_shape(like))
         return transform_grid(planes, symmetry).reshape(obs.shape)
-    if view.observation == "regions":
+    if view.observation in ("regions", "zones"):
         return obs
     symmetry = in_view(view, symmetry)
     if view.observation.startswith(("ego", "ownership")):

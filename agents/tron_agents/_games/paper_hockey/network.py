@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tron_agents._networks.mlp import Mlp, forward
+from tron_agents._networks.quantised import quantised, split_first_layer
 from tron_agents._search.budget import aligned_zeros
 from tron_env import InputError
 from tron_env._games.paper_hockey.board import mouth
@@ -21,8 +22,7 @@ from tron_env._games.paper_hockey.distances import (
     orientation,
 )
 from tron_env._jit import Array, Record, inline, kernel, scratch, widen
-from tron_env._jit.dense import LANES
-from tron_env._jit.sparse import SHORT_LANES, add_rows
+from tron_env._jit.quantised import SHORT_LANES, add_rows
 from tron_env._jit.uint128 import bit, load
 
 WON = 10.0  # a proven win; the network's values are between -1 and 1
@@ -41,17 +41,14 @@ class QuantisedMlp(NamedTuple):
     bounded: bool
 
 
-def quantised(mlp: Mlp) -> QuantisedMlp:
-    width = int(mlp.sizes[1])
+def quantised_mlp(mlp: Mlp) -> QuantisedMlp:
     if mlp.sizes[1:].max() > _MAX_WIDTH:
         raise InputError(f"for this search, each layer must be {_MAX_WIDTH} wide at most")
-    size = -(-width // LANES) * LANES * (INPUTS + 1)
-    weights = np.hstack(list(mlp.parameters[:size].reshape(-1, INPUTS + 1, LANES)))
-    weights = np.pad(weights, ((0, 4), (0, -weights.shape[1] % SHORT_LANES)))
-    blocks = weights.reshape(len(weights), -1, SHORT_LANES).swapaxes(0, 1)
-    first = aligned_zeros(np.dtype(np.int16), blocks.size)
-    first[:] = (blocks.ravel() * _SCALE).round().clip(-(2**15), 2**15 - 1)
-    return QuantisedMlp(first, mlp.sizes[1:].copy(), mlp.parameters[size:].copy(), mlp.bounded)
+    layer, others = split_first_layer(mlp)
+    table = quantised(np.pad(layer, ((0, 4), (0, 0))), _SCALE)
+    first = aligned_zeros(table.dtype, len(table))
+    first[:] = table
+    return QuantisedMlp(first, mlp.sizes[1:].copy(), others, mlp.bounded)
 
 
 @kernel

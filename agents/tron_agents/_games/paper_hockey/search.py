@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from tron_agents._games.paper_hockey.network import WON, quantised, set_root
+from tron_agents._games.paper_hockey.network import WON, quantised_mlp, set_root
 from tron_agents._games.paper_hockey.tree import (
     FIELDS,
     MAX_WIDTH,
@@ -50,7 +50,7 @@ def init_search(budget: Array, mlp: Mlp, table_bytes: int) -> tuple[Array, Tree]
     bot["budget"] = budget
     nodes = min(budget["max_nodes"][0], budget["seconds"][0] * _NODES_PER_SECOND)
     bot["width"] = min(_MIN_WIDTH + 2 * math.sqrt(nodes), MAX_WIDTH)
-    return bot, new_tree(quantised(mlp), table_bytes)
+    return bot, new_tree(quantised_mlp(mlp), table_bytes)
 
 
 @inline

@@ -4,25 +4,19 @@ import numpy as np
 
 from tron_agents._games.paper_hockey.search import best_child, search
 from tron_agents._games.paper_hockey.tree import Tree, play_turn
-from tron_env._core.rng import randint
+from tron_env._core.rng import chance, randint
 from tron_env._games.paper_hockey.board import CELLS, write_board
 from tron_env._games.paper_hockey.distances import list_inputs
 from tron_env._jit import Array, Record, assign, inline, kernel, scratch
 
 _MAX_OPENING = 8  # random turns
 MAX_EXPANDED = 4096  # the nodes of one tree that may become samples
-_RESOLUTION = 1 << 20
 
 
 @kernel
 def list_batch(boards: Array, rows: Array, offsets: Array) -> None:
     for k in range(len(boards)):
         offsets[k + 1] = offsets[k] + list_inputs(boards[k], rows[offsets[k] :])
-
-
-@inline
-def _happens(bot: Record, probability: float) -> bool:
-    return randint(bot.stream, _RESOLUTION) < probability * _RESOLUTION
 
 
 @inline
@@ -60,7 +54,7 @@ def _sample_tree(
             if child.children and found < MAX_EXPANDED:
                 assign(expanded[found], expanded[parent])
                 play_turn(tree, expanded[found], child)
-                if _happens(bot, share):
+                if chance(bot.stream, share):
                     assign(boards[count], expanded[found])
                     targets[count] = _value_to_move(child)
                     count += 1
@@ -102,7 +96,7 @@ def play_games(
             if tree.nodes[0].closed:
                 break
             chosen = best = best_child(tree, tree.nodes[0])
-            if turns < opening or _happens(bot, explore):
+            if turns < opening or chance(bot.stream, explore):
                 chosen = _random_child(bot, tree, turns >= opening)
             on_policy[turns] = chosen == best
             play_turn(tree, bot.root, tree.nodes[chosen])

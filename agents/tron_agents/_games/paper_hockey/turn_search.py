@@ -20,7 +20,7 @@ _BYTES_PER_NODE = 100
 
 class HockeyTurns(TurnSearch):
     observation = DISTANCES
-    position_bytes = BOARD.itemsize
+    position = BOARD
 
     def init_search(self, budget: Budget, network: Mlp, plans: Array) -> tuple[Array, Any]:
         bot, tree = init_search(budget.record, network, budget.table_bytes)

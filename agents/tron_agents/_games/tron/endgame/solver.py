@@ -46,7 +46,7 @@ FIELDS = {
 }
 _FIRST_BEAM_WIDTH = 16
 _BEAM_GROWTH = 3
-_MAX_LOOKAHEAD = 60
+MAX_LOOKAHEAD = 60
 
 
 class EndgameMemory(NamedTuple):
@@ -100,7 +100,7 @@ def longest_path(
     init_grid(bot.grid, area, cell(area, x, y), size)
     best = last_width = 0
     width = _FIRST_BEAM_WIDTH
-    for depth in range(1, _MAX_LOOKAHEAD):
+    for depth in range(1, MAX_LOOKAHEAD):
         upper = fill_search(bot, table, area, x, y, depth).length
         length = _rollout(bot, table, area, x, y, depth, rollout)
         if length > best:
@@ -181,6 +181,6 @@ def solve(
     bot = bot_record(**FIELDS)
     bot["budget"] = budget_record(1000 if ms is None and nodes is None else ms, nodes, None)
     worker = Worker(bot, new_memory(check_table_mb(table_mb)))
-    length, proven = run_search(_solve, _MAX_LOOKAHEAD, worker, state, int(seat))
+    length, proven = run_search(_solve, MAX_LOOKAHEAD, worker, state, int(seat))
     moves = "".join(map(position.name, bot["path"][0, :length]))
     return Solution(moves, proven, int(bot["budget"]["nodes"][0]))

@@ -153,7 +153,7 @@ def _solve_root_matrix(bot: Record, memory: SolverMemory, state: Record, depth: 
         if bot.seat:
             move, reply = reply, move
         score = _cell_score(bot, memory.own.table, state, move, reply, depth, -INFINITE, INFINITE)
-        value = value_of(state, score, False)
+        value = value_of(bot, state, score, False)
         frame.lows[cell] = frame.highs[cell] = -value if bot.seat else value
 
 

@@ -19,6 +19,7 @@ from tron_agents._search.budget import (
     open_budget,
     spend,
 )
+from tron_agents._search.inner_nodes import inner_fields
 from tron_agents._search.kernel_agent import KernelAgent, bot_record, select_action
 from tron_agents._search.transposition_table import NO_MOVE, new_generation
 from tron_env._core.game import Game
@@ -53,6 +54,7 @@ def new_bot(
         *tags,
         **fields,
         **solver.FIELDS,
+        **inner_fields(weights),
         weights=weights.dtype,
         contempt=np.float64,  # A draw scores this many cells below an even position.
         apart=np.float64,  # the score for each move of lead, once the players are separated

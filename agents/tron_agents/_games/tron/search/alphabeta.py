@@ -13,11 +13,14 @@ from tron_agents._games.tron.search.scores import (
     separated_score,
     static_eval,
     terminal_score,
+    value_of,
 )
 from tron_agents._search.budget import spend
+from tron_agents._search.inner_nodes import keep_node
 from tron_agents._search.scores import INFINITE
 from tron_agents._search.transposition_table import (
     DEPTH_SOLVED,
+    EXACT,
     NO_MOVE,
     bound_of,
     cuts_off,
@@ -236,5 +239,8 @@ def search(
             break
 
     stored_depth = DEPTH_SOLVED if bot.horizon_hits == old_hits else depth
-    store(bot, table, position_key, stored_depth, best, bound_of(best, old_alpha, beta), best_move)
+    bound = bound_of(best, old_alpha, beta)
+    store(bot, table, position_key, stored_depth, best, bound, best_move)
+    if bound == EXACT and ply & 1 == 0:
+        keep_node(bot, state, own_seat(bot, state), value_of(bot, state, best, False))
     return best

@@ -69,9 +69,9 @@ def _write_pv(bot: Record, table: Array, root: Record, move: int, report: Record
 
 
 @inline
-def _write_values(state: Record, scores: Array, solved: Array, report: Record) -> None:
+def _write_values(bot: Record, state: Record, scores: Array, solved: Array, report: Record) -> None:
     for move in range(4):
-        report.values[move] = value_of(state, scores[move], solved[move])
+        report.values[move] = value_of(bot, state, scores[move], solved[move])
         decided = solved[move] or abs(report.values[move]) == 1
         report.proven[move] = decided and popcount(alive(state)) == 2
 
@@ -113,8 +113,8 @@ def iterative_deepening(bot: Record, table: Array, state: Record, report: Record
             break
         bot.depth = depth
         if report.wanted:
-            _write_values(state, scores, solved, report)
-        elif value_of(state, best, False) == 1:
+            _write_values(bot, state, scores, solved, report)
+        elif value_of(bot, state, best, False) == 1:
             break
         if not bot.horizon_hits:
             break

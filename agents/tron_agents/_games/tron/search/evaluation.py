@@ -3,7 +3,12 @@
 import numpy as np
 
 from tron_agents._games.tron.baselines import GAMES
-from tron_agents._search.network_heuristic import BUFFER_SIZE, TAG, evaluate_observation
+from tron_agents._search.network_heuristic import (
+    BUFFER_SIZE,
+    TAG,
+    evaluate_observation,
+    evaluate_quantised,
+)
 from tron_env._core.heuristic import heuristic
 from tron_env._core.hooks import alive, evaluate, players_in, rivals_of, team_mask, team_size
 from tron_env._games.tron.chambers import fill_bound
@@ -17,6 +22,7 @@ from tron_env._games.tron.territory import (
     split,
     voronoi_bfs,
 )
+from tron_env._games.tron.zones import write_zones
 from tron_env._jit import Record, hook, inline, kernel, popcount, scratch, variant
 from tron_env._jit.bitboard import Bitboard, count, nothing
 
@@ -119,7 +125,7 @@ def _evaluate_regions(
 ) -> float:
     activations = scratch(BUFFER_SIZE, np.float32)
     write_regions(state, seat, ours, theirs, tied, activations)
-    return evaluate_observation(weights, activations)
+    return evaluate_observation(weights, activations, 0)
 
 
 @variant(evaluate_split, TAG, "regions")
@@ -127,3 +133,19 @@ def _network_of_split(
     weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
 ) -> float:
     return _evaluate_regions(weights, state, seat, ours, theirs, tied)
+
+
+@kernel
+def _evaluate_zones(
+    weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
+) -> float:
+    activations = scratch(BUFFER_SIZE, np.float32)
+    used = write_zones(state, seat, ours, theirs, tied, activations)
+    return evaluate_quantised(weights, activations, used)
+
+
+@variant(evaluate_split, TAG, "zones")
+def _zones_of_split(
+    weights: Record, state: Record, seat: int, ours: Bitboard, theirs: Bitboard, tied: Bitboard
+) -> float:
+    return _evaluate_zones(weights, state, seat, ours, theirs, tied)

@@ -6,7 +6,8 @@ by the ply so that a sooner win and a later loss are better.
 
 from tron_agents._games.tron.endgame.filling import fill_search
 from tron_agents._games.tron.search.evaluation import evaluate_split
-from tron_agents._search.scores import EVAL_SCALE, MATE, MAX_EVAL, to_score, to_value
+from tron_agents._search.network_heuristic import knows_places
+from tron_agents._search.scores import EVAL_SCALE, MATE, MAX_EVAL, from_value, to_score, to_value
 from tron_env._core.hooks import alive, players_in, team_mask, team_size
 from tron_env._games.tron.territory import free_cells
 from tron_env._jit import Array, Record, inline, kernel, lowest_bit, popcount, widen
@@ -54,7 +55,8 @@ def terminal_score(bot: Record, state: Record, result: float, ply: int) -> int:
 def _horizon_score(bot: Record, state: Record, cells: float) -> int:
     """A head-on crash that both teams survive is half a draw, so it is held in contempt too."""
     bot.horizon_hits += 1
-    if team_size(state) > 1 and team_mask(state, bot.seat) & ~alive(state):
+    has_crashed = team_size(state) > 1 and team_mask(state, bot.seat) & ~alive(state)
+    if has_crashed and not knows_places(bot.weights):
         cells -= _contempt(bot, state)
     return _eval_offset(state) + to_score(cells)
 
@@ -82,11 +84,14 @@ def separated_score(bot: Record, table: Array, state: Record, ply: int, depth: i
         second_place = 1 - 2 / _rival_teams(state)
         result = 1.0 if lead > 0 else second_place if lead < 0 else (1 + second_place) / 2
         return terminal_score(bot, state, result, ply + 2 * min(ours.length, theirs.length) + 2)
-    return _horizon_score(bot, state, bot.apart * lead if lead else -_contempt(bot, state))
+    cells = bot.apart * lead if lead else -_contempt(bot, state)
+    if _rival_teams(state) > 1 and knows_places(bot.weights):  # Second place is secured.
+        cells = from_value(1 - (1 - to_value(cells)) / _rival_teams(state))
+    return _horizon_score(bot, state, cells)
 
 
 @inline
-def value_of(state: Record, score: int, proven: bool) -> float:
+def value_of(bot: Record, state: Record, score: int, proven: bool) -> float:
     """A score as a value in [-1, 1]. An even one is the mean return of the places still open."""
     rivals = _rival_teams(state)
     nearest = round(score * rivals / MATE) / rivals
@@ -94,5 +99,7 @@ def value_of(state: Record, score: int, proven: bool) -> float:
         return nearest
     lead = score - nearest * MATE
     if abs(score - _eval_offset(state)) <= MAX_EVAL:
+        if knows_places(bot.weights):
+            return to_value(lead / EVAL_SCALE)
         nearest = 1 - (popcount(state.playing) // team_size(state) - 1) / rivals
     return nearest + (1 - abs(nearest)) * to_value(lead / EVAL_SCALE)
