@@ -41,7 +41,6 @@ nav:
       - benchmark.md
       - alphazero.md
       - networks.md
-      - studies.md
       - browser.md
   - Reference:
       - reference/tron_env.md
