@@ -215,6 +215,12 @@ def test_its_own_parameters_learn_across_a_resume_and_a_nan_is_a_blank():
         ({"state_dict": lambda self: {"n": 3}}, "flat dict of tensors"),
         ({"setup": lambda self: setattr(self, "config", 1)}, "self.config"),
         ({"setup": lambda self: setattr(self, "agent", 1)}, "self.agent"),
+        ({"loss": lambda self, batch: self.forward(batch)[1].mean()}, "and a dict of metrics"),
+        ({"loss": lambda self, batch: (self.forward(batch)[1], {})}, "a scalar tensor"),
+        (
+            {"loss": lambda self, batch: (self.forward(batch)[1].mean(), {"r": batch.returns})},
+            "the metric r must be one number",
+        ),
     ],
 )
 def test_a_subclass_that_would_lose_its_state_or_break_ppo_is_refused(members, message):

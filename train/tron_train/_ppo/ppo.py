@@ -1,10 +1,12 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks."""
 
 import contextlib
+import math
 import statistics
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -74,9 +76,9 @@ class PPO(NetworkAlgorithm[PolicyGradient]):
             steps = []
             for _ in range(ppo.epochs):
                 for batch in rollout.minibatches(count, ranks):
-                    loss, logged = self.loss(batch)
+                    loss, logged = _checked_loss(self.loss(batch))
                     optimizer.step(loss, learning_rate, ppo.max_grad_norm)
-                    steps.append({k: v.detach() if _is_tensor(v) else v for k, v in logged.items()})
+                    steps.append(logged)
             self._forwarded = None
             self._update_buffers(batch)
             losses = mean_metrics(steps) | rollout.explained_variance()
@@ -253,6 +255,17 @@ def _without_noise(learner: Learner, check: bool = True) -> nn.Module:
     if check and not learner.is_deterministic():
         raise InputError("PPO needs a network that answers the same twice in eval mode")
     return learner.network
+
+
+def _checked_loss(result: object) -> tuple[Tensor, dict[str, Any]]:
+    """What a subclass's `loss` returned, with the metrics detached."""
+    match result:
+        case (Tensor() as loss, Mapping() as metrics) if loss.numel() == 1:
+            for name, value in metrics.items():
+                if math.prod(np.shape(value)) != 1:
+                    raise InputError(f"loss: the metric {name} must be one number; log its mean")
+            return loss, {k: v.detach() if _is_tensor(v) else v for k, v in metrics.items()}
+    raise InputError("loss must return a scalar tensor and a dict of metrics, as in: loss, {}")
 
 
 def _is_tensor(value: object) -> bool:
