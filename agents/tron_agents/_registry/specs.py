@@ -124,6 +124,17 @@ def _path_spec(path: os.PathLike[str]) -> str:
     return f".{os.sep}{text}" if is_taken else text
 
 
+def split_path(text: str) -> tuple[str, str] | None:
+    """`PATH:settings` at the longest path that exists, as both parts may hold colons."""
+    path = text
+    while path:
+        for spelling in (path, path.strip('"')):
+            if spelling and os.path.exists(expand_path(spelling)):
+                return spelling, text[len(path) + 1 :]
+        path = path[:_MAX_PATH].rpartition(":")[0]
+    return None
+
+
 def _parse(text: str) -> _Parsed:
     head, _, rest = text.partition(":")
     name = head.strip().lower()
@@ -140,12 +151,8 @@ def _parse(text: str) -> _Parsed:
         if any(Path(head).glob("*.safetensors")):  # Both may have been downloaded.
             raise InputError(f"it is a plug-in and a run; write ./{head}, or py:FILE.py")
         return _Parsed("plug-in", name, rest)
-    path = text
-    while path:  # The longest prefix that exists, as the path and the settings may hold colons.
-        for spelling in (path, path.strip('"')):
-            if spelling and os.path.exists(expand_path(spelling)):
-                return _Parsed("checkpoint", spelling, text[len(path) + 1 :])
-        path = path[:_MAX_PATH].rpartition(":")[0]
+    if found := split_path(text):
+        return _Parsed("checkpoint", *found)
     known = [*BUILT_IN, *ALIASES, *plugins.agents()]
     raise InputError(
         f"unknown agent {short_repr(text)}, and no such file or run folder: "

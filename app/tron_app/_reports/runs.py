@@ -13,6 +13,7 @@ from pydantic import BaseModel
 import tron_agents
 from tron_agents._networks.checkpoint import FILE_NAME, RESULTS, Checkpoint, TrainState
 from tron_agents._networks.stored_recipe import stages_of
+from tron_agents._registry.specs import split_path
 from tron_app._reports.across import FinalScore, panel_score
 from tron_app._reports.tasks import LEARNERS_OWN, Task, describe, game_options
 from tron_env import InputError
@@ -46,7 +47,7 @@ class Run:
 
     @property
     def spec(self) -> str:
-        return f"{Path(self.name).absolute()}{self.settings}"
+        return f"{Path(self.name).absolute()}:{self.settings}".removesuffix(":")
 
     @property
     def recipe(self) -> list[dict[str, Any]]:
@@ -114,9 +115,7 @@ def read_runs(sources: Sequence[str | Path]) -> list[Run]:
     """All in or under these folders, after each of which may come an agent's `:settings`."""
     runs = {}
     for source in map(str, sources):
-        path = source
-        while ":" in path and not os.path.exists(expand_path(path)):
-            path = path.rpartition(":")[0]
+        path, settings = split_path(source) or (source, "")
         top = expand_path(path)
         if os.path.isfile(top):
             raise InputError(f"{source}: it is a file; name the folder of a run")
@@ -125,7 +124,7 @@ def read_runs(sources: Sequence[str | Path]) -> list[Run]:
         for folder in folders or [top]:
             if (real := os.path.realpath(folder)) in runs:
                 raise InputError(f"{folder}: this run is named twice, and would count twice")
-            runs[real] = _read_run(folder, source.removeprefix(path))
+            runs[real] = _read_run(folder, settings)
     return list(runs.values())
 
 
