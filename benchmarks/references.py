@@ -1,14 +1,14 @@
 """`python -m benchmarks.references FOLDER [METHOD ...]`: the reference results of the benchmark.
 
 It trains and scores what FOLDER lacks, updates the package's data and the figure, and prints the
-table of docs/benchmark.md. The extras are train and sb3.
+tables of docs/benchmark.md. The extras are train and sb3.
 """
 
 import json
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from tron_train._config import load
 from tron_train._trainer import new_algorithm
 
 Row = dict[str, Any]
+Cells = dict[tuple[str, str], Row]  # by task and method
 _ALL = "--grid task=all --set evaluation.times=0"
 SWEEPS = {
     "PPO": _ALL,
@@ -37,7 +38,9 @@ SWEEPS = {
 }
 SB3 = "MaskablePPO"
 UNTRAINED = "untrained"
+LEARNERS = *SWEEPS, SB3, UNTRAINED
 BOTS = "random", "novice", "expert"
+_BOT_LINES = ":", "--", "-"
 _FEW_SEEDS = 3  # for SB3 and UNTRAINED
 _FIGURE = Path("docs/images/benchmark.png")
 
@@ -102,43 +105,49 @@ def _row(method: str, command: str, results: list[Row]) -> Row:
     }
 
 
-def _show(rows: list[Row]) -> None:
-    cells = {(row["task"], row["method"]): row for row in rows}
-    methods = [
-        one for one in (*SWEEPS, SB3, UNTRAINED, *BOTS) if any(row["method"] == one for row in rows)
-    ]
-    print("| Task |", " | ".join(methods), "|\n" + "|---" * (len(methods) + 1) + "|")
-    figure = Figure((8, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for x, name in enumerate(tron_agents.TASKS):
-        texts = []
-        for k, method in enumerate(methods):
-            row = cells.get((name, method))
-            texts.append(
-                "{:.2f} ({:.2f} to {:.2f})".format(row["mean"], *row["ci95"]) if row else ""
-            )
-            if row:
-                place = x + 0.8 * ((k + 0.5) / len(methods) - 0.5)
-                marker = "_" if method in BOTS else "o"
-                axes.plot([place] * 2, row["ci95"], color=charts.colour(k), linewidth=1)
-                axes.plot(place, row["mean"], marker, color=charts.colour(k), label=method)
+def _print_table(cells: Cells, methods: Sequence[str]) -> None:
+    print("\n| Task |", " | ".join(methods), "|\n" + "|---" * (len(methods) + 1) + "|")
+    for name in tron_agents.TASKS:
+        rows = [cells.get((name, method)) for method in methods]
+        texts = [
+            "{:.2f} ({:.2f} to {:.2f})".format(row["mean"], *row["ci95"]) if row else ""
+            for row in rows
+        ]
         print(f"| `{name}` |", " | ".join(texts), "|")
+
+
+def _draw(cells: Cells) -> None:
+    figure = Figure((9, 3.4), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    for (name, method), row in cells.items():
+        x = list(tron_agents.TASKS).index(name)
+        if method in BOTS:
+            style = _BOT_LINES[BOTS.index(method)]
+            axes.plot([x - 0.43, x + 0.43], [row["mean"]] * 2, style, color="0.4", label=method)
+        else:
+            k = LEARNERS.index(method)
+            x += 0.8 * ((k + 0.5) / len(LEARNERS) - 0.5)
+            axes.plot([x] * 2, row["ci95"], color=charts.colour(k), zorder=3)
+            axes.plot(x, row["mean"], "o", color=charts.colour(k), ms=5, zorder=3, label=method)
     axes.set_xticks(range(len(tron_agents.TASKS)), tron_agents.TASKS, fontsize=9)
-    axes.set(ylim=(-0.02, 1.02), ylabel="score")
-    legend = {line.get_label(): line for line in axes.lines}
-    figure.legend(
-        [legend[one] for one in methods], methods, frameon=False, loc="outside right upper"
-    )
+    axes.set(xlim=(-0.55, len(tron_agents.TASKS) - 0.45), ylim=(-0.02, 1), ylabel="score")
+    lines = {line.get_label(): line for line in axes.lines}
+    names = [one for one in (*LEARNERS, *reversed(BOTS)) if one in lines]
+    figure.legend([lines[one] for one in names], names, frameon=False, loc="outside right upper")
     figure.savefig(_FIGURE, dpi=110)
 
 
 def main() -> None:
     folder, *methods = sys.argv[1:]
-    for method in methods or [*BOTS, UNTRAINED, *SWEEPS, SB3]:
+    for method in methods or [*BOTS, *LEARNERS]:
         others = [row for row in references() if row["method"] != method]
         lines = map(json.dumps, [*others, *_rows(method, Path(folder, method))])
         FILE.write_text("".join(f"{line}\n" for line in lines), "utf-8")
-    _show(references())
+    cells = {(row["task"], row["method"]): row for row in references()}
+    _print_table(cells, LEARNERS)
+    _print_table(cells, BOTS)
+    _draw(cells)
 
 
 if __name__ == "__main__":
