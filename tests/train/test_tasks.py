@@ -68,14 +68,14 @@ def test_what_a_task_leaves_free():
 
 @pytest.mark.usefixtures("small_tasks")
 def test_a_sweep_is_compared_over_its_tasks(tron, tmp_path, monkeypatch):
-    grid = {"task": ["duel", "equilibrium"], "ppo.entropy": [0.03, 0.07]}  # each a task's default
+    grid = {"task": ["duel", "equilibrium"], "ppo.entropy": [0.07, 0.2]}  # each a task's default
     assert not any(tron_train.sweep(SMALL, tmp_path / "s", grid=grid, seeds=2).values())
     found = json.loads(tron("report", "s", "--json", "--out", "s.html", "--export", "x").stdout)
     assert [(row["a"], row["b"], row["task"]) for row in found["differences"]] == [
-        ("ppo.entropy=0.03", "ppo.entropy=0.07", task) for task in ("duel v1", "equilibrium v1")
+        ("ppo.entropy=0.07", "ppo.entropy=0.2", task) for task in ("duel v1", "equilibrium v1")
     ]
     assert len(found["iqm"]) == 2
-    assert {"reference: random", "ppo.entropy=0.03"} < {
+    assert {"reference: random", "ppo.entropy=0.07"} < {
         row["recipe"] for row in found["references"]
     }
     for row in found["scores"][::7]:
@@ -83,7 +83,7 @@ def test_a_sweep_is_compared_over_its_tasks(tron, tmp_path, monkeypatch):
         assert json.loads(again.stdout)["score"] == row["score"]
 
     monkeypatch.setitem(by_game(), "task duel", {"ppo": {"ppo": {"clip": 0.1}}})
-    later = {"task": "duel", "ppo.entropy": 0.03, "seed": 2}
+    later = {"task": "duel", "ppo.entropy": 0.07, "seed": 2}
     tron_train.train(SMALL, tmp_path / "later", overrides=later)
     assert len(json.loads(tron("report", "s", "later", "--json").stdout)["means"]) == 5
 
