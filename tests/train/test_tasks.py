@@ -78,6 +78,8 @@ def test_a_sweep_is_compared_over_its_tasks(tron, tmp_path, monkeypatch):
     assert {"reference: random", "ppo.entropy=0.07"} < {
         row["recipe"] for row in found["references"]
     }
+    one_task = json.loads(tron("report", *tmp_path.glob("s/*task=duel*"), "--json").stdout)
+    assert {row["recipe"] for row in one_task["means"]} == {"ppo.entropy=0.07", "ppo.entropy=0.2"}
     for row in found["scores"][::7]:
         again = tron("eval", row["run"], "--task", row["task"].split()[0], "--json")
         assert json.loads(again.stdout)["score"] == row["score"]

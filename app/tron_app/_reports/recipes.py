@@ -77,7 +77,8 @@ def _name_in_sweep(runs: Sequence[Run]) -> str:
     """The settings that are in the names of all their folders, or else their sweep's name."""
     paths = [Path(run.name) for run in runs]
     parts = [p.parent.name.split(",") if re.fullmatch(r"seed-\d+", p.name) else [] for p in paths]
-    shared = [part for part in parts[0] if all(part in other for other in parts)]
+    settings = [part for part in parts[0] if not part.startswith("task=")]
+    shared = [part for part in settings if all(part in other for other in parts)]
     sweeps = {path.parent.parent for path in paths}
     return ", ".join(shared) or (sweeps.pop().name if all(parts) and len(sweeps) == 1 else "")
 
