@@ -19,7 +19,7 @@ from sb3_contrib import MaskablePPO
 import tron_agents
 import tron_train
 from tron_agents._parallel.pool import cores, map_jobs
-from tron_agents._tasks.references import FILE, references
+from tron_agents._tasks.references import BOTS, FILE, references
 from tron_agents.sb3 import VecEnv
 from tron_app._reports import charts
 from tron_app._reports.across import across, panel_score
@@ -39,7 +39,6 @@ SWEEPS = {
 SB3 = "MaskablePPO"
 UNTRAINED = "untrained"
 LEARNERS = *SWEEPS, SB3, UNTRAINED
-BOTS = "random", "novice", "expert"
 _BOT_LINES = ":", "--", "-"
 _FEW_SEEDS = 3  # for SB3 and UNTRAINED
 _FIGURE = Path("docs/images/benchmark.png")

@@ -103,4 +103,12 @@ def test_a_result_names_its_budget_and_its_teacher(tron, tmp_path):
         ("a, with a teacher", "duel v1 at 10 times the budget"),
         ("b", "duel v1"),
     ]
+    with tron_train.Run(tmp_path / "c", {"task": "fog"}) as run:
+        run.log(100, {})
+        run.evaluate("random")
+    beside = json.loads(tron("report", "b", "c", "--json").stdout)["references"]
+    notes = {(row["recipe"], row["task"]): row["note"] for row in beside}
+    assert notes["b and 1 more", "duel v1"] == notes["reference: PPO", "fog v1"] == ""
+    assert notes["b and 1 more", "fog v1"] == "only 100 of 4,000 samples"
+    assert notes["reference: expert", "fog v1"] == "sees the whole board"
     assert "--games" in tron("eval", "a", "--task", "duel", "--games", 2, status=2).stderr

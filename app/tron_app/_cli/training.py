@@ -87,7 +87,7 @@ def sweep(
         output.print_json({"runs": [{"run": run, "error": error} for run, error in errors.items()]})
     else:
         rows = [(run, f"failed: {error}" if error else "finished") for run, error in errors.items()]
-        output.print_table("`tron report` compares these", ("Run", "State"), rows)
+        output.print_table("Runs for `tron report`", ("Run", "State"), rows)
     if failed := sum(map(bool, errors.values())):
         output.say(f"{failed} of {len(errors)} runs failed. The same command tries those again.")
         raise Exit(1)

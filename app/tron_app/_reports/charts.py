@@ -42,6 +42,13 @@ class Line(NamedTuple):
     band: Band
 
 
+class Point(NamedTuple):
+    name: str
+    colour: str | None
+    value: float
+    ci95: Sequence[float] | None
+
+
 class Chart(NamedTuple):
     svg: Markup
     legend: dict[str, str]  # the colour of each name
@@ -83,12 +90,13 @@ def bands(lines: Sequence[Line], scores: bool) -> Figure:
 
 
 @matplotlib.rc_context(_STYLE)
-def intervals(points: Sequence[tuple[str, float, Any]], even: float) -> Figure:
+def intervals(points: Sequence[Point], measure: str, even: float) -> Figure:
     """Named values, one under the other, each with its interval if it has one."""
     figure = Figure((_INCHES[0], 0.3 * len(points) + 0.2))
     axes = figure.subplots()
-    for y, (_, value, ci95) in enumerate(points):
-        axes.plot(ci95 or [value] * 2, [y, y], value, y, "o", color=colour(0), linewidth=3)
+    for y, (_, paint, value, ci95) in enumerate(points):
+        axes.plot(ci95 or [value] * 2, [y, y], value, y, "o", color=paint or _AXES, linewidth=3)
+    axes.set_xlabel(measure)
     axes.axvline(even, color=_AXES, linewidth=0.6, linestyle=":")
     axes.set_yticks(range(len(points)), [name for name, *_ in points], color="black")
     axes.set_ylim(len(points) - 0.5, -0.5)

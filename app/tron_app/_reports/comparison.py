@@ -22,6 +22,7 @@ class Comparison:
 
     def __init__(self, runs: Sequence[Run], cross_play: int | None = None) -> None:
         self._recipes = recipes = recipes_of(runs)
+        self._colours = {recipe.name: recipe.colour for recipe in recipes}
         self._settings = differing_settings(recipes)
         self._tasks = tasks = list(dict.fromkeys(task for run in runs for task in run.scores))
         self._warnings = list(dict.fromkeys(text for one in recipes for text in one.warnings()))
@@ -58,7 +59,7 @@ class Comparison:
             "comparison.html",
             title="Runs compared",
             recipes=self._recipes,
-            colours={recipe.name: recipe.colour for recipe in self._recipes},
+            colours=self._colours,
             settings={"Runs": [len(recipe.runs) for recipe in self._recipes], **self._settings},
             warnings=self._warnings,
             tables=self._tables,
@@ -74,12 +75,16 @@ class Comparison:
             texts = {task: map(table.texts, rows) for task, rows in groups.items()}
             yield f"{table.name}.tex", to_latex(table.columns, texts)
             for k, (task, rows) in enumerate(groups.items(), 1):
-                points = [(table.texts(row)[0], row["mean"], row["ci95"]) for row in rows]
-                figure = charts.intervals(points, table.even)
+                points = [self._point(table.texts(row)[0], row) for row in rows]
+                figure = charts.intervals(points, table.measure, table.even)
                 yield f"{table.name}-{k}.pdf", charts.pdf(figure, f"{table.title}\n{task}".strip())
         for k, (games, title, figure, legend) in enumerate(self._curves(), 1):
             name = re.sub(r"\W+", "-", title, flags=re.ASCII)[:60]
             yield f"curve-{k}-{name}.pdf", charts.pdf(figure, f"{title}\n{games}", legend)
+
+    def _point(self, name: str, row: Row) -> charts.Point:
+        label = f"{name} ({row['note']})" if row.get("note") else name
+        return charts.Point(label, self._colours.get(name), row["mean"], row["ci95"])
 
     def _scores(self) -> list[Row]:
         """The tidy table: a row for each run and task."""

@@ -26,7 +26,9 @@ _TITLES = {
     "faults": "Faults",
     "opponent_faults": "Opponent's faults",
     "verdict": "Verdict",
+    "note": "Note",
 }
+_FULL_BUDGET = 0.95  # A loop may stop an update short of it.
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def means(recipes: Sequence[Recipe], tasks: Sequence[Task]) -> Table:
             row = {"recipe": recipe.name, "task": str(task), "mean": mean["score"]}
             row |= {"ci95": mean["ci95"], "runs": len(scores), "faults": mean["faults"]}
             row["opponent_faults"] = sum(one.opponent_faults for one in scores)
+            row["samples"] = min(run.standing.samples for run in recipe.finished[task])
             rows.append(row | {"by_seed": _listed(one.score for one in scores)})
     remark = "The mean over a recipe's finished runs, each one sample of a Student's t interval."
     return Table("means", "Final scores", remark, rows)
@@ -72,18 +75,32 @@ def means(recipes: Sequence[Recipe], tasks: Sequence[Task]) -> Table:
 
 def references(own: Table) -> Table:
     """The `means` on tasks of the benchmark among the reference results, best first."""
+    tasks = {
+        label(one.name, one.version, 1): one for one in map(tron_agents.task, tron_agents.TASKS)
+    }
     rows = []
-    for task, ours in own.by_task().items():
-        known = [
-            {"recipe": f"reference: {row['method']}", "task": task}
-            | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
-            | {"command": row["command"]}
-            for row in shipped.references()
-            if label(row["task"], row["task_version"], 1) == task
-        ]
-        beside = [{key: row.get(key, "") for key in known[0]} for row in ours if known]
-        rows += sorted(beside + known, key=lambda row: -row["mean"])
-    return Table("references", "Beside the reference results", "All are within the budget.", rows)
+    for name, ours in own.by_task().items():
+        if task := tasks.get(name):
+            known = [
+                {"recipe": f"reference: {row['method']}", "task": name}
+                | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
+                | {"note": shipped.caveat(row, task), "command": row["command"]}
+                for row in shipped.references()
+                if row["task"] == task.name
+            ]
+            beside = [
+                {key: row.get(key, "") for key in known[0]}
+                | {"note": _shortfall(row, task.samples)}
+                for row in ours
+            ]
+            rows += sorted(beside + known, key=lambda row: -row["mean"])
+    remark = "The references that learn had the task's whole budget."
+    return Table("references", "Beside the reference results", remark, rows)
+
+
+def _shortfall(row: Row, budget: int) -> str:
+    is_short = row["samples"] < _FULL_BUDGET * budget
+    return f"only {row['samples']:,} of {budget:,} samples" if is_short else ""
 
 
 def _listed(scores: Iterable[float]) -> str:

@@ -59,7 +59,7 @@ def check_unchanged(stage: Config, stored: Mapping[str, Any], has_learned: bool)
             if old.name == ref.name and not is_same:
                 raise InputError(
                     f"{key}: the run began with other code or values than {ref} has now, in its "
-                    "file or in what it imports; restore them, or go on in a new run by start_from"
+                    "file or in what it imports; restore them, or train in a new folder"
                 )
             after[key] = old if is_same else str(ref)
     for key in sorted(
