@@ -91,3 +91,12 @@ def test_the_references_are_of_the_present_tasks():
     for row in rows:
         assert row["task_version"] == task(row["task"]).version
         assert row["mean"] == pytest.approx(sum(row["scores"]) / len(row["scores"]), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_each_task_can_be_learned_and_leaves_room(name):
+    rows = {row["method"]: row for row in references() if row["task"] == name}
+    seeds = {"PPO": 5, "league": 5, "teacher": 5, "MaskablePPO": 3}
+    assert {method: len(rows[method]["scores"]) for method in seeds} == seeds
+    best = max(map(rows.get, seeds), key=lambda row: row["mean"])
+    assert rows["untrained"]["ci95"][1] < best["ci95"][0] < best["mean"] < 0.9
