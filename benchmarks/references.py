@@ -120,7 +120,7 @@ def _draw(cells: Cells) -> None:
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     for (name, method), row in cells.items():
-        x = list(tron_agents.TASKS).index(name)
+        x: float = tron_agents.TASKS.index(name)
         if method in BOTS:
             style = _BOT_LINES[BOTS.index(method)]
             axes.plot([x - 0.43, x + 0.43], [row["mean"]] * 2, style, color="0.4", label=method)

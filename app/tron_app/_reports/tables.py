@@ -81,14 +81,14 @@ def references(own: Table) -> Table:
     rows = []
     for name, ours in own.by_task().items():
         if task := tasks.get(name):
-            known = [
+            known: list[Row] = [
                 {"recipe": f"reference: {row['method']}", "task": name}
                 | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
                 | {"note": shipped.caveat(row, task), "command": row["command"]}
                 for row in shipped.references()
                 if row["task"] == task.name
             ]
-            beside = [
+            beside: list[Row] = [
                 {key: row.get(key, "") for key in known[0]}
                 | {"note": _shortfall(row, task.samples)}
                 for row in ours
