@@ -75,25 +75,27 @@ def means(recipes: Sequence[Recipe], tasks: Sequence[Task]) -> Table:
 
 def references(own: Table) -> Table:
     """The `means` on tasks of the benchmark among the reference results, best first."""
-    tasks = {
-        label(one.name, one.version, 1): one for one in map(tron_agents.task, tron_agents.TASKS)
-    }
     rows = []
     for name, ours in own.by_task().items():
-        if task := tasks.get(name):
-            known: list[Row] = [
-                {"recipe": f"reference: {row['method']}", "task": name}
-                | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
-                | {"note": shipped.caveat(row, task), "command": row["command"]}
-                for row in shipped.references()
-                if row["task"] == task.name
-            ]
-            beside: list[Row] = [
-                {key: row.get(key, "") for key in known[0]}
-                | {"note": _shortfall(row, task.samples)}
-                for row in ours
-            ]
-            rows += sorted(beside + known, key=lambda row: -row["mean"])
+        stored = [
+            row
+            for row in shipped.references()
+            if label(row["task"], row["task_version"], 1) == name
+        ]
+        if not stored:
+            continue
+        task = tron_agents.task(stored[0]["task"])
+        known: list[Row] = [
+            {"recipe": f"reference: {row['method']}", "task": name}
+            | {"mean": row["mean"], "ci95": row["ci95"], "by_seed": _listed(row["scores"])}
+            | {"note": shipped.caveat(row, task), "command": row["command"]}
+            for row in stored
+        ]
+        beside: list[Row] = [
+            {key: row.get(key, "") for key in known[0]} | {"note": _shortfall(row, task.samples)}
+            for row in ours
+        ]
+        rows += sorted(beside + known, key=lambda row: -row["mean"])
     remark = "The references that learn had the task's whole budget."
     return Table("references", "Beside the reference results", remark, rows)
 
