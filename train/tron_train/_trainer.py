@@ -177,8 +177,8 @@ class Trainer:
             for spec, digest in agent_digests(algorithm.config).items():
                 if resumed is not None and self._agents.get(spec, digest) != digest:
                     raise InputError(
-                        f"the agent {spec} has changed since the run began; restore it, or go on "
-                        "in a new run by start_from"
+                        f"the agent {spec} has changed since the run began; restore it, or train "
+                        "in a new folder"
                     )
                 self._agents[spec] = digest
             if index > self._index:
