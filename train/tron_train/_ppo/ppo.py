@@ -264,12 +264,8 @@ def _checked_loss(result: object) -> tuple[Tensor, dict[str, Any]]:
             for name, value in metrics.items():
                 if math.prod(np.shape(value)) != 1:
                     raise InputError(f"loss: the metric {name} must be one number; log its mean")
-            return loss, {k: v.detach() if _is_tensor(v) else v for k, v in metrics.items()}
+            return loss, {k: v.detach() if isinstance(v, Tensor) else v for k, v in metrics.items()}
     raise InputError("loss must return a scalar tensor and a dict of metrics, as in: loss, {}")
-
-
-def _is_tensor(value: object) -> bool:
-    return isinstance(value, Tensor)
 
 
 def _average(ranks: list[Metrics]) -> Metrics:
