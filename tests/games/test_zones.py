@@ -1,4 +1,4 @@
-"""The observation `zones`, against distances in plain Python."""
+"""The observations `zones` and `afterstates`, against distances in plain Python."""
 
 import itertools
 
@@ -115,3 +115,26 @@ def test_the_partner_has_a_slot_of_its_own():
 def test_a_seat_that_is_out_sees_zeros():
     now = board("1..2", "3..4", crashed=[2])
     assert [now.observe(seat, "zones").any() for seat in range(4)] == [True, True, False, True]
+
+
+def moved(now, seat, direction):
+    """The position in which only this head has moved."""
+    (x, y), (dx, dy) = reference.Tron(now).heads[seat], reference.STEPS[direction]
+    game, size, *lines = now.to_text().splitlines()
+    rows = [list(row) for row in lines[: int(size.split()[1])]]
+    rows[y + dy][x + dx] = rows[y][x]
+    lines[: len(rows)] = map("".join, rows)
+    text = "\n".join([game, size, *lines]).replace(f"head {x},{y} ", f"head {x + dx},{y + dy} ")
+    return tron_env.Position.from_text(text)
+
+
+@pytest.mark.parametrize(("game", "players"), [("tron", 2), ("codingame", 3)])
+def test_afterstates_are_the_zones_after_each_move(game, players):
+    for now in positions(game, players, 16, 9, 20):
+        seat = now.active[-1]
+        obs, chambers = now.observe(seat, "afterstates"), now.observe(seat, "chambers")
+        zones, local, bounds = np.split(obs[:-6].reshape(4, -1), [153, 165], axis=1)
+        assert np.array_equal(np.r_[local.ravel(), obs[-6:], bounds.ravel()], chambers[363:])
+        for move, is_open in enumerate(local[:, 0]):
+            expected = moved(now, seat, move).observe(seat, "zones") if is_open else np.zeros(189)
+            assert np.array_equal(zones[move], expected[:153])

@@ -103,7 +103,8 @@ def own_observation(states):
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
-        ({"env": {"map": "room:9x9", "observation": "local"}}, "tron does not factor its actions"),
+        ({"env": {"game": "paper-hockey", "observation": "local"}}, "does not factor its actions"),
+        ({"env": {"map": "room:9x9", "observation": "local"}}, "observe 'afterstates'"),
         ({"env": {"game": "yinsh", "observation": "lines"}}, "shows no points"),
         ({"env": {"game": "yinsh", "observation": own_observation}}, "not a function"),
         ({"network": {"kind": "graph", "blocks": 0}}, "blocks of 1 or more"),

@@ -90,8 +90,8 @@ def _write_move_features(
     )
 
 
-@variant(hooks.observe, "tron", "chambers")
-def _chambers(view: Record, state: Record, seat: int, out: Array) -> None:
+@inline
+def write_chambers(view: Record, state: Record, seat: int, out: Array) -> None:
     buffer = scratch(REGION_WORDS, np.int64)
     rivals_reach = write_local(view, state, seat, buffer, out[:LOCAL_SIZE])
     moves = out[LOCAL_SIZE:]
@@ -112,6 +112,11 @@ def _chambers(view: Record, state: Record, seat: int, out: Array) -> None:
         for k in range(_RAW_FEATURES * (opened >> move & 1)):
             features[_RAW_FEATURES + k] = squash(2 * (features[k] - best[k]))
             features[k] = squash(features[k] / 2)
+
+
+@variant(hooks.observe, "tron", "chambers")
+def _chambers(view: Record, state: Record, seat: int, out: Array) -> None:
+    write_chambers(view, state, seat, out)
 
 
 @kernel

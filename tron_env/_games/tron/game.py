@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import Ending, Game, Setup, View
 from tron_env._core.hooks import players_of
 from tron_env._games.tron import (
+    afterstates,  # noqa: F401 - registers hook variants
     drawing,
     ego,
     endings,
@@ -41,6 +43,7 @@ class Tron(Game):
         "chambers",
         "regions",
         "zones",
+        "afterstates",
         "ego",
         "pixels",
         "ownership",
@@ -85,6 +88,11 @@ class Tron(Game):
                 "what relative actions mean; use observation='local', or actions='absolute'"
             )
         return None
+
+    def board_graph(self, state: Array, view: View) -> BoardGraph:
+        if view.observation != "afterstates":
+            raise InputError(f"in {self.name} its points are the moves; observe 'afterstates'")
+        return observations.MOVES_GRAPH
 
     def to_text(self, state: Array) -> str:
         return notation.to_text(Board.of(state))

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from tron_env._core import hooks
+from tron_env._core.board_graph import BoardGraph
 from tron_env._core.game import View
 from tron_env._core.hooks import alive, players_in, players_of, rivals_of
 from tron_env._games.tron.move_regions import REGION_WORDS, find_regions, playable_moves, regions_of
@@ -39,6 +40,9 @@ CHAMBER_FEATURES = 12
 SIDE_FEATURES = 18
 REGIONS_SIZE = 2 * SIDE_FEATURES + 8
 ZONES_SIZE = 189
+DUEL_ZONES_SIZE = 153  # The rest of `zones` is 0 in a duel.
+CHAMBERS_SIZE = LOCAL_SIZE + 4 * CHAMBER_FEATURES
+AFTERSTATE_SIZE = MOVE_FEATURES + CHAMBER_FEATURES + DUEL_ZONES_SIZE
 # The indices of each move's features, and of the seat's.
 _OPEN, _OUR_SHARE, _THEIR_SHARE, _MARGIN, _SPACE, _WALLS, _CONTESTED, _SEPARATED = range(8)
 _EDGE_MARGIN, _MARGIN_GAP, _SPACE_GAP, _TO_RIVAL = range(8, MOVE_FEATURES)
@@ -46,10 +50,17 @@ _OUR_REGION, _THEIR_REGION, _REGION_MARGIN, _FREE, _PLAYERS, _PARITY = range(SEA
 _REVERSED = np.array([int(f"{line:0{SIDE}b}"[::-1], 2) for line in range(1 << SIDE)], np.int16)
 _VECTORS = {
     "local": LOCAL_SIZE,
-    "chambers": LOCAL_SIZE + 4 * CHAMBER_FEATURES,
+    "chambers": CHAMBERS_SIZE,
     "regions": REGIONS_SIZE,
     "zones": ZONES_SIZE,
+    "afterstates": 4 * AFTERSTATE_SIZE + SEAT_FEATURES,
 }
+MOVES_GRAPH = BoardGraph(  # of `afterstates`: each move is a point, and together they are a group
+    point_inputs=np.arange(4 * AFTERSTATE_SIZE).reshape(4, -1),
+    global_inputs=4 * AFTERSTATE_SIZE + np.arange(SEAT_FEATURES),
+    groups=np.arange(4)[None],
+    terms=np.array([(move, move, 0) for move in range(4)]),
+)
 
 
 def planes_shape(state: Array) -> tuple[int, int, int]:

@@ -10,6 +10,7 @@ from tron_env._core.game import View
 from tron_env._core.hooks import players_in
 from tron_env._games.tron.observations import (
     LOCAL_SIZE,
+    MOVES_GRAPH,
     SEAT_FEATURES,
     SIDE,
     WINDOW_SIZE,
@@ -120,9 +121,12 @@ def transform_observations(view: View, symmetry: int, like: Array, obs: Array) -
     symmetry = in_view(view, symmetry)
     if view.observation.startswith(("ego", "ownership")):
         return transform_grid(obs, symmetry)
+    order = np.argsort(directions(symmetry))
+    if view.observation == "afterstates":
+        moves, seat = MOVES_GRAPH.point_inputs, MOVES_GRAPH.global_inputs
+        return obs.take(np.append(moves[order], seat), axis=1)
     ends = [WINDOW_SIZE, LOCAL_SIZE - SEAT_FEATURES, LOCAL_SIZE]
     window, moves, seat, chambers = np.split(np.arange(view.size), ends)
     window = transform_grid(window.reshape(-1, SIDE, SIDE), symmetry)
-    order = np.argsort(directions(symmetry))
     moves, chambers = (part.reshape(4, len(part) // 4)[order].ravel() for part in (moves, chambers))
     return obs[:, np.concatenate([window.ravel(), moves, seat, chambers])]

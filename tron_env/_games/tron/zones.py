@@ -9,6 +9,7 @@ from tron_env._core.hooks import alive, players_in, rivals_of
 from tron_env._games.tron.chambers import fill_bound
 from tron_env._games.tron.features import write_regions
 from tron_env._games.tron.observations import (
+    DUEL_ZONES_SIZE,
     REGIONS_SIZE,
     ZONES_SIZE,
     nearest_rival,
@@ -35,7 +36,7 @@ _TURNING = _BY_DISTANCE + 4 * len(_RINGS)
 _RAYS = _ZONE_PLANES * 3 * 3
 _TURNING_SIZE = _RAYS + 4 * 4
 _STANDINGS = _TURNING + _TURNING_SIZE
-assert _STANDINGS + STANDINGS_SIZE == ZONES_SIZE
+assert _STANDINGS == DUEL_ZONES_SIZE == ZONES_SIZE - STANDINGS_SIZE
 
 
 def _sources(symmetry: int) -> Array:
@@ -186,10 +187,15 @@ def write_zones(
     return ZONES_SIZE
 
 
-@variant(hooks.observe, "tron", "zones")
-def _zones(view: Record, state: Record, seat: int, out: Array) -> None:
+@inline
+def observe_zones(state: Record, seat: int, out: Array) -> None:
     used = 0
     if alive(state) >> seat & 1 and rivals_of(state, seat):
         ours, theirs, tied = split(state, seat)
         used = write_zones(state, seat, ours, theirs, tied, out)
     out[used:] = 0
+
+
+@variant(hooks.observe, "tron", "zones")
+def _zones(view: Record, state: Record, seat: int, out: Array) -> None:
+    observe_zones(state, seat, out)
