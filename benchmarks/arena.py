@@ -47,7 +47,8 @@ def rows() -> Iterator[Row]:
     rate, bare = medians(lambda: match_rate("random", "greedy", 50_000), bare_rate)
     yield Row("random against greedy", rate, bare, "games/s", "a bare loop", "at least 0.5")
     sources = "generated:size=15,seed=1,count=100", "generated:size=15"
-    rates = (functools.partial(match_rate, "policy", "greedy", 1000, map=one) for one in sources)
+    spec = "policy:version=2"  # an MLP, which is fast enough to show the cost of the maps
+    rates = (functools.partial(match_rate, spec, "greedy", 1000, map=one) for one in sources)
     fixed, generated = medians(*rates)
     yield Row(
         "policy on 100 fixed maps", fixed, generated, "games/s", "generated maps", "at least 0.7"

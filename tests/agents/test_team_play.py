@@ -57,7 +57,7 @@ def test_evaluations_and_tournaments_seat_teams(tmp_path):
     ("agents", "options", "message"),
     [
         (["random"] * 3, BOARD, "3 agents need as many teams, not 2"),
-        (["neural", "random"], BOARD, "not a team"),
+        (["neural:version=2", "random"], BOARD, "not a team"),
         (["exec:cat", "random"], {"game": "codingame", "teams": 2}, "cannot name a bot's partner"),
     ],
 )

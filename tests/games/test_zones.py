@@ -122,7 +122,7 @@ def moved(now, seat, direction):
     (x, y), (dx, dy) = reference.Tron(now).heads[seat], reference.STEPS[direction]
     game, size, *lines = now.to_text().splitlines()
     rows = [list(row) for row in lines[: int(size.split()[1])]]
-    rows[y + dy][x + dx] = rows[y][x]
+    rows[y + dy][x + dx], rows[y][x] = rows[y][x], "abcd"[seat]
     lines[: len(rows)] = map("".join, rows)
     text = "\n".join([game, size, *lines]).replace(f"head {x},{y} ", f"head {x + dx},{y + dy} ")
     return tron_env.Position.from_text(text)

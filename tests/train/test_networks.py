@@ -271,7 +271,7 @@ def test_what_cannot_use_a_network_says_why(tmp_path):
     with pytest.raises(InputError, match="needs episodes"):
         train(stored / "recipe.toml", tmp_path, overrides=old)
     with pytest.raises(InputError, match=r"needs network\.kind 'mlp'"):
-        train("neural", tmp_path, network=Linear)
+        train("yinsh-neural", tmp_path, network=Linear)
     with pytest.raises(InputError, match="bptt is for a recurrent network"):
         train(recipe(bptt=8), tmp_path)
     with pytest.raises(InputError, match="built in"):

@@ -11,7 +11,7 @@ from tron_agents._networks.model import Model
 from tron_env import InputError
 
 FOLDER = Path(__file__).parents[1] / "weights"
-VERSION = 2
+VERSION = 3
 
 
 def shipped_files(kind: str, version: int = VERSION) -> dict[str, Path]:

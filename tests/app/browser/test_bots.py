@@ -120,8 +120,8 @@ def test_the_form_refuses_what_cannot_be_played_and_advises_no_flag(site):
         expect(site.locator("#error")).not_to_contain_text(FLAG)
         expect(site.locator("#setup")).to_be_visible()
 
-    send_form(site, players="2 against 2", seat1="neural", seat2="random", seat3="random")
-    expect_refusal("not a team")
+    send_form(site, players="2 against 2", seat1="nash", seat2="random", seat3="random")
+    expect_refusal("two players")
     file = {"name": "two.txt", "mimeType": "text/plain", "buffer": b"5 1\n1   2\n"}
     site.locator("#map-file").set_input_files(file)
     expect(site.locator("select[name=map] :checked")).to_have_text("two.txt")
