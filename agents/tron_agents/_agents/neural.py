@@ -70,7 +70,10 @@ class Neural(AlphaBeta):
         view = self.models.for_game(layout.game.name).view
         has_teams = len(states.teams) < states.players
         if has_teams and view.observation != searches(layout.game.name).native:
-            raise InputError(f"its network on {view.observation} values a seat, not a team")
+            raise InputError(
+                f"its network on {view.observation} values a seat, not a team; "
+                "play the latest version, or train one by treestrap"
+            )
         if layout.view(view.observation, view.actions).size != view.size:
             raise InputError("it plays only the size and players that it was trained on")
 
