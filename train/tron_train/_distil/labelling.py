@@ -184,15 +184,21 @@ def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Ar
     """[N, P] the value of each seat's best action, or of its mixed strategy if it has one.
 
     Seats that move simultaneously each assume the worst reply, so their values add up to less than
-    0. Where all seats were analysed, the values are centred to be zero-sum, as the returns are.
+    0. Where all teams were analysed, the values are centred to be zero-sum, as the returns are.
+    Partners share the mean of their values.
     """
     if analysis.strategy is None:
         best = np.where(active, analysis.values.max(axis=2), 0)
     else:
         best = (analysis.strategy * analysis.values).sum(axis=2)
-    all_analysed = (active == states.playing).all(axis=1)
+    analysed = np.zeros_like(active)
+    for team in map(list, states.teams):
+        members = active[:, team].sum(axis=1, keepdims=True)
+        best[:, team] = best[:, team].sum(axis=1, keepdims=True) / members.clip(1)
+        analysed[:, team] = members > 0
+    all_analysed = (analysed == states.playing).all(axis=1)
     total = np.where(all_analysed, (best + states.returns).sum(axis=1), 0)
-    excess = total / active.sum(axis=1).clip(1)
+    excess = total / analysed.sum(axis=1).clip(1)
     return np.where(active, best - excess[:, None], 0).clip(-1, 1)
 
 

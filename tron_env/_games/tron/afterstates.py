@@ -26,12 +26,13 @@ def _afterstates(view: Record, state: Record, seat: int, out: Array) -> None:
     chambers, zones = scratch(CHAMBERS_SIZE, np.float32), scratch(ZONES_SIZE, np.float32)
     write_chambers(view, state, seat, chambers)
     up = state.heading[seat] * view.turned
+    playable = playable_moves(state, seat, up)
     out[:] = 0
     for move in range(4):
         features = out[move * AFTERSTATE_SIZE :]
-        if playable_moves(state, seat, up) >> move & 1:
+        if playable >> move & 1:
             after = clone(state)
-            drive(after, seat, up + move & 3)
+            drive(after, seat, up + move & 3)  # Unlike `play_alone`, it suits a waiting seat too.
             observe_zones(after, seat, zones)
             for k in range(DUEL_ZONES_SIZE):
                 features[k] = zones[k]

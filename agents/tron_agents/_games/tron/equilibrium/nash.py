@@ -12,8 +12,9 @@ import numpy as np
 from tron_agents._games.tron.endgame.solver import check_interval, new_memory
 from tron_agents._games.tron.equilibrium.hooks import TAG
 from tron_agents._games.tron.search import agents
-from tron_agents._games.tron.search.alphabeta import MAX_PLY, make_move, node_key, search
+from tron_agents._games.tron.search.alphabeta import MAX_PLY, search
 from tron_agents._games.tron.search.deepening import iterative_deepening
+from tron_agents._games.tron.search.moves import make_move, node_key
 from tron_agents._games.tron.search.scores import value_of
 from tron_agents._search.budget import Budget, open_budget
 from tron_agents._search.equilibrium.induction import NO_CELL, bound_node, induce

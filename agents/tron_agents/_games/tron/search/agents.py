@@ -8,9 +8,10 @@ from tron_agents._core.analysis import MAX_PV
 from tron_agents._games.tron.baselines import GAMES, UNREACHABLE
 from tron_agents._games.tron.endgame import solver
 from tron_agents._games.tron.endgame.filling import fill_search, hugging_order, pop_move
-from tron_agents._games.tron.search.alphabeta import HISTORY, MAX_PLY
+from tron_agents._games.tron.search.alphabeta import MAX_PLY
 from tron_agents._games.tron.search.deepening import iterative_deepening, nearest_rival
 from tron_agents._games.tron.search.evaluation import floods
+from tron_agents._games.tron.search.moves import HISTORY
 from tron_agents._search.budget import (
     MAX_PLIES,
     NO_DEPTH_LIMIT,

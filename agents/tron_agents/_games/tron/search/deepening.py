@@ -3,13 +3,14 @@
 import numpy as np
 
 from tron_agents._games.tron.baselines import distance
-from tron_agents._games.tron.search.alphabeta import (
-    MAX_PLY,
+from tron_agents._games.tron.search.alphabeta import MAX_PLY, search
+from tron_agents._games.tron.search.moves import (
+    MAX_MOVES,
     clear_history,
     insert_move,
     make_move,
     node_key,
-    search,
+    partner_directions,
 )
 from tron_agents._games.tron.search.scores import value_of
 from tron_agents._search.alphabeta import move_to_front
@@ -38,13 +39,14 @@ def nearest_rival(state: Record, seat: int) -> tuple[int, int]:
 
 @inline
 def _root_moves(bot: Record, state: Record, allowed: int, out: Array) -> int:
-    """List the `allowed` moves, most adjacent walls first, with ties broken at random."""
-    priorities = scratch(4, np.int64)
+    """The moves in the `allowed` directions, most adjacent walls first, and ties at random."""
+    partners = partner_directions(bot, state, bot.seat)
+    priorities = scratch(MAX_MOVES, np.int64)
     count = 0
-    for move in range(4):
-        if allowed >> move & 1:
-            x, y = ahead(state, bot.seat, move)
-            is_open = open_moves(state, bot.seat) >> move & 1
+    for move in range(MAX_MOVES):
+        if allowed >> (move & 3) & partners >> (move >> 2) & 1:
+            x, y = ahead(state, bot.seat, move & 3)
+            is_open = open_moves(state, bot.seat) >> (move & 3) & 1
             walls = 1 + walls_beside(state, x, y) % 4 if is_open else 0
             priority = walls << 8 | randint(bot.stream, 256)
             count = insert_move(out, priorities, count, move, priority)
@@ -81,10 +83,10 @@ def iterative_deepening(bot: Record, table: Array, state: Record, report: Record
     """Search one round (two plies) deeper at a time, the best move first, until the budget ends.
 
     An unfinished iteration changes the best move only if another was searched whole and beat it.
-    For a report it is multi-PV: every move gets a full window, in whole iterations only.
+    For a report it is multi-PV: every direction gets a full window, in whole iterations only.
     """
-    moves = scratch(4, np.int64)
-    scores = scratch(4, np.int64)
+    moves = scratch(MAX_MOVES, np.int64)
+    scores = scratch(4, np.int64)  # by the seat's own direction
     solved = scratch(4, np.bool_)
     allowed = 0b1111 if report.wanted else moves_beside_partner(state, bot.seat)
     count = _root_moves(bot, state, allowed, moves)
@@ -94,17 +96,19 @@ def iterative_deepening(bot: Record, table: Array, state: Record, report: Record
         start_iteration(bot.budget, depth)
         bot.horizon_hits = 0
         best, best_index = -INFINITE, 0
+        scores[:] = -INFINITE
+        solved[:] = True
         for k in range(count):
-            move = moves[k]
+            move, direction = moves[k], moves[k] & 3
             child = clone(state)
             make_move(bot, child, 0, move, 0)
-            alpha = -INFINITE if report.wanted else best
+            alpha = scores[direction] if report.wanted else best
             old_hits = bot.horizon_hits
             score = -search(bot, table, child, move, 1, 2 * depth - 1, -INFINITE, -alpha)
             if bot.budget.spent:
                 break
-            scores[move] = score
-            solved[move] = bot.horizon_hits == old_hits
+            scores[direction] = max(scores[direction], score)
+            solved[direction] &= bot.horizon_hits == old_hits
             if score > best:
                 best, best_index = score, k
         if not (bot.budget.spent and report.wanted):
@@ -120,4 +124,4 @@ def iterative_deepening(bot: Record, table: Array, state: Record, report: Record
             break
     if report.wanted:
         _write_pv(bot, table, state, moves[0], report)
-    return moves[0]
+    return moves[0] & 3
