@@ -1,5 +1,8 @@
 """Agents and matches in Tron with two teams."""
 
+import itertools
+
+import numpy as np
 import pytest
 
 import tron_agents
@@ -27,6 +30,39 @@ def test_partners_do_not_enter_the_same_cell(spec):
 def test_a_search_values_its_partners_win_as_its_own(spec):
     now = board("1.#2..", "######", "4..###", "######", "3.....")
     assert tron_agents.make(spec, seed=0).analyse(now, 0).values[E] > 0.9
+
+
+def joint_moves(now, team):
+    moves = (np.flatnonzero(now.action_mask(seat)) if seat in now.active else [0] for seat in team)
+    return itertools.product(*moves)
+
+
+def maximin(now, first=None):
+    """The first team's return, if the second sees both of its moves before it chooses."""
+    if now.over:
+        return now.returns[0]
+    return max(
+        min(
+            maximin(now.play(*((a, b, c, d)[seat] for seat in now.active)))
+            for b, d in joint_moves(now, (1, 3))
+        )
+        for a, c in joint_moves(now, (0, 2))
+        if first in (None, a)
+    )
+
+
+def test_neural_searches_the_moves_of_all_four_seats():
+    """Each pair of rivals has a room of its own, so no right of way applies."""
+    rng = np.random.default_rng(0)
+    agent = tron_agents.make("neural:depth=30,contempt=0", seed=0)
+    for _ in range(25):
+        left, right = (
+            rng.permutation([*heads, *"......#"]).reshape(3, 3) for heads in ("12", "34")
+        )
+        now = board(*map("".join, np.hstack([left, [["#"]] * 3, right])))
+        values = agent.analyse(now, 0).values
+        for move in np.flatnonzero(now.action_mask(0)):
+            assert values[move] == maximin(now, move)
 
 
 @pytest.mark.parametrize("game", ["tron", "codingame"])

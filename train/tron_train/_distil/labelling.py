@@ -157,6 +157,7 @@ def play(
     is_student = rng.random(active.shape) < job.student_share
     live = engine_of(env).states
     steps = []
+    latest = np.zeros(active.shape, np.float32)
     while active.any():
         analysis = job.teacher.analyse_batch(env, active)
         actions = analysis.actions
@@ -166,7 +167,7 @@ def play(
         actions = np.where(explores, explorer.act_batch(env, explores), actions)
         keep(live, active, analysis)
 
-        value = _search_values(live, analysis, active)
+        value = _search_values(live, analysis, active, latest)
         off_policy = (active & (actions != analysis.actions)).any(axis=1)
         resigned: Array = np.all(~active | (np.abs(value) > job.config.resign), axis=1)
         playing = live.playing
@@ -180,25 +181,29 @@ def play(
     return _lambda_returns(steps, live.returns, job.config.td_lambda)
 
 
-def _search_values(states: States, analysis: BatchAnalysis, active: Array) -> Array:
+def _search_values(states: States, analysis: BatchAnalysis, active: Array, latest: Array) -> Array:
     """[N, P] the value of each seat's best action, or of its mixed strategy if it has one.
 
-    Seats that move simultaneously each assume the worst reply, so their values add up to less than
-    0. Where all teams were analysed, the values are centred to be zero-sum, as the returns are.
-    Partners share the mean of their values.
+    Partners share the mean of theirs. `latest` [N, P] keeps each seat's last one, and is updated.
+
+    Seats that move at once, or have several rivals, each assume the worst, so their values add up
+    to less than 0. Those are centred to be zero-sum, as the returns are.
     """
     if analysis.strategy is None:
         best = np.where(active, analysis.values.max(axis=2), 0)
     else:
-        best = (analysis.strategy * analysis.values).sum(axis=2)
+        best = np.where(active, (analysis.strategy * analysis.values).sum(axis=2), 0)
     analysed = np.zeros_like(active)
     for team in map(list, states.teams):
         members = active[:, team].sum(axis=1, keepdims=True)
         best[:, team] = best[:, team].sum(axis=1, keepdims=True) / members.clip(1)
         analysed[:, team] = members > 0
-    all_analysed = (analysed == states.playing).all(axis=1)
-    total = np.where(all_analysed, (best + states.returns).sum(axis=1), 0)
-    excess = total / analysed.sum(axis=1).clip(1)
+    np.copyto(latest, best, where=analysed)
+    playing = states.playing
+    seats = playing.sum(axis=1)
+    is_centred = (analysed == playing).all(axis=1) | (seats > 2 * len(states.teams[0]))
+    total = np.where(playing, latest, states.returns).sum(axis=1)
+    excess = np.where(is_centred, total / seats.clip(1), 0)
     return np.where(active, best - excess[:, None], 0).clip(-1, 1)
 
 

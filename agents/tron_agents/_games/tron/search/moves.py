@@ -56,7 +56,8 @@ def partner_directions(bot: Record, state: Record, seat: int) -> int:
 
 
 @kernel
-def _greedy_move(state: Record, seat: int) -> int:
+def _greedy_move(state: Record, seat: int, by_margin: bool) -> int:
+    """The move with the largest Voronoi region, or else margin, with ties to adjacent walls."""
     moves = moves_beside_partner(state, seat)
     if popcount(moves) == 1:
         return lowest_bit(moves)
@@ -66,7 +67,7 @@ def _greedy_move(state: Record, seat: int) -> int:
             after = clone(state)
             drive(after, seat, move)
             score, theirs = voronoi_counts(after, seat)
-            if team_size(state) > 1:  # What the rivals lose is won. Ties go to adjacent walls.
+            if by_margin:
                 x, y = ahead(state, seat, move)
                 score = (score - theirs) * 8 + walls_beside(after, x, y)
             if score > best_score:
@@ -78,9 +79,10 @@ def _greedy_move(state: Record, seat: int) -> int:
 def _step(bot: Record, state: Record, actions: Array, searched: int) -> None:
     """Play one step, in which the active seats that are not `searched` move greedily."""
     if players_in(state) > 2 and not _are_joint(bot, state):
+        by_margin = team_size(state) > 1 or knows_places(bot.weights)
         for seat in range(players_in(state)):
             if (state.active & ~searched) >> seat & 1:
-                actions[seat] = _greedy_move(state, seat)
+                actions[seat] = _greedy_move(state, seat, by_margin)
     if bot.pv_length >= 0:
         for seat in range(players_in(state)):
             bot.pv[bot.pv_length, seat] = actions[seat]
