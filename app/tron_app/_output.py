@@ -89,8 +89,8 @@ def setting(facts: Mapping[str, Any]) -> str:
     maps = facts["maps"][0] if len(facts["maps"]) == 1 else f"{len(facts['maps'])} maps"
     where = maps if facts["suite"] is None else f"suite v{facts['suite']}"
     teams = facts.get("options", {}).get("teams")
-    in_teams = f" in {teams} teams" if teams else ""
-    return f"{facts['game']}, {facts['players']} players{in_teams}, {where}"
+    how = f" in {teams} teams" if teams else " scored by place" if facts["players"] > 2 else ""
+    return f"{facts['game']}, {facts['players']} players{how}, {where}"
 
 
 def print_scores(title: str, first_column: str, scores: Sequence["Score"]) -> None:
