@@ -18,7 +18,7 @@ from tron_env import InputError
         ("policy", "paper-hockey", {"width": 21, "height": 15}, 0.97),
         ("neural:nodes=300", "tron", {"map": "generated:size=9-14"}, 0.65),
         ("neural:nodes=100", "codingame", {"starts": "symmetric"}, 0.89),
-        ("neural:nodes=300", "tron", {"map": "generated:size=9-14", "teams": 2}, 0.5),
+        ("neural:nodes=2000", "tron", {"map": "generated:size=9-14", "teams": 2}, 0.6),
         ("neural:nodes=300", "codingame", {"map": "open:12x10", "players": 4}, 0.65),
         ("neural:nodes=100", "yinsh", {}, 0.87),
         ("neural:nodes=30,table_mb=1", "paper-hockey", {"width": 7, "height": 9}, 0.92),
